@@ -1,0 +1,1 @@
+"""spaCy taggers and entity recognizers for words that training never saw."""

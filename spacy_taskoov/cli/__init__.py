@@ -1,0 +1,24 @@
+"""The `taskoov` command. Each module here parses one command's arguments and makes its calls."""
+
+import sys
+
+import typer
+
+from spacy_taskoov.errors import TaskoovError
+
+app = typer.Typer(
+    name="taskoov",
+    help="Train and run spaCy taggers that get rare and unseen words right.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+
+def main() -> None:
+    """Run the command line, printing the user's faults without a traceback."""
+    try:
+        app(prog_name="taskoov")
+    except (TaskoovError, OSError) as error:
+        sys.exit(f"Error: {error}")

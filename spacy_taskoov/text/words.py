@@ -1,0 +1,38 @@
+"""The forms of a word that the lexicon and the models look up."""
+
+import re
+
+# Private-use characters, so that no real word is mistaken for a number or a URL.
+NUMBER = "\ue000"
+URL = "\ue001"
+
+_DIGITS = re.compile(r"\d+")
+_URL_STARTS = ("http://", "https://", "www.")
+_SHAPE_LENGTH = 8
+
+
+def normalize(word: str) -> str:
+    """Lower-case a word, and turn a URL or each run of digits into one symbol."""
+    lower = word.lower()
+    if lower.isalpha():
+        return lower
+    if lower.startswith(_URL_STARTS):
+        return URL
+    return _DIGITS.sub(NUMBER, lower)
+
+
+def shape(word: str) -> str:
+    """The word's character classes with runs collapsed: "McCoy-3" gives "XxXx-d"."""
+    if word.isalpha():
+        if word.islower():
+            return "x"
+        if word[0].isupper() and word[1:].islower():
+            return "Xx"
+    classes: list[str] = []
+    for char in word:
+        kind = "X" if char.isupper() else "x" if char.isalpha() else "d" if char.isdigit() else char
+        if not classes or classes[-1] != kind:
+            classes.append(kind)
+            if len(classes) == _SHAPE_LENGTH:
+                break
+    return "".join(classes)
