@@ -1,0 +1,1 @@
+"""thinc adapters and registered architectures."""
