@@ -1,0 +1,42 @@
+"""`taskoov convert`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_taskoov.cli.options import Lang, Task, blank_pipeline, reads_labels
+from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
+from spacy_taskoov.errors import TaskoovError
+
+
+@reads_labels
+def convert(
+    file: Annotated[
+        Path, typer.Argument(metavar="FILE", help="A labelled file, a folder of them, or -.")
+    ],
+    output: Annotated[Path, typer.Argument(metavar="OUT.spacy", help="The file to write.")],
+    task: Task,
+    reading: ReadOptions,
+    lang: Lang = "xx",
+    by_sentence: Annotated[
+        bool, typer.Option("--by-sentence", help="Write one Doc a sentence, not one a document.")
+    ] = False,
+) -> None:
+    """Convert a labelled file to spaCy's binary format, and list whatever had to be repaired."""
+    from spacy_taskoov.corpora.writing import write_docbin
+
+    if output.suffix != ".spacy":
+        raise TaskoovError(f"{output}: spaCy reads only files whose names end in .spacy.")
+    if output.resolve().is_relative_to(file.resolve()):
+        raise TaskoovError(f"{output}: would replace or join the input. Write it somewhere else.")
+    findings = Findings()
+    docs = read_docs(
+        file, blank_pipeline(lang), reading, by_sentence=by_sentence, findings=findings
+    )
+    write_docbin(docs, output)
+    for line in (*findings.description(), *findings.lines(examples=10)):
+        typer.echo(line)
+    typer.echo(f"Wrote {output}: {findings.size(task)}.")
+    if not findings.totals["labels"]:
+        typer.echo("Warning: it holds no labels to learn. Check --task and --column.", err=True)

@@ -1,0 +1,56 @@
+"""`taskoov pretrain`: train a character language model on raw text."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_taskoov.cli.options import Lang, blank_pipeline
+from spacy_taskoov.errors import TaskoovError
+
+_SETTING = "--components.pooled_memory.model.path"
+
+
+def pretrain(
+    text: Annotated[
+        list[Path], typer.Argument(help="UTF-8 files (or .gz), a sentence or paragraph a line.")
+    ],
+    output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the model.")],
+    lang: Lang = "xx",
+    hidden_width: Annotated[int, typer.Option(help="LSTM units in each direction.")] = 256,
+    epochs: Annotated[int, typer.Option(help="Passes over the text.")] = 1,
+    seed: Annotated[int, typer.Option(help="The random seed.")] = 0,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
+    gpu_id: Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+) -> None:
+    """Train a character language model on raw text, for the memory preset."""
+    import torch
+
+    from spacy_taskoov.models.embedders.char_lm import line_tokenizer
+    from spacy_taskoov.nn import char_lm_pretraining as pretraining
+    from spacy_taskoov.nn.char_lm_text import RawText
+
+    plan = pretraining.Plan(hidden_width, epochs, seed, lang)
+    if not -1 <= gpu_id < torch.cuda.device_count():
+        raise TaskoovError(
+            f"--gpu-id is {gpu_id}, but torch sees {torch.cuda.device_count()} GPUs. "
+            "Leave it out to use the CPU."
+        )
+    if not resume and (output / pretraining.FILE_NAME).exists():
+        raise TaskoovError(
+            f"{output} already holds a model. Add --resume to go on with it, or choose another "
+            "--output folder."
+        )
+    device = torch.device("cpu") if gpu_id < 0 else torch.device("cuda", gpu_id)
+    tokenize, raw = line_tokenizer(blank_pipeline(lang)), RawText(text)
+    typer.echo(f"{raw.characters:,} characters to train on, {len(raw.held_out):,} lines held out")
+    started, step = time.monotonic(), None
+    for step in pretraining.pretrain(raw, tokenize, output, plan, resume=resume, device=device):
+        typer.echo(
+            f"epoch {step.epoch}  {step.done:6.1%}  held-out perplexity {step.perplexity:6.2f}  "
+            f"{time.monotonic() - started:.0f} s"
+        )
+    if step is None:
+        typer.echo(f"Nothing is left to do at --epochs {epochs}. Raise it to train further.")
+    typer.echo(f"To use it: taskoov train --preset memory {_SETTING} {output} ...")

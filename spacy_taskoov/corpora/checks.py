@@ -1,0 +1,131 @@
+"""Faults in training data that are better named before training than found after it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from typing import TYPE_CHECKING
+
+from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.profile import Profile
+from spacy_taskoov.errors import TaskoovError
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+_MANY_LABELS = 500
+_LONG_SENTENCE = 2_000
+_FEW_ENTITIES = 100
+_SHORT = {"person": "per", "location": "loc", "organization": "org", "organisation": "org"}
+
+
+def check_data(train: Iterable["Doc"], dev: Iterable["Doc"] | None, task: str) -> list[str]:
+    """Raise if training on these gold Docs cannot work, and otherwise return warnings."""
+    train_profile = Profile(train, task)
+    dev_profile = None if dev is None else Profile(dev, task, train_profile)
+    if faults := find_faults(train_profile, dev_profile):
+        raise TaskoovError(" ".join(faults))
+    return find_warnings(train_profile, dev_profile)
+
+
+def find_faults(train: Profile, dev: Profile | None) -> list[str]:
+    faults = []
+    items = "entities" if train.task == "ner" else "tags"
+    for name, profile, use in (("training", train, "learn"), ("dev", dev, "score")):
+        if profile is not None and not profile.items:
+            advice = "Check that --task and --column name the labels you mean"
+            if profile.unlabelled and train.task == "ner":
+                advice += ", and that the spans' offsets fit the tokens (see --misaligned)"
+            faults.append(
+                f"The {name} data has no {items} in its {profile.tokens:,} tokens, so there is "
+                f"nothing to {use}. {advice}."
+            )
+    if train.task == "ner" and train.items and train.unlabelled and not train.outside:
+        faults.append(
+            f"No training token is labelled as outside an entity, and {train.unlabelled:,} have no "
+            "label, so the model would take every word for an entity. If an empty tag means O in "
+            "this file, pass --blanks outside."
+        )
+    return faults
+
+
+def find_warnings(train: Profile, dev: Profile | None) -> list[str]:
+    warnings = list(_training_warnings(train))
+    if dev is not None:
+        warnings += _dev_warnings(train, dev)
+    labels = train.labels + dev.labels if dev else train.labels
+    warnings += (
+        f"The label {rare!r} ({labels[rare]:,}) may be a misspelling of {usual!r} "
+        f"({labels[usual]:,}). They are learned as two labels."
+        for rare, usual in similar_labels(labels, train.task)
+    )
+    return warnings
+
+
+def _training_warnings(train: Profile) -> Iterator[str]:
+    if train.task == "ner" and 0 < train.items < _FEW_ENTITIES:
+        yield f"The training data has only {train.items} entities; expect a weak model."
+    if len(train.labels) > _MANY_LABELS:
+        yield (
+            f"The training data has {len(train.labels):,} different labels, which makes training "
+            "slow. Check that --column names the labels."
+        )
+    if train.unlabelled * 2 > train.tokens:
+        yield (
+            f"{train.unlabelled:,} of {train.tokens:,} training tokens have no label, and are "
+            "not learned from."
+        )
+    if train.longest_sentence > _LONG_SENTENCE:
+        yield (
+            f"The longest training sentence has {train.longest_sentence:,} tokens. Check that "
+            "blank lines or a column of sentence ids mark where sentences end."
+        )
+
+
+def _dev_warnings(train: Profile, dev: Profile) -> Iterator[str]:
+    if dev.shared_sentences:
+        share = dev.shared_tokens / max(1, dev.tokens)
+        effect = " The dev scores will be too high; remove them from one side." * (share >= 0.02)
+        yield (
+            f"Train and dev overlap: {dev.shared_sentences:,} of {dev.sentences:,} dev sentences "
+            f"({share:.1%} of its tokens) are also in the training data, such as "
+            f"{quote(dev.shared_example)}.{effect}"
+        )
+    if unknown := [label for label, _ in dev.labels.most_common() if label not in train.labels]:
+        listed = ", ".join(f"{label!r} ({dev.labels[label]:,})" for label in unknown[:10])
+        more = f" and {len(unknown) - 10:,} more" * (len(unknown) > 10)
+        yield f"Dev labels that the training data lacks, and so can never be right: {listed}{more}."
+
+
+def similar_labels(labels: Counter[str], task: str) -> Iterator[tuple[str, str]]:
+    """Pairs of a label and the more frequent one that it may have been meant as.
+
+    Tag sets are full of names one letter apart (NN, NNS), so for them that is not enough.
+    """
+    ranked = [label for label, _ in labels.most_common(_MANY_LABELS) if len(label) <= 50]
+    for i, rare in enumerate(ranked):
+        for usual in ranked[:i]:
+            a, b = _letters(rare), _letters(usual)
+            if not a or not b:
+                continue
+            if task == "ner":
+                alike = _is_slip(a, b) or _SHORT.get(a, a) == _SHORT.get(b, b)
+            else:
+                outnumbered = labels[rare] <= 3 and labels[usual] >= 50 * labels[rare]
+                longer = len(b) >= 4 and len(labels) < 60 and not a.startswith(b)
+                alike = rare.lower() == usual.lower() or (outnumbered and longer and _is_slip(a, b))
+            if alike:
+                yield rare, usual
+                break
+
+
+def _letters(label: str) -> str:
+    return "".join(filter(str.isalnum, label.lower()))
+
+
+def _is_slip(a: str, b: str) -> bool:
+    """Letters in another order, or a letter or so added, lost or changed; digits do not count."""
+    if abs(len(a) - len(b)) > 1 or a.rstrip("0123456789") == b.rstrip("0123456789"):
+        return False
+    if sorted(a) == sorted(b):
+        return a[0] == b[0]
+    return SequenceMatcher(None, a, b).ratio() > 0.8

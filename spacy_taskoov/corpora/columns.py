@@ -1,0 +1,205 @@
+"""Which column of a one-token-a-row file holds what: from its header, or from its values."""
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import pairwise
+
+from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.corpora.schemes import BLANK_TAGS, is_entity_tag
+from spacy_taskoov.corpora.source import Source
+
+# Header names with case, spaces and punctuation removed; the earlier name wins.
+_EITHER = "tag tags label labels class annotation etiqueta étiquette"
+_NAMES = {
+    "word": "word words token tokens form wordform tokentext text wort mot palabra woord",
+    "ner": "ner nertag nertags nerlabel nerlabels ne netag entity entities entitytag entitylabel "
+    f"entitytype bio biotag iob iobtag iob2 biluo bioes {_EITHER}",
+    "pos": f"upos upostag pos postag postags poslabel partofspeech xpos {_EITHER}",
+    "sentence": "sentenceid sentid sentence sent sentenceno sentencenr sentencenum sentencenumber "
+    "sentenceidx sentenceindex sentno sentnum sentidx sid satz",
+    "document": "documentid docid document doc docno documentno file filename articleid",
+}
+NAMES = {role: names.split() for role, names in _NAMES.items()}
+_CHUNK_TAG = re.compile(r"[BIES]-(?:NP|VP|PP|ADJP|ADVP|SBAR|PRT|NC|VC|PC)")
+_NUMBER = re.compile(r"-?[0-9]{1,9}(?:\.0)?")
+
+Cells = Sequence[str]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Positions from 0. `counter` numbers the tokens."""
+
+    word: int
+    label: int | None
+    sentence: int | None = None
+    document: int | None = None
+    counter: int | None = None
+    upos: bool = False
+
+
+def header_key(name: str) -> str:
+    return re.sub(r"[\W_]+", "", name.lower())
+
+
+def is_header(cells: Cells, options: ReadOptions) -> bool:
+    """Whether the row names the word column and some other column."""
+    keys = {header_key(cell) for cell in cells if len(cell) < 100}
+    asked = {
+        header_key(name)
+        for name in (options.column, options.word_column)
+        if isinstance(name, str) and not name.isdecimal()
+    }
+    if asked and asked <= keys and len(keys) > 1:
+        return True
+    others = (name for role, names in NAMES.items() if role != "word" for name in names)
+    return not keys.isdisjoint(NAMES["word"]) and not keys.isdisjoint(others)
+
+
+def find_columns(source: Source, header: Cells | None, rows: Sequence[Cells]) -> Columns:
+    """`rows` are sample rows of one width."""
+    values = list(zip(*rows, strict=True)) or [() for _ in header or ()]
+    options, keys = source.options, [header_key(name) for name in header or ()]
+    word = _asked(source, options.word_column, header, len(values))
+    if word is None:
+        word = _named(keys, "word")
+    label = _asked(source, options.column, header, len(values)) if options.task else None
+    sentence, document = _named(keys, "sentence"), _named(keys, "document")
+    free = [i for i in range(len(values)) if i not in (word, label, sentence, document)]
+    counter = next((i for i in free if _counts_up(values[i])), None)
+    if len(free) <= (word is None) + (label is None and options.task is not None):
+        counter = None
+    free = [i for i in free if i != counter]
+    if word is None:
+        word = _guess_word(values, free)
+    if word is None:
+        raise source.error(None, "has no column of words. Name it with --word-column.")
+    free = [i for i in free if i != word]
+    if label is None and options.task is not None:
+        label = _find_label(source, keys, values, free, word)
+    if sentence is None:
+        unnamed = (i for i in free if i != label and (keys[i] in ("id", "") if keys else i < word))
+        sentence = next((i for i in unnamed if _groups_rows(values[i])), None)
+    by_name = bool(keys) and not str(options.column).isdecimal()
+    upos = by_name and label is not None and keys[label] in ("upos", "upostag")
+    return Columns(word, label, sentence, document, counter, upos)
+
+
+def _asked(source: Source, name: str | int | None, header: Cells | None, width: int) -> int | None:
+    if name is None:
+        return None
+    if _NUMBER.fullmatch(str(name)) and 1 <= abs(position := int(float(name))) <= width:
+        return position - 1 if position > 0 else width + position
+    keys = [header_key(cell) for cell in header or ()]
+    if header_key(str(name)) in keys:
+        return keys.index(header_key(str(name)))
+    names = f", or one of {quote(list(header))}" if header else ", since the file has no header"
+    raise source.error(
+        None, f"has no column {quote(name)}. Expected a number from 1 to {width}{names}."
+    )
+
+
+def _named(keys: list[str], role: str) -> int | None:
+    return next((keys.index(name) for name in NAMES[role] if name in keys), None)
+
+
+def _share(flags: Sequence[bool]) -> float:
+    return sum(flags) / len(flags) if flags else 0.0
+
+
+def _counts_up(values: Cells) -> bool:
+    if not values or _share([value.isdecimal() and len(value) < 10 for value in values]) < 0.9:
+        return False
+    numbers = [int(value) for value in values if value.isdecimal() and len(value) < 10]
+    steps = [b == a + 1 or b <= min(a, 1) and a > 1 for a, b in pairwise(numbers)]
+    return _share(steps) > 0.7 or len(numbers) == 1
+
+
+def _groups_rows(values: Cells) -> bool:
+    """Ids such as `7` or `Sentence: 7`, on every row of a sentence or on its first."""
+    filled = [value for value in values if value]
+    if not filled or not all(len(value) < 50 and _is_id(value) for value in filled):
+        return False
+    changes = 1 + sum(a != b for a, b in pairwise(filled))
+    return changes < len(values) and changes <= 2 * len(set(filled))
+
+
+def _is_id(value: str) -> bool:
+    return value[-1].isdecimal()
+
+
+def _is_entity_column(values: Cells) -> bool:
+    filled = [value for value in values if value not in BLANK_TAGS]
+    return _share([is_entity_tag(value) for value in filled]) >= 0.5
+
+
+def _is_capitals(values: Cells) -> bool:
+    return all(value.isascii() and value == value.upper() for value in values)
+
+
+def _guess_word(values: list[tuple[str, ...]], free: list[int]) -> int | None:
+    """The first column that could be words, unless a later one is far more like them."""
+    filled = [i for i in free if any(values[i])]
+    likely = [i for i in filled if not (_is_entity_column(values[i]) or _groups_rows(values[i]))]
+    best = next(iter(likely or filled), None)
+    for i in likely[1:]:
+        assert best is not None
+        mine, theirs = len(set(values[i])), len(set(values[best]))
+        tags_first = _is_capitals(values[best]) and not _is_capitals(values[i])
+        if mine > 2 * theirs or (tags_first and mine >= theirs):
+            best = i
+    return best
+
+
+def _find_label(
+    source: Source, keys: list[str], values: list[tuple[str, ...]], free: list[int], word: int
+) -> int:
+    task = str(source.options.task)
+    named = [keys.index(name) for name in NAMES[task] if name in keys]
+    named = [i for i in named if i in free]
+    if task == "ner":
+        label = _guess_entities(values, named) if named else None
+        label = _guess_entities(values, free) if label is None else label
+        if label is None and (named or source.options.labels or _has_outside(values, free)):
+            label = named[0] if named else free[-1] if free else None
+    else:
+        tags = [i for i in named or free if not _is_entity_column(values[i])]
+        tags = [i for i in tags if named or _could_be_pos(values[i], values[word], source.options)]
+        label = next(iter(tags), None)
+    if label is None:
+        wanted, other = ("entity", "pos") if task == "ner" else ("part-of-speech", "ner")
+        example = quote(" ".join(column[0] for column in values if column))
+        raise source.error(
+            None,
+            f"has no column of {wanted} tags; its first row is {example}. Name the column with "
+            f"--column, give the names of numbered tags with --labels, or use --task {other}.",
+        )
+    return label
+
+
+def _has_outside(values: list[tuple[str, ...]], free: list[int]) -> bool:
+    return bool(free) and not {"O", "0", ""}.isdisjoint(values[free[-1]])
+
+
+def _guess_entities(values: list[tuple[str, ...]], free: list[int]) -> int | None:
+    """Chunk tags lose to entity tags, and the inner level of nested entities to the outer."""
+
+    def rank(i: int) -> tuple[bool, int, int]:
+        tags = [value for value in values[i] if value not in BLANK_TAGS and value != "O"]
+        return _share([bool(_CHUNK_TAG.fullmatch(tag)) for tag in tags]) < 0.5, len(tags), i
+
+    return max((i for i in free if _is_entity_column(values[i])), key=rank, default=None)
+
+
+def _could_be_pos(values: Cells, words: Cells, options: ReadOptions) -> bool:
+    """Not blank, not numbers and not lemmas."""
+    counts = Counter(values)
+    if set(counts) <= BLANK_TAGS:
+        return False
+    if all(map(_NUMBER.fullmatch, counts)) or _groups_rows(values):
+        return options.labels is not None
+    pairs = zip(values, words, strict=True)
+    return _share([a[:3].lower() == b[:3].lower() for a, b in pairs if b.isalpha()]) < 0.6

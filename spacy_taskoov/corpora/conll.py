@@ -1,0 +1,54 @@
+"""CoNLL columns: one token a line, in columns that tabs or spaces separate."""
+
+import re
+from collections.abc import Iterator
+
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.rows import Row, read_rows
+from spacy_taskoov.corpora.schemes import is_entity_tag
+from spacy_taskoov.corpora.source import Source
+
+_QUOTED = re.compile(r'"(?:[^"]|"")*+"')
+
+
+def uses_tabs(head: list[str]) -> bool:
+    lines = [line for line in head if line.strip() and not line.startswith("#")] or head
+    tabbed = sum("\t" in line.lstrip(" ") and bool(line.strip()) for line in lines)
+    spaced = sum(" " in line.strip() and "\t" not in line.strip() for line in lines)
+    return tabbed > 0 and tabbed >= spaced and any("\t" in line.strip() for line in lines)
+
+
+def read_conll(source: Source) -> Iterator[Record]:
+    if uses_tabs(source.head):
+        return read_rows(source, _tabbed_rows(source), "\t")
+    return read_rows(source, _spaced_rows(source), " ")
+
+
+def _spaced_rows(source: Source) -> Iterator[Row]:
+    """Only ASCII spaces and tabs separate: a no-break space is part of its token."""
+    for number, line in source.lines():
+        cells = [] if line.isspace() else line.replace("\t", " ").split(" ")
+        yield number, [cell for cell in cells if cell] if "" in cells else cells
+
+
+def _tabbed_rows(source: Source) -> Iterator[Row]:
+    quoted = _saved_with_quotes(source.head)
+    for number, line in source.lines():
+        cells = [] if line.isspace() else line.split("\t")
+        if " " in line:
+            cells = [cell.strip(" ") for cell in cells]
+            if len(cells) == 1 and is_entity_tag(line.split()[-1]) and line[0] != "#":
+                cells = [cell for cell in line.split(" ") if cell]  # A row typed with spaces.
+        if quoted and '"' in line:
+            cells = [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
+        yield number, cells
+
+
+def _saved_with_quotes(head: list[str]) -> bool:
+    """Spreadsheets put quotes around some cells. In other files a quote is just a character."""
+    cells = [cell.strip(" ") for line in head if '"' in line for cell in line.split("\t")]
+    with_quotes = [cell for cell in cells if '"' in cell]
+    if not all(map(_QUOTED.fullmatch, with_quotes)):
+        return False
+    needed = any('"' in cell[1:-1] or "," in cell or ";" in cell for cell in with_quotes)
+    return needed or len(with_quotes) * 2 >= sum(1 for line in head if line.strip()) > 0

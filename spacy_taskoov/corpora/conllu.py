@@ -1,0 +1,181 @@
+"""CoNLL-U and CoNLL-U Plus: syntactic words, their spacing, and a label from any column."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Iterator
+
+from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.marks import Marks, is_document_comment
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.schemes import is_entity_tag
+from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.corpora.tagging import TagReader, check_sentence_length
+
+COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
+_UPOS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SPACE SYM VERB X"
+UPOS_TAGS = frozenset(_UPOS.split())
+_DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
+_ID = re.compile(r"[0-9]{1,9}(?:[-.][0-9]{1,9})?")
+
+_Row = tuple[int, list[str]]
+
+
+def looks_like_conllu(head: list[str]) -> bool:
+    rows = [_split(line) for line in head if line.strip() and not line.startswith("#")]
+    fitting = sum(len(row) in (10, 11) and bool(_ID.fullmatch(row[0])) for row in rows)
+    return fitting * 2 > len(rows) or _declared_columns(head) is not None
+
+
+def read_conllu(source: Source) -> Iterator[Record]:
+    sample = [_split(line) for line in source.head if _ID.match(line.lstrip())]
+    names = _column_names(source, sample)
+    sample = [row for row in sample if len(row) >= len(names)]
+    column, get_tag = _label_column(source, names, sample)
+    reader = TagReader(source, map(get_tag, sample))
+    marks = Marks(any(map(is_document_comment, source.head)))
+    spaced = any("SpaceAfter=" in line or line.startswith("# text") for line in source.head)
+    form = names.index("form")
+    by_name = not str(source.options.column).isdecimal()
+    upos = column == "upos" and source.options.task == "pos" and by_name
+    for rows in _sentences(source, marks, len(names)):
+        words = [row for row in rows if "id" not in names or row[1][0].isdecimal()]
+        if not words:
+            continue
+        record = Record(source.name, rows[0][0], [cells[form] for _, cells in words])
+        if spaced and "id" in names and "misc" in names:
+            record.spaces = _spaces(rows, form, names.index("misc"))
+        reader.label(record, [get_tag(cells) for _, cells in words], [line for line, _ in words])
+        record.upos = upos
+        yield marks.stamp(record)
+    reader.finish()
+
+
+def _split(line: str) -> list[str]:
+    line = line.strip(" \t")
+    if "\t" not in line:
+        return [cell for cell in line.split(" ") if cell]
+    cells = line.split("\t")
+    return [cell.strip(" ") or cell for cell in cells] if " " in line else cells
+
+
+def _declared_columns(head: list[str]) -> list[str] | None:
+    matches = (_DECLARATION.match(line) for line in head[:10])
+    return next((match[1].lower().split() for match in matches if match), None)
+
+
+def _column_names(source: Source, sample: list[list[str]]) -> list[str]:
+    names = _declared_columns(source.head)
+    if names is None:
+        extra = sum(len(row) == 11 for row in sample) * 2 > len(sample)
+        return [*COLUMNS, "11"] if extra else list(COLUMNS)
+    if "form" not in names or "id" in names[1:]:
+        raise source.error(1, "global.columns must name FORM, and ID first if it names it.")
+    return names
+
+
+def _sentences(source: Source, marks: Marks, width: int) -> Iterator[list[_Row]]:
+    declared = _declared_columns(source.head) or COLUMNS
+    numbered, form = declared[0] == "id", declared.index("form")
+    rows: list[_Row] = []
+    last = 0
+    for number, line in source.lines():
+        cells = _split(line)
+        is_row = len(cells) == width and (not numbered or _ID.fullmatch(cells[0]))
+        if is_row and cells[form]:
+            if numbered and cells[0].isdecimal():
+                _check_order(source, number, int(cells[0]), last)
+                last = int(cells[0])
+            rows.append((number, cells))
+            check_sentence_length(source, number, len(rows))
+        elif not line.strip():
+            if rows:
+                yield rows
+            rows, last = [], 0
+        elif cells[0].startswith("#"):
+            marks.read_comment(line.strip())
+        elif number <= 5 and not rows and len(cells) != width and not _ID.fullmatch(cells[0]):
+            source.note("Title lines skipped", number, quote(line))
+        else:
+            raise source.error(
+                number,
+                f"expected {width} CoNLL-U columns with an id and a word, but found {len(cells)}: "
+                f"{quote(line)}",
+            )
+    if rows:
+        yield rows
+
+
+def _check_order(source: Source, line: int, word: int, last: int) -> None:
+    if last and word != last + 1:
+        raise source.error(
+            line, f"word {word} follows word {last}. A row or a blank line is missing above it."
+        )
+
+
+def _spaces(rows: list[_Row], form: int, misc: int) -> list[bool]:
+    """A multiword token's words touch if they spell it (`do` `n't`), and not otherwise."""
+    words = [cells for _, cells in rows if cells[0].isdecimal()]
+    spaces = ["SpaceAfter=No" not in cells[misc] for cells in words]
+    offset = int(words[0][0])
+    for _, cells in rows:
+        if "-" in cells[0]:
+            first, last = (int(number) - offset for number in cells[0].split("-"))
+            if 0 <= first <= last < min(len(words), first + 20):
+                apart = "".join(word[form] for word in words[first : last + 1]) != cells[form]
+                spaces[first:last] = [apart] * (last - first)
+                spaces[last] = spaces[last] and "SpaceAfter=No" not in cells[misc]
+    return spaces
+
+
+def _label_column(
+    source: Source, names: list[str], sample: list[list[str]]
+) -> tuple[str, Callable[[list[str]], str]]:
+    """The label's column, or its key in MISC or FEATS, and a function that reads it from a row."""
+    task, asked = source.options.task, source.options.column
+    if task is None:
+        return "", lambda cells: ""
+    name = str(asked).lower() if asked is not None else _default_column(source, names, sample)
+    if name.isdecimal() and 1 <= int(name[:9]) <= len(names):
+        name = names[int(name) - 1]
+    if name == "misc" and task == "ner":
+        name = _default_column(source, names, sample)
+    source.findings.detect("columns", f"labels in {name.upper()}")
+    if name in names:
+        index = names.index(name)
+        return name, lambda cells: cells[index]
+    for holder in (names.index(holder) for holder in ("misc", "feats") if holder in names):
+        if any(_value(row[holder], name) for row in sample):
+            return name, lambda cells: _value(cells[holder], name)  # noqa: B023
+    raise source.error(
+        None,
+        f"has no column {quote(name.upper())}. Give --column one of "
+        f"{', '.join(names).upper()}, or a key in MISC or FEATS.",
+    )
+
+
+def _default_column(source: Source, names: list[str], sample: list[list[str]]) -> str:
+    if source.options.task == "pos":
+        return "upos"
+    found: Counter[str] = Counter()
+    for row in sample:
+        for name, cell in zip(names, row, strict=False):
+            if name == "misc" and "=" in cell:
+                pairs = (pair.partition("=") for pair in cell.split("|"))
+                found.update(key.lower() for key, _, value in pairs if is_entity_tag(value))
+            elif name == "misc" or name not in COLUMNS:
+                found[name] += is_entity_tag(cell)
+    if not +found:
+        raise source.error(
+            None,
+            "holds no entity tags such as NER=B-PER in MISC. Name their column or key with "
+            "--column, or use --task pos.",
+        )
+    return found.most_common(1)[0][0]
+
+
+def _value(cell: str, key: str) -> str:
+    for pair in cell.split("|"):
+        name, _, value = pair.partition("=")
+        if name.lower() == key:
+            return value
+    return ""

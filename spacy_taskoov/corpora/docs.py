@@ -1,0 +1,97 @@
+"""From records to gold Docs."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from spacy_taskoov.corpora.findings import Findings
+from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.corpora.reading import read_corpus
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.sentences import documents, tokenized
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+    from spacy.tokens import Doc
+    from spacy.vocab import Vocab
+
+# spaCy's values of ENT_IOB.
+MISSING, INSIDE, OUTSIDE, BEGIN = range(4)
+_NOT_A_START = 2**64 - 1  # SENT_START's -1.
+
+
+def read_docs(
+    path: str | Path,
+    nlp: "Language",
+    options: ReadOptions,
+    *,
+    by_sentence: bool,
+    findings: Findings | None = None,
+) -> Iterator["Doc"]:
+    """Stream gold Docs: one a sentence, or one a document with its sentence starts set.
+
+    Unknown labels are missing, never O. `pos_` is set beside `tag_` when the tags are UPOS, which
+    `findings.upos` also says. `nlp` tokenizes the formats that give raw text.
+    """
+    findings = Findings() if findings is None else findings
+    sentences = tokenized(read_corpus(path, options, findings), nlp, options, findings)
+    groups = ([s] for s in sentences) if by_sentence else documents(sentences, findings)
+    for group in groups:
+        for sentence in group:
+            _count(sentence, findings)
+        yield make_doc(nlp.vocab, group, options.task)
+
+
+def _count(sentence: Record, findings: Findings) -> None:
+    labels = sentence.tags or [entity.label for entity in sentence.entities]
+    findings.totals["documents"] += sentence.starts_document
+    findings.totals["sentences"] += 1
+    findings.totals["tokens"] += len(sentence.words or ())
+    findings.totals["labels"] += len(labels) - labels.count(None)
+
+
+def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "Doc":
+    """One Doc from tokenized sentences."""
+    import numpy
+    from spacy.tokens import Doc
+
+    words = [word for sentence in sentences for word in sentence.words or ()]
+    spaces = None
+    if all(sentence.spaces is not None for sentence in sentences):
+        spaces = [space for sentence in sentences for space in sentence.spaces or ()]
+    columns: dict[str, list[int]] = {"SENT_START": []}
+    for sentence in sentences:
+        columns["SENT_START"] += [1] + [_NOT_A_START] * (len(sentence.words or ()) - 1)
+    if task == "ner":
+        columns["ENT_IOB"], columns["ENT_TYPE"] = _entity_columns(vocab, sentences)
+    elif task == "pos":
+        tags = [tag for sentence in sentences for tag in sentence.tags or ()]
+        ids = {tag: vocab.strings.add(tag or "") for tag in set(tags)}
+        columns["TAG"] = [ids[tag] for tag in tags]
+        if all(sentence.upos for sentence in sentences):
+            columns["POS"] = columns["TAG"]  # UPOS names are symbols, whose ids are the POS values.
+    array = numpy.array(list(columns.values()), dtype="uint64").T.copy()
+    return Doc(vocab, words=words, spaces=spaces).from_array(list(columns), array)
+
+
+def _entity_columns(vocab: "Vocab", sentences: Sequence[Record]) -> tuple[list[int], list[int]]:
+    iob: list[int] = []
+    types: list[int] = []
+    for sentence in sentences:
+        offset, length = len(iob), len(sentence.words or ())
+        iob += [OUTSIDE] * length
+        types += [0] * length
+        for start, end, label in sentence.entities:
+            stretch, size = slice(offset + start, offset + end), end - start
+            if label is None:
+                iob[stretch] = [MISSING] * size
+            else:
+                iob[stretch] = [BEGIN] + [INSIDE] * (size - 1)
+                types[stretch] = [vocab.strings.add(label)] * size
+    return iob, types
+
+
+def sentence_bounds(doc: "Doc") -> list[int]:
+    """Where each sentence starts, and where the last one ends."""
+    starts = (doc.to_array("SENT_START") == 1).nonzero()[0].tolist()
+    return sorted({0, *starts, len(doc)})

@@ -1,0 +1,69 @@
+"""What was detected, repaired or left out while reading, so that none of it is silent."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+_KEPT_EXAMPLES = 10_000
+_QUOTED_CHARACTERS = 80
+
+
+class Findings:
+    """Pass one to a reader; it is complete once the reader is exhausted.
+
+    detected: for "format", "columns", "tag scheme" and the like, each value that was found.
+    counts, examples: for each kind of repair or omission, how many there were and where.
+    totals: the "documents", "sentences", "tokens" and "labels" that became Docs.
+    upos: whether any tags came from a Universal POS column.
+    """
+
+    def __init__(self) -> None:
+        self.detected: dict[str, list[str]] = {}
+        self.counts: Counter[str] = Counter()
+        self.examples: dict[str, list[str]] = {}
+        self.totals: Counter[str] = Counter()
+        self.upos = False
+
+    def detect(self, what: str, value: str) -> None:
+        values = self.detected.setdefault(what, [])
+        if value not in values:
+            values.append(value)
+
+    def note(self, kind: str, place: str, detail: str = "") -> None:
+        self.counts[kind] += 1
+        examples = self.examples.setdefault(kind, [])
+        if len(examples) < _KEPT_EXAMPLES:
+            examples.append(f"{place}: {detail}" if detail else place)
+
+    def adopt(self, other: "Findings", kind: str) -> None:
+        """Take over the other's notes of one kind."""
+        if other.counts[kind]:
+            self.counts[kind] += other.counts[kind]
+            examples = self.examples.setdefault(kind, [])
+            examples += other.examples[kind][: _KEPT_EXAMPLES - len(examples)]
+
+    def description(self) -> Iterator[str]:
+        for what, values in self.detected.items():
+            more = f"; and {len(values) - 5:,} more" * (len(values) > 5)
+            yield f"{what.capitalize()}: {'; '.join(values[:5])}{more}"
+
+    def size(self, task: str) -> str:
+        names = {"labels": "entities" if task == "ner" else "tags"}
+        keys = ("documents", "sentences", "tokens", "labels")
+        return ", ".join(f"{self.totals[key]:,} {names.get(key, key)}" for key in keys)
+
+    def lines(self, examples: int | None = 3) -> Iterator[str]:
+        """Each kind of note with its count and first examples (all that were kept for None)."""
+        for kind, count in self.counts.items():
+            yield f"{kind}: {count:,}"
+            shown = self.examples[kind][:examples]
+            yield from (f"  {example}" for example in shown)
+            if shown and count > len(shown):
+                yield f"  and {count - len(shown):,} more"
+
+
+def quote(value: object) -> str:
+    """A value for a message, shortened if it is long."""
+    if isinstance(value, str):
+        return repr(value[:_QUOTED_CHARACTERS]) + "..." * (len(value) > _QUOTED_CHARACTERS)
+    text = repr(value)
+    return text[:_QUOTED_CHARACTERS] + "..." * (len(text) > _QUOTED_CHARACTERS)

@@ -1,0 +1,89 @@
+"""Holding out a dev set when the user has none."""
+
+import random
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
+
+from spacy.tokens import Doc
+
+from spacy_taskoov.corpora.docs import sentence_bounds
+from spacy_taskoov.errors import TaskoovError, check_number
+
+_ATTRIBUTES = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
+
+
+def hold_out(
+    documents: Iterable[Doc], *, share: float = 0.1, seed: int = 0
+) -> tuple[list[Doc], list[Doc]]:
+    """Split gold documents into train and dev, with about `share` of the tokens in dev.
+
+    Documents stay whole and in order, and copies of one text go to the same side. A document too
+    large to be held out is cut into runs of sentences first. Each side gets some of the labels.
+    """
+    check_number("share", share, 0.001, 0.5)
+    docs = [doc for doc in documents if len(doc)]
+    target = share * sum(map(len, docs))
+    if sum(len(doc) for doc in docs if len(doc) <= target) < 2 * target:
+        docs = [run for doc in docs for run in _runs(doc, target / 4)]
+    copies: dict[bytes, list[int]] = {}
+    for i, doc in enumerate(docs):
+        copies.setdefault(doc.to_array("ORTH").tobytes(), []).append(i)
+    groups = list(copies.values())
+    if len(groups) < 2:
+        raise TaskoovError(
+            "The data has only one distinct sentence, so no dev set can be held out. Mark where "
+            "sentences end, add data, or give a dev file."
+        )
+    random.Random(seed).shuffle(groups)
+    held = _choose(groups, docs, target)
+    return (
+        [doc for i, doc in enumerate(docs) if i not in held],
+        [doc for i, doc in enumerate(docs) if i in held],
+    )
+
+
+def split_sentences(doc: Doc) -> list[Doc]:
+    """One gold Doc a sentence, as `read_docs(by_sentence=True)` gives them."""
+    return list(_slices(doc, sentence_bounds(doc)))
+
+
+def _choose(groups: list[list[int]], docs: Sequence[Doc], target: float) -> set[int]:
+    sizes = [len(group) * len(docs[group[0]]) for group in groups]
+    labelled = [i for i, group in enumerate(groups) if _has_labels(docs[group[0]])]
+    candidates = labelled if len(labelled) > 1 else range(len(groups))
+    first = next((i for i in candidates if sizes[i] <= target), None)
+    first = min(candidates, key=sizes.__getitem__) if first is None else first
+    kept_for_training = next(i for i in [*reversed(labelled), *range(len(groups))] if i != first)
+    if labelled == [first]:
+        first, kept_for_training = kept_for_training, first
+    held, size = set(groups[first]), sizes[first]
+    for i, group in enumerate(groups):
+        if i not in (first, kept_for_training) and size < target and size + sizes[i] < 1.5 * target:
+            held.update(group)
+            size += sizes[i]
+    return held
+
+
+def _has_labels(doc: Doc) -> bool:
+    return bool(doc.to_array(["ENT_TYPE", "TAG"]).any())
+
+
+def _runs(doc: Doc, tokens: float) -> Iterator[Doc]:
+    bounds = [0]
+    for bound in sentence_bounds(doc)[1:]:
+        if bound - bounds[-1] >= tokens or bound == len(doc):
+            bounds.append(bound)
+    return _slices(doc, bounds)
+
+
+def _slices(doc: Doc, bounds: list[int]) -> Iterator[Doc]:
+    """`Span.as_doc` would copy the whole Doc for each slice, and forget that spaces are unknown."""
+    if len(bounds) == 2:
+        yield doc
+        return
+    words, array = doc.to_array("ORTH").tolist(), doc.to_array(_ATTRIBUTES)
+    known = doc.to_array("SPACY").astype(bool).tolist()
+    for start, end in pairwise(bounds):
+        spaces = None if doc.has_unknown_spaces else known[start:end]
+        piece = Doc(doc.vocab, words=words[start:end], spaces=spaces)
+        yield piece.from_array(_ATTRIBUTES, array[start:end])

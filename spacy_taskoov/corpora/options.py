@@ -1,0 +1,61 @@
+"""What the user can say about how a file is read."""
+
+import codecs
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from spacy_taskoov.errors import TaskoovError, check_choice
+
+TASKS = ("ner", "pos")
+FORMATS = ("conll", "conllu", "slash", "csv", "xlsx", "json", "brat", "spacy", "text")
+MISALIGNED = ("skip", "expand", "refuse")
+OVERLAPS = ("longest", "skip", "refuse")
+BLANKS = ("missing", "outside")
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a file. Whatever is None is detected from the content.
+
+    task: "ner", "pos", or None to read tokens and text alone, with no labels required.
+    format: one of FORMATS.
+    column, word_column: a name, or a position counted from 1.
+    labels: the names of integer tags, in order.
+    misaligned: what becomes of a span that cuts through a token.
+    overlaps: what becomes of spans that share a token.
+    blanks: what an empty entity tag, `_`, `-` or `?` means.
+    """
+
+    task: str | None
+    format: str | None = None
+    column: str | int | None = None
+    word_column: str | int | None = None
+    labels: tuple[str, ...] | None = None
+    encoding: str | None = None
+    misaligned: str = "skip"
+    overlaps: str = "longest"
+    blanks: str = "missing"
+
+    def __post_init__(self) -> None:
+        if self.task is not None:
+            check_choice("task", self.task, TASKS)
+        if self.format is not None:
+            check_choice("format", self.format, FORMATS)
+        check_choice("misaligned", self.misaligned, MISALIGNED)
+        check_choice("overlaps", self.overlaps, OVERLAPS)
+        check_choice("blanks", self.blanks, BLANKS)
+        if self.labels is not None:
+            if isinstance(self.labels, str) or not all(isinstance(x, str) for x in self.labels):
+                raise TaskoovError(f"labels is {self.labels!r}; expected a list of names.")
+            object.__setattr__(self, "labels", tuple(self.labels))
+        if self.encoding is not None:
+            try:
+                "".encode(codecs.lookup(self.encoding).name)
+            except LookupError:
+                raise TaskoovError(
+                    f"encoding is {self.encoding!r}; expected a name such as 'utf-8' or 'cp1250'."
+                ) from None
+
+    def to_config(self) -> dict[str, Any]:
+        """These options as arguments of the `spacy_taskoov.Corpus.v1` reader."""
+        return asdict(self) | {"labels": None if self.labels is None else list(self.labels)}

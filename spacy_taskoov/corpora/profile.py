@@ -1,0 +1,80 @@
+"""What a corpus holds, counted in one pass over its gold Docs."""
+
+from collections import Counter
+from collections.abc import Iterable
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, sentence_bounds
+from spacy_taskoov.text.lexicon import Lexicon
+
+if TYPE_CHECKING:
+    from spacy.tokens import Doc
+
+
+class Profile:
+    """Counts for one corpus. An item is an entity, or for the task "pos" a tagged token.
+
+    Given the profile of the training data, it also counts the items that are OOV or unseen there,
+    and the sentences that both have.
+    """
+
+    def __init__(self, docs: Iterable["Doc"], task: str, train: "Profile | None" = None) -> None:
+        self.task, self.train = task, train
+        self.documents = self.sentences = self.tokens = self.longest_sentence = 0
+        self.unlabelled = self.outside = 0
+        self.oov_items = self.unseen_items = self.repeated_items = 0
+        self.shared_sentences = self.shared_tokens = 0
+        self.shared_example = ""
+        self.labels: Counter[str] = Counter()
+        self.sentence_hashes: set[int] = set()
+        self._words: Counter[str] = Counter()
+        for doc in docs:
+            self._add(doc)
+        self.lexicon = Lexicon()
+        self.lexicon.add(self._words)
+
+    @property
+    def items(self) -> int:
+        return self.labels.total()
+
+    @property
+    def once_share(self) -> float:
+        """The share of tokens whose word occurs once: Good and Turing's estimate of the unseen."""
+        return sum(count == 1 for count in self.lexicon.counts.values()) / max(1, self.tokens)
+
+    def _add(self, doc: "Doc") -> None:
+        strings = doc.vocab.strings
+        words = [strings[key] for key in doc.to_array("ORTH").tolist()]
+        self.documents += 1
+        for start, end in pairwise(sentence_bounds(doc)):
+            self._add_sentence([word for word in words[start:end] if not word.isspace()])
+        if self.task == "ner":
+            iob = doc.to_array("ENT_IOB").tolist()
+            self.unlabelled += iob.count(MISSING)
+            self.outside += iob.count(OUTSIDE)
+            items = [(span.label_, tuple(words[span.start : span.end])) for span in doc.ents]
+            self.repeated_items += len(items) - len({item for _, item in items})
+        else:
+            tags = [strings[key] for key in doc.to_array("TAG").tolist()]
+            items = [(tag, (word,)) for tag, word in zip(tags, words, strict=True) if tag]
+            self.unlabelled += len(tags) - len(items)
+        self.labels.update(label for label, _ in items)
+        if self.train is not None:
+            lexicon = self.train.lexicon
+            for _, item in items:
+                visible = [word for word in item if not word.isspace()]
+                self.oov_items += any(map(lexicon.is_oov, visible))
+                self.unseen_items += any(map(lexicon.is_unseen, visible))
+
+    def _add_sentence(self, words: list[str]) -> None:
+        self.sentences += 1
+        self.tokens += len(words)
+        self.longest_sentence = max(self.longest_sentence, len(words))
+        self._words.update(words)
+        key = hash(tuple(words))
+        self.sentence_hashes.add(key)
+        if self.train is not None and key in self.train.sentence_hashes:
+            self.shared_sentences += 1
+            self.shared_tokens += len(words)
+            self.shared_example = max(self.shared_example, " ".join(words), key=len)

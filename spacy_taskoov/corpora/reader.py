@@ -1,0 +1,102 @@
+"""The readers as one spaCy corpus, so that `spacy train` takes the user's files directly."""
+
+from collections.abc import Callable, Iterable, Iterator
+from itertools import islice
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+from spacy.util import logger, registry
+from spacy.vocab import Vocab
+
+from spacy_taskoov.corpora.docs import read_docs
+from spacy_taskoov.corpora.findings import Findings
+from spacy_taskoov.corpora.options import TASKS, ReadOptions
+from spacy_taskoov.errors import TaskoovError, check_choice, check_flag, check_integer
+
+Augmenter = Callable[[Language, Example], Iterable[Example]]
+
+# A corpus up to this size is parsed once and kept; a larger one is streamed on every call.
+_KEPT_TOKENS = 1_000_000
+
+
+@registry.readers("spacy_taskoov.Corpus.v1")
+def create_corpus(
+    path: str | Path | None,
+    task: str,
+    format: str | None = None,
+    column: str | int | None = None,
+    by_sentence: bool = True,
+    augmenter: Callable | None = None,
+    limit: int = 0,
+    word_column: str | int | None = None,
+    labels: list[str] | None = None,
+    encoding: str | None = None,
+    misaligned: str = "skip",
+    overlaps: str = "longest",
+    blanks: str = "missing",
+) -> Callable[[Language], Iterable[Example]]:
+    """Examples on the gold tokens, one a sentence or one a document. `limit` 0 reads them all."""
+    check_choice("task", task, TASKS)
+    check_flag("by_sentence", by_sentence)
+    check_integer("limit", limit, 0)
+    options = ReadOptions(
+        task=task,
+        format=format,
+        column=column,
+        word_column=word_column,
+        labels=None if labels is None else tuple(labels),
+        encoding=encoding,
+        misaligned=misaligned,
+        overlaps=overlaps,
+        blanks=blanks,
+    )
+    return _Corpus(path, options, by_sentence, augmenter, limit)
+
+
+def make_example(gold: Doc) -> Example:
+    """Pair a gold Doc with a Doc of its tokens and spaces alone."""
+    spaces = None if gold.has_unknown_spaces else gold.to_array("SPACY").astype(bool).tolist()
+    return Example(Doc(gold.vocab, words=gold.to_array("ORTH").tolist(), spaces=spaces), gold)
+
+
+class _Corpus:
+    def __init__(
+        self,
+        path: str | Path | None,
+        options: ReadOptions,
+        by_sentence: bool,
+        augmenter: Augmenter | None,
+        limit: int,
+    ) -> None:
+        self.path, self.options, self.by_sentence = path, options, by_sentence
+        self.augmenter, self.limit = augmenter, limit
+        self._kept: tuple[Vocab, list[Doc]] | None = None
+        self._reported = False
+
+    def __call__(self, nlp: Language) -> Iterator[Example]:
+        docs = self._kept[1] if self._kept and self._kept[0] is nlp.vocab else self._read(nlp)
+        for example in map(make_example, docs):
+            yield from self.augmenter(nlp, example) if self.augmenter else (example,)
+
+    def _read(self, nlp: Language) -> Iterator[Doc]:
+        if self.path is None:
+            raise TaskoovError(
+                "The corpus has no path. Set it, as in --paths.train FILE --paths.dev FILE."
+            )
+        findings = Findings()
+        docs = read_docs(
+            self.path, nlp, self.options, by_sentence=self.by_sentence, findings=findings
+        )
+        kept, tokens = [], 0
+        for doc in islice(docs, self.limit or None):
+            tokens += len(doc)
+            if tokens <= _KEPT_TOKENS:
+                kept.append(doc)
+            yield doc
+        if tokens <= _KEPT_TOKENS:
+            self._kept = (nlp.vocab, kept)
+        if findings.counts and not self._reported:
+            logger.warning("\n".join(findings.lines()))
+            self._reported = True

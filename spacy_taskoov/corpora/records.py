@@ -1,0 +1,78 @@
+"""The one record type that every reader yields."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import NamedTuple
+
+
+class Entity(NamedTuple):
+    """A stretch from `start` up to `end`. A label of None means that its labels are unknown."""
+
+    start: int
+    end: int
+    label: str | None
+
+
+@dataclass(slots=True)
+class Record:
+    """A sentence of a tokenized file, or one text of a file that gives character offsets.
+
+    source, line: where it starts. In a workbook `line` is the row, in a DocBin the Doc's number.
+    words: None when the file gives only `text`.
+    spaces: whether a space follows each word; None when the file does not say.
+    text: the raw text, in formats that are built on one.
+    entities: counted in characters when `text` is set, otherwise in words.
+    tags: one part-of-speech tag a word, None where it is unknown.
+    upos: whether the tags are the file's Universal POS column.
+    starts_document: False when it goes on from the record before it.
+    id, document_id: the input's own ids.
+    """
+
+    source: str
+    line: int
+    words: list[str] | None = None
+    spaces: list[bool] | None = None
+    text: str | None = None
+    entities: list[Entity] = field(default_factory=list)
+    tags: list[str | None] | None = None
+    upos: bool = False
+    starts_document: bool = True
+    id: str | int | None = None
+    document_id: str | int | None = None
+
+    @property
+    def place(self) -> str:
+        where = f"{self.source}, line {self.line}"
+        return where if self.id is None else f"{where} (id {self.id})"
+
+
+def add_unknown(entities: list[Entity], position: int) -> None:
+    """Mark the token after the last entity as unknown, joining it to an unknown stretch."""
+    joins = entities and entities[-1].end == position and entities[-1].label is None
+    entities.append(Entity(entities.pop().start if joins else position, position + 1, None))
+
+
+def cut(record: Record, starts: Iterable[int]) -> Iterator[Record]:
+    """Split a tokenized record before each of the given words, but never inside an entity."""
+    words = record.words or []
+    inside = {i for e in record.entities if e.label is not None for i in range(e.start + 1, e.end)}
+    bounds = [0, *(i for i in starts if 0 < i < len(words) and i not in inside), len(words)]
+    waiting = record.entities[::-1]
+    for start, end in pairwise(bounds):
+        entities = []
+        while waiting and waiting[-1].start < end:
+            entity = waiting.pop()
+            entities.append(
+                Entity(entity.start - start, min(entity.end, end) - start, entity.label)
+            )
+            if entity.end > end:
+                waiting.append(entity._replace(start=end))
+        yield replace(
+            record,
+            words=words[start:end],
+            spaces=record.spaces and record.spaces[start:end],
+            tags=record.tags and record.tags[start:end],
+            entities=entities,
+            starts_document=record.starts_document and start == 0,
+        )

@@ -1,0 +1,150 @@
+"""From a file's entity tags to entities, whatever the scheme and spelling.
+
+One decoder serves IO, IOB1, IOB2, IOE, BIOES and BILUO, since a sequence that is legal in several
+of them means the same in each. The scheme only decides which sequences count as repairs, so it is
+named once the whole file has been seen.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+from spacy_taskoov.corpora.findings import Findings, quote
+from spacy_taskoov.corpora.records import Entity, add_unknown
+from spacy_taskoov.corpora.source import Source
+
+BLANK_TAGS = frozenset({"", "_", "-", "?"})
+UNTYPED = "ENTITY"
+
+_PREFIXED = re.compile(r"(?P<role>[BIELSUM])(?:[-_](?P<label>\S.*))?", re.IGNORECASE)
+_SUFFIXED = re.compile(r"(?P<label>\S.*)[-_](?P<role>[BIELSUM])", re.IGNORECASE)
+_ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
+
+_OPENED_INSIDE = "Entities with no opening tag, read as starting at their first token"
+_UNCLOSED = "Entities with no closing tag, read as ending at their last token"
+_CLOSED = "Closing tags in a file that otherwise has none, read as ending their entity"
+
+# A role (B, I, E, S, O or ? for unknown), a label, and the note that reading it so calls for.
+_Parsed = tuple[str, str, str | None]
+
+
+def is_entity_tag(tag: str) -> bool:
+    """Whether it is spelt as only entity tags are."""
+    if len(tag) == 1:
+        return tag in "OoBI"
+    return bool(_PREFIXED.fullmatch(tag) or _SUFFIXED.fullmatch(tag))
+
+
+class EntityDecoder:
+    """Decodes the sentences of one file. `sample` holds some of its tags, to show their style."""
+
+    def __init__(self, source: Source, sample: Iterable[str]) -> None:
+        self.source = source
+        self._parsed: dict[str, _Parsed] = {}
+        self._letters: set[str] = set()
+        self._events: Counter[str] = Counter()
+        self._possible_repairs = Findings()
+        tags = {tag for tag in sample if tag not in BLANK_TAGS and tag not in ("O", "o", "0")}
+        self._bare = sum(map(is_entity_tag, tags)) * 2 < len(tags) if tags else None
+        matches = [match for tag in sorted(tags) if not tag.islower() and (match := _match(tag))]
+        self._spellings = {m["label"].lower(): m["label"] for m in matches if m["label"]}
+
+    def decode(self, tags: Sequence[str], lines: Sequence[int]) -> list[Entity]:
+        entities: list[Entity] = []
+        start, current = 0, ""  # The open entity's label, or "" when there is none.
+        for i, tag in enumerate(tags):
+            if tag == "O" and not current:
+                continue
+            role, label, note = self._parsed.get(tag) or self._parse(tag, lines[i])
+            if note:
+                self.source.note(note, lines[i], quote(tag))
+            if current and not (role in "IE" and label == current):
+                entities.append(Entity(start, i, current))
+                self._event(_UNCLOSED, tags[i - 1], lines[i - 1])
+                current = ""
+            if role == "?":
+                add_unknown(entities, i)
+            elif role != "O":
+                if not current:
+                    self._opening(role, tag, lines[i], _touches(entities, i, label))
+                    start, current = i, label
+                if role in "ES":
+                    entities.append(Entity(start, i + 1, label))
+                    self._event(_CLOSED, tag, lines[i])
+                    current = ""
+        if current:
+            entities.append(Entity(start, len(tags), current))
+            self._event(_UNCLOSED, tags[-1], lines[-1])
+        return entities
+
+    def finish(self) -> None:
+        """Name the scheme, and report what broke its rules."""
+        events, repairs = self._events, []
+        if not events:
+            return
+        if not self._letters & set("BSU"):
+            scheme = "IOE" if events[_CLOSED] else "IO"
+        elif events[_CLOSED] >= events[_UNCLOSED]:
+            scheme = "BILUO" if self._letters & set("LU") else "BIOES"
+            repairs = [_OPENED_INSIDE, _UNCLOSED]
+        elif events[_OPENED_INSIDE] > events["free B"]:
+            scheme, repairs = "IOB1", [_CLOSED]
+        else:
+            scheme, repairs = "IOB2", [_OPENED_INSIDE, _CLOSED]
+        self.source.findings.detect("tag scheme", scheme)
+        for kind in repairs:
+            self.source.findings.adopt(self._possible_repairs, kind)
+
+    def _opening(self, role: str, tag: str, line: int, touches_same_label: bool) -> None:
+        if role in "IE":
+            self._event(_OPENED_INSIDE, tag, line)
+        elif not touches_same_label:
+            self._events["free B"] += 1
+
+    def _event(self, kind: str, tag: str, line: int) -> None:
+        self._events[kind] += 1
+        self._possible_repairs.note(kind, self.source.place(line), quote(tag))
+
+    def _parse(self, tag: str, line: int) -> _Parsed:
+        parsed: _Parsed
+        if tag in BLANK_TAGS:
+            parsed = ("O" if self.source.options.blanks == "outside" else "?", "", None)
+        elif tag in ("O", "o", "0"):
+            parsed = ("O", "", None if tag == "O" else "Tags read as the letter O")
+        elif tag.isdecimal():
+            raise self.source.error(
+                line, f"the tag {quote(tag)} is a number. Give the tags' names with --labels."
+            )
+        else:
+            parsed = self._parse_entity_tag(tag, line)
+        self._parsed[tag] = parsed
+        return parsed
+
+    def _parse_entity_tag(self, tag: str, line: int) -> _Parsed:
+        match = _match(tag)
+        if self._bare is None:
+            self._bare = not match
+        if self._bare and not (match and tag[:2] in ("B-", "I-")):
+            return "I", tag, None
+        if not match:
+            raise self.source.error(
+                line,
+                f"{quote(tag)} is not an entity tag like the file's others. Expected O, or a "
+                "position and a label such as B-PER. Mend it, or pick another --column.",
+            )
+        letter, label, note = match["role"].upper(), match["label"], None
+        self._letters.add(letter)
+        if not label:
+            label, note = UNTYPED, f"Tags with no label, read as {UNTYPED}"
+        elif tag.islower():
+            label = self._spellings.get(label, label.upper())
+            note = "Lower-case tags, read as capitals"
+        return _ROLES[letter], label, note
+
+
+def _match(tag: str) -> re.Match[str] | None:
+    return _PREFIXED.fullmatch(tag) or _SUFFIXED.fullmatch(tag)
+
+
+def _touches(entities: list[Entity], position: int, label: str) -> bool:
+    return bool(entities) and entities[-1].end == position and entities[-1].label == label

@@ -1,0 +1,149 @@
+"""One input file: its bytes and lines whatever the compression and encoding, and its errors."""
+
+import codecs
+import gzip
+import io
+import re
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import cached_property
+from pathlib import Path
+from typing import IO, cast
+
+from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.charsets import UnknownEncoding, detect_encoding
+from spacy_taskoov.corpora.findings import Findings, quote
+from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.errors import TaskoovError
+
+_CHUNK = 2**20
+_LINE_BREAK = re.compile(r"\r\n|\r|\n")
+
+
+class Source:
+    """A file together with the options it is read under and the findings it adds to."""
+
+    def __init__(
+        self, path: Path, options: ReadOptions, findings: Findings, name: str | None = None
+    ) -> None:
+        self.path = path
+        self.options = options
+        self.findings = findings
+        self.name = name or str(path)
+
+    def place(self, line: int | None) -> str:
+        return self.name if line is None else f"{self.name}, line {line}"
+
+    def error(self, line: int | None, message: str) -> TaskoovError:
+        return TaskoovError(f"{self.place(line)}: {message}")
+
+    def note(self, kind: str, line: int | None, detail: str = "") -> None:
+        self.findings.note(kind, self.place(line), detail)
+
+    def check_unpacked(self, size: int) -> None:
+        limit = limits.unpacked_limit(self.path.stat().st_size)
+        if size > limit:
+            raise self.error(
+                None,
+                f"unpacks to more than {limit:,} bytes, the limit for a compressed file of its "
+                "size. Unpack it yourself, or split it.",
+            )
+
+    @contextmanager
+    def open_bytes(self) -> Iterator[IO[bytes]]:
+        with self.path.open("rb") as file:
+            if file.peek(2)[:2] != b"\x1f\x8b":
+                yield file
+                return
+            try:
+                with gzip.GzipFile(fileobj=file) as unpacked:
+                    yield cast(IO[bytes], unpacked)
+            except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+                raise self.error(
+                    None, f"the gzip data is cut short or damaged ({error})."
+                ) from None
+
+    def chunks(self) -> Iterator[bytes]:
+        size = 0
+        with self.open_bytes() as file:
+            while chunk := file.read(_CHUNK):
+                size += len(chunk)
+                if isinstance(file, gzip.GzipFile):
+                    self.check_unpacked(size)
+                yield chunk
+
+    @cached_property
+    def encoding(self) -> str:
+        if self.options.encoding:
+            return self.options.encoding
+        try:
+            encoding = detect_encoding(self.chunks())
+        except UnknownEncoding as likely:
+            raise self.error(
+                None,
+                "is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8, or name its "
+                f"encoding, perhaps with --encoding {likely}.",
+            ) from None
+        if encoding == "cp1252":
+            self.note("Files read as Windows-1252, not being UTF-8 (see --encoding)", None)
+        return encoding
+
+    def pieces(self, *, keep_line_ends: bool = False) -> Iterator[str]:
+        """The text in pieces of bounded size, with no byte-order mark."""
+        decoder = self._decoder(keep_line_ends)
+        line, first = 1, True
+        for chunk in self._chunks_then_end():
+            try:
+                piece = decoder.decode(chunk, final=not chunk)
+            except UnicodeError as error:
+                raise self._undecodable(line, error) from None
+            if "\0" in piece:
+                line += piece.count("\n", 0, piece.index("\0"))
+                raise self.error(line, "holds a NUL character, so this is not a text file.")
+            if piece:
+                yield piece.removeprefix("\ufeff") if first else piece
+                line, first = line + piece.count("\n"), False
+
+    def lines(self) -> Iterator[tuple[int, str]]:
+        """Each line with its number. Only CR, LF and CRLF end a line."""
+        number, rest = 1, ""
+        for piece in self.pieces():
+            # Joining files with `cat` leaves their byte-order marks at the starts of lines.
+            lines = (rest + piece).replace("\n\ufeff", "\n").split("\n")
+            if len(lines[0]) > limits.LINE_CHARACTERS:
+                raise self.error(
+                    number,
+                    f"is longer than the limit of {limits.LINE_CHARACTERS:,} characters a line: "
+                    f"{quote(lines[0])}",
+                )
+            rest = lines.pop()
+            yield from enumerate(lines, number)
+            number += len(lines)
+        if rest := rest.rstrip("\x1a"):
+            yield number, rest
+
+    @cached_property
+    def head(self) -> list[str]:
+        """The first lines, from which the format and separator are decided."""
+        text = next(self.pieces(), "")
+        lines = text[: limits.SAMPLE_CHARACTERS].split("\n")
+        if len(text) > limits.SAMPLE_CHARACTERS and len(lines) > 1:
+            lines.pop()
+        return lines[: limits.SAMPLE_LINES]
+
+    def _decoder(self, keep_line_ends: bool) -> io.IncrementalNewlineDecoder:
+        decoder = codecs.getincrementaldecoder(self.encoding)()
+        return io.IncrementalNewlineDecoder(decoder, translate=not keep_line_ends)
+
+    def _chunks_then_end(self) -> Iterator[bytes]:
+        yield from self.chunks()
+        yield b""
+
+    def _undecodable(self, line: int, error: UnicodeError) -> TaskoovError:
+        if isinstance(error, UnicodeDecodeError):
+            before = error.object[: error.start].decode(self.encoding, "replace")
+            line += len(_LINE_BREAK.findall(before))
+        return self.error(
+            line, f"is not valid {self.encoding}. Mend the line, or name another with --encoding."
+        )

@@ -1,0 +1,127 @@
+"""From spans of characters to spans of tokens. No span that is dropped leaves its tokens as O."""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from itertools import accumulate
+
+from spacy_taskoov.corpora.findings import Findings, quote
+from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.corpora.records import Entity, Record, add_unknown
+from spacy_taskoov.errors import TaskoovError
+
+_TRIMMED = "Spans with whitespace at an edge, trimmed"
+_EMPTY = "Spans of nothing but whitespace, skipped"
+_MISALIGNED = {
+    "skip": "Spans that cut through a token, left unlabelled (see --misaligned)",
+    "expand": "Spans that cut through a token, expanded to whole tokens",
+}
+_OVERLAPPING = {
+    "longest": "Spans that overlap a longer one, dropped (see --overlaps)",
+    "skip": "Overlapping spans, left unlabelled",
+}
+
+
+class SpanAligner:
+    """Aligns one record's entities with tokens that start at the given offsets of its text."""
+
+    def __init__(
+        self,
+        record: Record,
+        words: Sequence[str],
+        starts: Sequence[int],
+        options: ReadOptions,
+        findings: Findings,
+    ) -> None:
+        self.record, self.options, self.findings = record, options, findings
+        self.text = record.text or ""
+        self.starts = starts
+        self.ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
+
+    def align(self) -> list[Entity]:
+        """Entities and unknown stretches in tokens: in order, and never overlapping."""
+        known: dict[Entity, Entity] = {}  # In tokens, with the span in characters it came from.
+        unknown: list[Entity] = []
+        for span in self.record.entities:
+            aligned = self._tokens(span) if span.label is None else self._align(span)
+            if aligned.label is None:
+                unknown.append(aligned)
+            elif aligned in known:
+                self._note("Repeated spans, read once", span)
+            else:
+                known[aligned] = span
+        kept = self._without_overlaps(known)
+        unknown += known.keys() - kept
+        return sorted([*kept, *self._uncovered(unknown, kept)], key=lambda entity: entity.start)
+
+    def _tokens(self, span: Entity) -> Entity:
+        """Every token that the span touches."""
+        first = bisect_right(self.ends, span.start)
+        return Entity(first, max(first, bisect_left(self.starts, span.end)), span.label)
+
+    def _align(self, span: Entity) -> Entity:
+        start, end = span.start, span.end
+        while start < end and self.text[start].isspace():
+            start += 1
+        while start < end and self.text[end - 1].isspace():
+            end -= 1
+        if (start, end) != (span.start, span.end) or start == end:
+            self._refuse_if("misaligned", span, "is empty or has whitespace at an edge")
+            self._note(_TRIMMED if start < end else _EMPTY, span)
+        if start == end:
+            return Entity(0, 0, None)
+        tokens = self._tokens(Entity(start, end, span.label))
+        outer = self.starts[tokens.start], self.ends[tokens.end - 1]
+        if outer == (start, end):
+            return tokens
+        whole = quote(self.text[outer[0] : min(outer[1], outer[0] + 100)])
+        self._refuse_if("misaligned", span, f"cuts through the tokens {whole}")
+        self._note(_MISALIGNED[self.options.misaligned], span, f" in {whole}")
+        return tokens if self.options.misaligned == "expand" else tokens._replace(label=None)
+
+    def _without_overlaps(self, known: dict[Entity, Entity]) -> set[Entity]:
+        crowded = list(accumulate((n > 1 for n in self._depths(list(known))), initial=0))
+        clashing = [entity for entity in known if crowded[entity.end] > crowded[entity.start]]
+        kept = known.keys() - clashing
+        taken = bytearray(len(self.starts))
+        for entity in sorted(clashing, key=lambda e: (e.start - e.end, e.start)):
+            self._refuse_if("overlaps", known[entity], "overlaps another")
+            # Whatever was taken is at least as long, so it would cover one of the two ends.
+            free = not (taken[entity.start] or taken[entity.end - 1])
+            if free and self.options.overlaps == "longest":
+                taken[entity.start : entity.end] = b"\1" * (entity.end - entity.start)
+                kept.add(entity)
+            else:
+                self._note(_OVERLAPPING[self.options.overlaps], known[entity])
+        return kept
+
+    def _depths(self, entities: Sequence[Entity]) -> list[int]:
+        """How many of the entities cover each token."""
+        steps = [0] * (len(self.starts) + 1)
+        for entity in entities:
+            steps[entity.start] += 1
+            steps[entity.end] -= 1
+        return list(accumulate(steps[:-1]))
+
+    def _uncovered(self, unknown: list[Entity], kept: set[Entity]) -> list[Entity]:
+        if not unknown:
+            return []
+        stretches: list[Entity] = []
+        depths = zip(self._depths(unknown), self._depths(list(kept)), strict=True)
+        for i, (in_unknown, in_kept) in enumerate(depths):
+            if in_unknown and not in_kept:
+                add_unknown(stretches, i)
+        return stretches
+
+    def _describe(self, span: Entity) -> str:
+        text = self.text[span.start : min(span.end, span.start + 100)]
+        return f"{span.label} {span.start}-{span.end} {quote(text)}"
+
+    def _note(self, kind: str, span: Entity, more: str = "") -> None:
+        self.findings.note(kind, self.record.place, self._describe(span) + more)
+
+    def _refuse_if(self, option: str, span: Entity, fault: str) -> None:
+        if getattr(self.options, option) == "refuse":
+            raise TaskoovError(
+                f"{self.record.place}: the span {self._describe(span)} {fault}. Mend it, or "
+                f"choose another setting of --{option}."
+            )

@@ -1,0 +1,60 @@
+"""The step that all token-by-token formats share: one raw tag a word becomes a record's labels."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.schemes import EntityDecoder
+from spacy_taskoov.corpora.source import Source
+
+_INDEX = re.compile(r"(-?[0-9]{1,9})(?:\.0+)?")
+_IGNORED_INDEXES = (-1, -100)  # Hugging Face's marks for "no label".
+
+
+class TagReader:
+    """Labels the sentences of one file for the task. Call `finish` after the last one."""
+
+    def __init__(self, source: Source, sample: Iterable[str]) -> None:
+        self.source = source
+        names = source.options.labels
+        self._entities = EntityDecoder(source, sample if names is None else names)
+
+    def label(self, record: Record, tags: Sequence[str], lines: Sequence[int]) -> Record:
+        """`lines` gives the line of each tag."""
+        options = self.source.options
+        if options.task is None:
+            return record
+        if options.labels is not None:
+            tags = [self._name(tag, line) for tag, line in zip(tags, lines, strict=True)]
+        if options.task == "ner":
+            record.entities = self._entities.decode(tags, lines)
+        else:
+            record.tags = [None if tag in ("", "_") else tag for tag in tags]
+        return record
+
+    def finish(self) -> None:
+        self._entities.finish()
+
+    def _name(self, tag: str, line: int) -> str:
+        names = self.source.options.labels or ()
+        if not (match := _INDEX.fullmatch(tag)):
+            return tag
+        index = int(match[1])
+        if index in _IGNORED_INDEXES:
+            return ""
+        if not 0 <= index < len(names):
+            raise self.source.error(
+                line, f"the tag is {quote(tag)}, but --labels names only 0 to {len(names) - 1}."
+            )
+        return names[index]
+
+
+def check_sentence_length(source: Source, line: int, tokens: int) -> None:
+    if tokens > limits.SENTENCE_TOKENS:
+        raise source.error(
+            line,
+            f"the sentence is longer than the limit of {limits.SENTENCE_TOKENS:,} tokens. "
+            "Mark where sentences end.",
+        )

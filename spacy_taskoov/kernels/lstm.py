@@ -1,0 +1,127 @@
+"""A BiLSTM's recurrence over sequences that lie end to end, so that nothing is padded.
+
+`gates` is [tokens, 2, 4 * width]: for each direction, the input's share of the input, forget and
+output gates and the candidate. `weights` is [2, width, 4 * width]. Everything is float32.
+"""
+
+import numpy as np
+
+from spacy_taskoov.kernels.jit import kernel
+
+_F = np.float32
+_ONE, _HALF = _F(1), _F(0.5)
+_LIMIT = _F(4.97)
+
+
+@kernel
+def _tanh(x: np.float32) -> np.float32:
+    """Lambert's continued fraction, cut at degree 7: within 1e-4 of tanh, and it vectorizes."""
+    x = _LIMIT if x > _LIMIT else x
+    x = -_LIMIT if x < -_LIMIT else x
+    square = x * x
+    top = x * (_F(135135) + square * (_F(17325) + square * (_F(378) + square)))
+    return top / (_F(135135) + square * (_F(62370) + square * (_F(3150) + square * _F(28))))
+
+
+@kernel
+def _add_product(out: np.ndarray, vector: np.ndarray, matrix: np.ndarray) -> None:
+    """out += vector @ matrix, eight rows at a time to spare loads and stores of `out`."""
+    blocks = len(vector) // 8
+    for block in range(blocks):
+        v, m = vector[8 * block :], matrix[8 * block :]
+        v0, v1, v2, v3, v4, v5, v6, v7 = v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]
+        for j in range(len(out)):
+            low = v0 * m[0, j] + v1 * m[1, j] + v2 * m[2, j] + v3 * m[3, j]
+            out[j] += low + v4 * m[4, j] + v5 * m[5, j] + v6 * m[6, j] + v7 * m[7, j]
+    for i in range(8 * blocks, len(vector)):
+        for j in range(len(out)):
+            out[j] += vector[i] * matrix[i, j]
+
+
+@kernel
+def _step(gates: np.ndarray, before: np.ndarray, cell: np.ndarray, state: np.ndarray) -> None:
+    width = len(cell)
+    for j in range(3 * width):
+        gates[j] = _HALF + _HALF * _tanh(_HALF * gates[j])
+    forget, output, candidate = gates[width:], gates[2 * width :], gates[3 * width :]
+    for j in range(width):
+        candidate[j] = _tanh(candidate[j])
+    for j in range(width):
+        cell[j] = forget[j] * before[j] + gates[j] * candidate[j]
+    for j in range(width):
+        state[j] = output[j] * _tanh(cell[j])
+
+
+@kernel
+def forward(gates: np.ndarray, weights: np.ndarray, lengths: np.ndarray) -> tuple:
+    """The states and cells, each [tokens, 2, width]. `gates` is overwritten with activations."""
+    width = weights.shape[1]
+    states = np.empty((len(gates), 2, width), _F)
+    cells = np.empty_like(states)
+    zeros = np.zeros(width, _F)
+    for side in range(2):
+        move, start = 1 - 2 * side, 0
+        for length in lengths:
+            t = start + side * (length - 1)
+            for step in range(length):
+                if step:
+                    _add_product(gates[t, side], states[t - move, side], weights[side])
+                before = cells[t - move, side] if step else zeros
+                _step(gates[t, side], before, cells[t, side], states[t, side])
+                t += move
+            start += length
+    return states, cells
+
+
+@kernel
+def _step_back(
+    gates: np.ndarray,
+    before: np.ndarray,
+    cell: np.ndarray,
+    d_state: np.ndarray,
+    d_cell: np.ndarray,
+    d_gates: np.ndarray,
+) -> None:
+    width = len(cell)
+    forget, output, candidate = gates[width:], gates[2 * width :], gates[3 * width :]
+    d_forget, d_output, d_candidate = d_gates[width:], d_gates[2 * width :], d_gates[3 * width :]
+    for j in range(width):
+        squashed = _tanh(cell[j])
+        d_output[j] = d_state[j] * squashed * output[j] * (_ONE - output[j])
+        d_cell[j] += d_state[j] * output[j] * (_ONE - squashed * squashed)
+    for j in range(width):
+        d_gates[j] = d_cell[j] * candidate[j] * gates[j] * (_ONE - gates[j])
+        d_candidate[j] = d_cell[j] * gates[j] * (_ONE - candidate[j] * candidate[j])
+    for j in range(width):
+        d_forget[j] = d_cell[j] * before[j] * forget[j] * (_ONE - forget[j])
+        d_cell[j] *= forget[j]
+
+
+@kernel
+def backward(
+    d_states: np.ndarray,
+    gates: np.ndarray,
+    cells: np.ndarray,
+    transposed: np.ndarray,
+    lengths: np.ndarray,
+) -> np.ndarray:
+    """The gradient of `gates`, given `forward`'s activations and [2, 4 * width, width] weights.
+
+    `d_states` is overwritten.
+    """
+    d_gates = np.empty_like(gates)
+    zeros = np.zeros(cells.shape[2], _F)
+    for side in range(2):
+        move, start = 1 - 2 * side, 0
+        for length in lengths:
+            d_cell = zeros.copy()
+            t = start + (1 - side) * (length - 1)
+            for step in range(length - 1, -1, -1):
+                before = cells[t - move, side] if step else zeros
+                d_step = d_gates[t, side]
+                _step_back(gates[t, side], before, cells[t, side], d_states[t, side], d_cell, d_step)
+                if step:
+                    _add_product(d_states[t - move, side], d_step, transposed[side])
+                t -= move
+            start += length
+    return d_gates

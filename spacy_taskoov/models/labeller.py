@@ -1,0 +1,132 @@
+"""The labellers' thinc model: vectors from outside, then the wrapped torch network."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from spacy.tokens import Doc
+from spacy.util import registry
+from thinc.api import ArgsKwargs, Model, PyTorchWrapper_v3, get_torch_default_device, torch2xp, xp2torch
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.shim import NetworkShim
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.nn.specs import BLOCKS, NetworkSpec
+
+_SAMPLE = 10  # Docs from which a trainable layer infers its sizes.
+
+for _name, _block in BLOCKS.items():
+    registry.architectures(f"spacy_taskoov.{_name}", func=_block)
+
+
+class Job(NamedTuple):
+    """The model's input. It returns the loss in training, and a Prediction otherwise."""
+
+    tokens: DocTokens
+    batch: Batch
+    choices: dict[str, Any]  # Settings that overrule the network's `Decoding`.
+
+
+@registry.architectures("spacy_taskoov.Labeller.v1")
+def build_labeller(
+    embed: Any, encoder: Any, oov: Any, dropout: float = 0.5, tok2vec: Model | None = None
+) -> Model:
+    """A teacher and an OOV strategy. `tok2vec` gives a vector a token, as one more input."""
+    spec = NetworkSpec(embed=embed, encoder=encoder, oov=oov, dropout=dropout)
+    wrapper = PyTorchWrapper_v3(None, convert_inputs=_to_torch, convert_outputs=_from_torch)
+    wrapper.shims[0] = NetworkShim()
+    return Model(
+        "taskoov_labeller",
+        _forward,
+        layers=[wrapper] if tok2vec is None else [wrapper, tok2vec],
+        refs={"tok2vec": tok2vec},
+        attrs={"spec": spec, "pooled_width": 0},
+    )
+
+
+def get_shim(model: Model) -> NetworkShim:
+    return model.layers[0].shims[0]  # type: ignore[return-value]
+
+
+def has_moving_input(model: Model) -> bool:
+    """Does training change the vectors from outside? Earlier weights then no longer fit them."""
+    return len(model.layers) > 1 and not model.layers[1].attrs.get("frozen")
+
+
+def initialize_inputs(model: Model, docs: Sequence[Doc], pooled_width: int) -> int:
+    """Prepare the vectors from outside, and return their width."""
+    model.attrs["pooled_width"] = pooled_width
+    if len(model.layers) == 1:
+        return pooled_width
+    tok2vec = model.layers[1]
+    tok2vec.initialize(X=list(docs[:_SAMPLE] if has_moving_input(model) else docs))
+    if tok2vec.has_dim("nO"):
+        return pooled_width + tok2vec.get_dim("nO")
+    listener = tok2vec.maybe_get_ref("listener") if tok2vec.has_ref("listener") else None
+    if listener is not None and listener.has_dim("nO"):
+        return pooled_width + listener.get_dim("nO")
+    return pooled_width + tok2vec.predict(list(docs[:1]))[0].shape[1]
+
+
+def add_vectors(model: Model, job: Job, is_train: bool) -> tuple[Batch, Callable[[], None]]:
+    """The job's batch with its outside vectors, and a call that hands their gradient upstream."""
+    tokens, parts = job.tokens, []
+    learns = is_train and has_moving_input(model)
+    if len(model.layers) > 1:
+        outputs, backprop = model.layers[1](list(tokens.docs), is_train=learns)
+        parts.append(xp2torch(model.ops.xp.concatenate(outputs)))
+    if width := model.attrs["pooled_width"]:
+        parts.append(torch.from_numpy(np.concatenate([_pooled(d, width) for d in tokens.docs])))
+    if not parts:
+        return job.batch, lambda: None
+    device, kept = get_torch_default_device(), torch.from_numpy(tokens.kept)
+    vectors = torch.cat([part[kept].to(device) for part in parts], dim=1).requires_grad_(learns)
+
+    def hand_back() -> None:
+        # Even a zero gradient goes back: an upstream component waits for its last listener.
+        if learns:
+            gradient = torch.zeros_like(parts[0])
+            if vectors.grad is not None:
+                gradient[kept] = vectors.grad[:, : gradient.shape[1]]
+            backprop(model.ops.xp.split(torch2xp(gradient), tokens.offsets[1:-1].tolist()))
+
+    return replace(job.batch, vectors=vectors), hand_back
+
+
+def _pooled(doc: Doc, width: int) -> np.ndarray:
+    vectors = doc._.pooled_vectors if Doc.has_extension("pooled_vectors") else None
+    if not len(doc):
+        return np.zeros((0, width), np.float32)
+    if vectors is None:
+        raise TaskoovError(
+            "This labeller was trained with pooled_memory, but the Doc has no pooled vectors. Keep "
+            "that component enabled and ahead of the labeller; if it is frozen in training, list "
+            "it in training.annotating_components."
+        )
+    if vectors.shape != (len(doc), width):
+        raise TaskoovError(
+            f"doc._.pooled_vectors has shape {vectors.shape}; expected {(len(doc), width)}. Use "
+            "the pooled_memory that this labeller was trained with, after any retokenizing."
+        )
+    return vectors
+
+
+def _forward(model: Model, job: Job, is_train: bool) -> tuple[Any, Callable[[Any], None]]:
+    batch, hand_back = add_vectors(model, job, is_train)
+    output, _ = model.layers[0]((batch, job.choices), is_train)
+    return output, lambda _: hand_back()
+
+
+def _to_torch(model: Model, inputs: tuple, is_train: bool) -> tuple[ArgsKwargs, Callable]:
+    return ArgsKwargs(args=inputs, kwargs={}), _unchanged
+
+
+def _from_torch(model: Model, both: tuple, is_train: bool) -> tuple[Any, Callable]:
+    return both[1], _unchanged
+
+
+def _unchanged(gradient: Any) -> Any:
+    return gradient

@@ -1,0 +1,58 @@
+"""Docs as flat arrays, and the way back from a network's tokens to the Docs' own."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+import numpy as np
+from spacy.attrs import IDX, LENGTH, ORTH, SENT_START
+from spacy.tokens import Doc
+
+
+class DocTokens:
+    """The tokens of some Docs, end to end. The network sees only the `kept` ones: no whitespace."""
+
+    def __init__(self, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> None:
+        self.docs = docs
+        columns = [ORTH, SENT_START, IDX, LENGTH, *attributes]
+        arrays = [doc.to_array(columns) for doc in docs]
+        table = np.concatenate([np.zeros((0, len(columns)), np.uint64), *arrays])
+        self.offsets = np.cumsum([0, *map(len, arrays)])  # [docs + 1]
+        self.orths = table[:, 0]  # [all tokens], as are the next four.
+        self.sentence_starts = table[:, 1] == 1
+        self.start_chars = table[:, 2]
+        self.end_chars = table[:, 2] + table[:, 3]
+        self.values = table[:, 4:]  # One column for each of `attributes`.
+        orths, firsts, index = np.unique(self.orths, return_index=True, return_inverse=True)
+        owners = self.owners(firsts).tolist()
+        words = [docs[d].vocab.strings[o] for d, o in zip(owners, orths.tolist(), strict=True)]
+        is_word = np.array([not word.isspace() for word in words], dtype=bool)
+        self.words = [word for word in words if not word.isspace()]
+        self.kept = np.flatnonzero(is_word[index])  # [kept]: the place among all tokens.
+        self.index = (is_word.cumsum() - 1)[index[self.kept]]  # [kept]: the place in `words`.
+
+    def __len__(self) -> int:
+        return len(self.orths)
+
+    def owners(self, places: np.ndarray) -> np.ndarray:
+        """The number of the Doc that holds each of these places among all tokens."""
+        return np.searchsorted(self.offsets, places, side="right") - 1
+
+    def opens(self, breaks: np.ndarray) -> np.ndarray:
+        """[kept]: is this the first kept token since a Doc's start, or an [all tokens] break?"""
+        breaks = np.append(breaks, False)
+        breaks[self.offsets] = True
+        return np.diff(breaks.cumsum()[self.kept], prepend=0) > 0
+
+    def counts(self) -> Counter[str]:
+        return Counter(dict(zip(self.words, np.bincount(self.index).tolist(), strict=True)))
+
+    def write(self, attributes: Sequence[int], values: np.ndarray) -> None:
+        """Set the Docs' tokens from [all tokens, attributes] values."""
+        edges = self.offsets.tolist()
+        for doc, start, stop in zip(self.docs, edges, edges[1:], strict=False):
+            doc.from_array(attributes, values[start:stop])
+
+
+def same_tokens(first: Doc, second: Doc) -> bool:
+    """If so, annotations carry over by position, which is much faster than aligning."""
+    return first.to_array(ORTH).tobytes() == second.to_array(ORTH).tobytes()

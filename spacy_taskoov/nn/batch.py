@@ -1,0 +1,82 @@
+"""A batch of token sequences that lie end to end, and ways to cut it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class Batch:
+    words: Sequence[str]  # Each distinct word once.
+    index: np.ndarray  # [tokens]: the token's place in `words`.
+    lengths: np.ndarray  # [sequences]
+    tags: np.ndarray  # [tokens]: the gold or preset tag id, or FREE.
+    vectors: Tensor | None = None  # [tokens, width], from outside the network.
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def take(self, start: int, lengths: np.ndarray) -> "Batch":
+        """The tokens from `start` on, as sequences of these lengths."""
+        tokens = slice(start, start + int(lengths.sum()))
+        used, index = np.unique(self.index[tokens], return_inverse=True)
+        vectors = None if self.vectors is None else self.vectors[tokens]
+        words = [self.words[i] for i in used.tolist()]
+        return Batch(words, index, lengths, self.tags[tokens], vectors)
+
+    def split(self, budget: int) -> Iterator["Batch"]:
+        """Runs of whole sequences within a token budget. A sequence over the budget goes alone."""
+        if 0 < len(self) <= budget:
+            yield self
+            return
+        stops = self.lengths.cumsum()
+        first = start = 0
+        while start < len(self):
+            last = max(first + 1, int(np.searchsorted(stops, start + budget, side="right")))
+            yield self.take(start, self.lengths[first:last])
+            first, start = last, int(stops[last - 1])
+
+
+def sequence_lengths(opens: np.ndarray, continues: np.ndarray, limit: int | None) -> np.ndarray:
+    """Cut where `opens` is set and after `limit` tokens, but never where `continues` is set."""
+    edges = np.append(np.flatnonzero(opens & ~continues), len(opens))
+    if limit is None or np.diff(edges).max(initial=0) <= limit:
+        return np.diff(edges)
+    free = np.append(np.flatnonzero(~continues), len(opens))
+    pieces = [np.arange(a + limit, b, limit) for a, b in zip(edges, edges[1:], strict=False)]
+    return np.diff(np.union1d(edges, free[np.searchsorted(free, np.concatenate(pieces))]))
+
+
+def neighbours(lengths: np.ndarray, tokens: np.ndarray, offsets: Sequence[int]) -> np.ndarray:
+    """[len(tokens), len(offsets)]: the tokens at those offsets, or -1 past the sequence's edge."""
+    stops = lengths.cumsum()
+    sequence = np.searchsorted(stops, tokens, side="right")[:, None]
+    found = tokens[:, None] + np.asarray(offsets)
+    return np.where((found >= (stops - lengths)[sequence]) & (found < stops[sequence]), found, -1)
+
+
+def rows(table: Tensor, index: np.ndarray) -> Tensor:
+    """table[index] for a 1-d index, with a faster gradient than plain indexing has."""
+    return table.index_select(0, torch.as_tensor(index, device=table.device))
+
+
+def rows_or_zeros(table: Tensor, index: np.ndarray) -> Tensor:
+    """Like `rows`, but -1 gives a row of zeros."""
+    present = torch.as_tensor(index >= 0, device=table.device)
+    return rows(table, np.maximum(index, 0)) * present[:, None]
+
+
+def padding(lengths: np.ndarray, device: torch.device) -> tuple[Tensor, Tensor]:
+    """Both [sequences, longest]: each slot's token (0 where there is none), and if it has one."""
+    steps = np.arange(lengths.max(initial=0))
+    present = steps < lengths[:, None]
+    tokens = ((lengths.cumsum() - lengths)[:, None] + steps) * present
+    return torch.as_tensor(tokens, device=device), torch.as_tensor(present, device=device)
+
+
+def is_compiled(tensor: Tensor) -> bool:
+    """Do the compiled kernels serve this tensor? Everything else takes the plain torch path."""
+    return tensor.is_cpu and tensor.dtype == torch.float32

@@ -1,0 +1,109 @@
+"""Sequence encoders. Each starts with a linear map of one token, which prediction can cache."""
+
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows_or_zeros
+
+
+class Encoder(nn.Module):
+    project: nn.Linear
+    output_width: int
+
+    def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
+        """[tokens, input width] to [tokens, output width]."""
+        return self.mix(self.project(inputs), lengths)
+
+    def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
+        """Everything after `project`. It may overwrite `projected`."""
+        raise NotImplementedError
+
+
+class BiLstm(Encoder):
+    """The output is the forward state, then the backward state."""
+
+    def __init__(self, *, input_width: int, width: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(input_width, 8 * width)
+        self.recurrent = nn.Parameter(torch.empty(2, width, 4 * width))
+        self.output_width = 2 * width
+        nn.init.uniform_(self.recurrent, -(width**-0.5), width**-0.5)
+
+    def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
+        gates = projected.unflatten(1, (2, -1))
+        if not is_compiled(gates):
+            return _recur(gates, self.recurrent, lengths).flatten(1)
+        return _Recurrence.apply(gates, self.recurrent, lengths).flatten(1)
+
+
+class Cnn(Encoder):
+    """Convolutions of width 3 with ReLU, each as a linear map and a sum over neighbours."""
+
+    def __init__(self, *, input_width: int, width: int, depth: int) -> None:
+        super().__init__()
+        self.project = nn.Linear(input_width, 3 * width)
+        self.layers = nn.ModuleList(nn.Linear(width, 3 * width) for _ in range(depth - 1))
+        self.output_width = width
+
+    def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
+        sides = neighbours(lengths, np.arange(len(projected)), (-1, 1))
+
+        def convolve(taps: Tensor) -> Tensor:
+            left, own, right = taps.chunk(3, dim=1)
+            return (rows_or_zeros(left, sides[:, 0]) + own + rows_or_zeros(right, sides[:, 1])).relu()
+
+        states = convolve(projected)
+        for layer in self.layers:
+            states = convolve(layer(states))
+        return states
+
+
+def _recur(gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tensor:
+    """kernels/lstm.py in plain torch: the path for GPUs, and the reference."""
+    ahead = _recur_one_way(gates[:, 0], weights[0], lengths)
+    back = _recur_one_way(gates[:, 1].flip(0), weights[1], lengths[::-1]).flip(0)
+    return torch.stack([ahead, back], dim=1)
+
+
+def _recur_one_way(gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tensor:
+    tokens, present = padding(lengths, gates.device)
+    state = cell = gates.new_zeros(len(lengths), len(weights))
+    states = []
+    for step in gates[tokens].unbind(1):
+        entry, forget, output, candidate = torch.addmm(step, state, weights).chunk(4, dim=1)
+        cell = forget.sigmoid() * cell + entry.sigmoid() * candidate.tanh()
+        state = output.sigmoid() * cell.tanh()
+        states.append(state)
+    return torch.stack(states, dim=1)[present]
+
+
+class _Recurrence(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tensor:
+        from spacy_taskoov.kernels import lstm
+
+        activations = gates.detach().numpy()
+        states, cells = lstm.forward(activations, weights.detach().numpy(), lengths)
+        ctx.kept = activations, states, cells, weights.detach(), lengths
+        return torch.from_numpy(states)
+
+    @staticmethod
+    def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor | None, None]:
+        from spacy_taskoov.kernels import lstm
+
+        activations, states, cells, weights, lengths = ctx.kept
+        transposed = weights.transpose(1, 2).contiguous().numpy()
+        d_gates = torch.from_numpy(
+            lstm.backward(d_states.numpy().copy(), activations, cells, transposed, lengths)
+        )
+        if not ctx.needs_input_grad[1]:
+            return d_gates, None, None
+        before = neighbours(lengths, np.arange(len(states)), (-1, 1))
+        d_weights = [
+            rows_or_zeros(torch.from_numpy(states[:, side]), before[:, side]).T @ d_gates[:, side]
+            for side in range(2)
+        ]
+        return d_gates, torch.stack(d_weights), None

@@ -1,0 +1,37 @@
+"""A pretrained transformer's input table, used as a fixed feature of each word."""
+
+from collections.abc import Sequence
+from itertools import chain
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import embedding_bag, one_hot
+
+_LONGEST_WORD = 60
+_COUNT_CLASSES = 6
+
+
+class PieceTable:
+    """A subword tokenizer (as `tokenizers` JSON) and a [subwords, width] float16 table."""
+
+    def __init__(self, *, tokenizer: str, table: Tensor) -> None:
+        from tokenizers import Tokenizer
+
+        self.tokenizer = tokenizer
+        self.table = table
+        self.width = table.shape[1] + _COUNT_CLASSES
+        self._splitter = Tokenizer.from_str(tokenizer)
+        self._splitter.no_padding()
+        self._splitter.no_truncation()
+
+    def features(self, words: Sequence[str]) -> Tensor:
+        """[words, width]: the mean of each word's subword rows, and how many there are."""
+        # The space tells byte-level tokenizers that a word starts here.
+        texts = [" " + (word.lstrip("#@") or word)[:_LONGEST_WORD] for word in words]
+        ids = [self._splitter.encode(text, add_special_tokens=False).ids for text in texts]
+        counts = torch.from_numpy(np.fromiter(map(len, ids), np.int64, len(ids)))
+        flat = torch.from_numpy(np.fromiter(chain.from_iterable(ids), np.int64))
+        found = self.table.index_select(0, flat).float()
+        means = embedding_bag(torch.arange(len(flat)), found, counts.cumsum(0) - counts)
+        return torch.cat([means, one_hot(counts.clamp(1, _COUNT_CLASSES) - 1, _COUNT_CLASSES)], 1)

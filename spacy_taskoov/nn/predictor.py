@@ -1,0 +1,140 @@
+"""Prediction: cached word features, bounded batches, and windows over long sequences."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from spacy_taskoov.nn.batch import Batch, rows
+from spacy_taskoov.nn.crf import restrict, span_probabilities
+from spacy_taskoov.nn.network import Decoding, Network
+from spacy_taskoov.nn.oov import Context, Guess
+from spacy_taskoov.nn.word_cache import WordCache, WordRows
+from spacy_taskoov.text.lexicon import OOV_BELOW
+from spacy_taskoov.text.schemes import FREE, OUTSIDE, Spans
+from spacy_taskoov.text.vocabulary import UNKNOWN
+
+BUDGET = 2048  # Tokens in one pass, and so the window over a longer sequence.
+MARGIN = 64  # Tokens of context that a window reads beyond what it labels, on each side.
+
+
+class Prediction(NamedTuple):
+    spans: Spans
+    scores: np.ndarray  # [spans]: the calibrated probability of that span and label.
+    rare: np.ndarray  # [tokens]
+
+
+class _Path(NamedTuple):
+    tags: np.ndarray  # [tokens]
+    steps: np.ndarray  # [tokens, 2], from `Crf.probabilities`.
+    rare: np.ndarray  # [tokens]
+
+
+class Predictor:
+    """Runs one network whose weights no longer change. Safe to share between threads."""
+
+    def __init__(self, network: Network) -> None:
+        self.network = network
+        self.cache = WordCache(network)
+
+    @torch.no_grad()
+    def __call__(self, batch: Batch, decoding: Decoding) -> Prediction:
+        """The best labelling that keeps the batch's preset tags."""
+        paths = [_Path(np.zeros(0, np.int64), np.zeros((0, 2)), np.zeros(0, bool))]
+        for part in batch.split(BUDGET):
+            if len(part) > BUDGET:
+                paths.extend(self._windows(part, decoding))
+            else:
+                emissions, rare = self.emissions(part, decoding.replace_below)
+                paths.append(self._decode(emissions, rare, part.tags, part.lengths, decoding))
+        tags, steps, rare = map(np.concatenate, zip(*paths, strict=True))
+        spans = self.network.scheme.spans(tags)
+        raw = span_probabilities(steps, spans.starts, spans.stops)
+        return Prediction(spans, decoding.calibration(raw, any_within(rare, spans)), rare)
+
+    @torch.no_grad()
+    def emissions(self, batch: Batch, replace_below: int) -> tuple[Tensor, np.ndarray]:
+        """[tokens, tags] as `Network.emissions` gives them, and [tokens] flags for rare words."""
+        teacher = self.network.teacher
+        found = self.cache.look_up(batch.words, batch.index)
+        weight, projected, counts = teacher.encoder.project.weight, found.projected, found.counts
+        outside = teacher.outside(batch)
+        if width := outside.shape[1]:
+            projected.addmm_(outside, weight[:, -width:].T)
+        hidden = np.flatnonzero(counts.numpy() < replace_below)
+        if len(hidden) and self.network.oov:
+            change = self._guess(batch, found, hidden, outside).vectors - rows(found.vectors, hidden)
+            where = torch.as_tensor(hidden, device=change.device)
+            projected.index_add_(0, where, change @ weight[:, : change.shape[1]].T)
+        emissions = teacher.output(teacher.encoder.mix(projected, batch.lengths))
+        return emissions, counts.numpy() < OOV_BELOW
+
+    @torch.no_grad()
+    def guess(self, batch: Batch, hidden: np.ndarray) -> Guess:
+        """What the OOV strategy makes of these tokens."""
+        found = self.cache.look_up(batch.words, batch.index)
+        return self._guess(batch, found, hidden, self.network.teacher.outside(batch))
+
+    def _guess(self, batch: Batch, found: WordRows, hidden: np.ndarray, outside: Tensor) -> Guess:
+        assert self.network.oov is not None
+        context = Context.around(
+            hidden,
+            found.vectors,
+            spelling=found.spelling,
+            forms=found.forms,
+            index=batch.index,
+            outside=outside,
+            lengths=batch.lengths,
+            unknown=self.network.teacher.words[UNKNOWN],
+        )
+        return self.network.oov(context)
+
+    def _decode(
+        self,
+        emissions: Tensor,
+        rare: np.ndarray,
+        preset: np.ndarray,
+        lengths: np.ndarray,
+        decoding: Decoding,
+    ) -> _Path:
+        emissions = favour_recall(emissions, rare, decoding.recall_bias)
+        if (preset != FREE).any():
+            emissions = restrict(emissions, self.network.scheme.permitted(preset))
+        crf = self.network.teacher.crf
+        tags = crf.best_path(emissions, lengths)
+        return _Path(tags, crf.probabilities(emissions, lengths, tags), rare)
+
+    def _windows(self, batch: Batch, decoding: Decoding) -> Iterator[_Path]:
+        """Label one long sequence. Each window starts between two spans of the one before."""
+        scheme, total, start = self.network.scheme, len(batch), 0
+        cuts = np.append(np.flatnonzero(~scheme.continues(batch.tags)), total)
+        while start < total:
+            stop = int(cuts[np.searchsorted(cuts, min(start + BUDGET, total))])
+            lead = min(start, MARGIN)
+            window = batch.take(start - lead, np.array([stop - start + lead]))
+            emissions, rare = self.emissions(window, decoding.replace_below)
+            lengths = np.array([stop - start])
+            path = self._decode(emissions[lead:], rare[lead:], window.tags[lead:], lengths, decoding)
+            kept = stop - start
+            if stop < total:
+                between = np.flatnonzero(~scheme.continues(path.tags[: kept - MARGIN]))
+                kept = int(between[-1]) or kept
+            yield _Path(*(array[:kept] for array in path))
+            start += kept
+
+
+def favour_recall(emissions: Tensor, rare: np.ndarray, bias: float) -> Tensor:
+    """Lower the score of O at rare words, which are entities more often than training shows."""
+    if not bias:
+        return emissions
+    shifted = emissions.clone()
+    shifted[:, OUTSIDE] -= bias * torch.as_tensor(rare, device=emissions.device)
+    return shifted
+
+
+def any_within(flags: np.ndarray, spans: Spans) -> np.ndarray:
+    """[spans]: is any of the span's [tokens] flags set?"""
+    totals = np.append(0, flags.cumsum())
+    return totals[spans.stops] > totals[spans.starts]

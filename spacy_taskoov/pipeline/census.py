@@ -1,0 +1,59 @@
+"""Word counts for training that goes on without `initialize` having seen its data."""
+
+from collections import Counter
+from collections.abc import Sequence
+from hashlib import blake2b
+
+import numpy as np
+from spacy.attrs import LOWER
+from spacy.tokens import Doc
+
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.storage import pack, unpack
+
+FORMAT_VERSION = 1
+_FLUSH_EVERY = 50  # Batches. Growing the tables costs about as much as a few updates.
+
+
+class Census:
+    """Knows each training Doc by a fingerprint, so that no epoch or later run counts it again."""
+
+    def __init__(self) -> None:
+        self.pending: Counter[str] = Counter()
+        self.is_complete = False  # Has `initialize` counted this run's data?
+        self._seen: set[int] = set()
+        self._batches = 0
+
+    @property
+    def is_due(self) -> bool:
+        """Should the pending words join the tables now? Early batches always do."""
+        early = self._batches <= _FLUSH_EVERY // 5
+        return bool(self.pending) and (early or self._batches % _FLUSH_EVERY == 0)
+
+    def count(self, docs: Sequence[Doc]) -> None:
+        if self.is_complete:
+            return
+        self._batches += 1
+        marks = [_fingerprint(doc) for doc in docs]
+        new = [doc for doc, mark in zip(docs, marks, strict=True) if mark not in self._seen]
+        self._seen.update(marks)
+        self.pending.update(DocTokens(new).counts())
+
+    def take(self) -> Counter[str]:
+        counts, self.pending = self.pending, Counter()
+        return counts
+
+    def to_bytes(self) -> bytes:
+        seen = np.array(sorted(self._seen), dtype=np.int64)
+        return pack("census", FORMAT_VERSION, {}, {"seen": seen})
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "Census":
+        census = cls()
+        census._seen = set(unpack("census", FORMAT_VERSION, data)[1]["seen"].tolist())
+        return census
+
+
+def _fingerprint(doc: Doc) -> int:
+    digest = blake2b(doc.to_array(LOWER).astype("<u8").tobytes(), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)

@@ -1,0 +1,213 @@
+"""What `taskoov_ner` and `taskoov_tagger` have in common: everything but reading and writing."""
+
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.vocab import Vocab
+from thinc.api import Model, Optimizer
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.labeller import Job, add_vectors, get_shim, has_moving_input
+from spacy_taskoov.models.tokens import DocTokens, same_tokens
+from spacy_taskoov.nn.batch import Batch, sequence_lengths
+from spacy_taskoov.nn.network import STAGES, Network
+from spacy_taskoov.nn.predictor import Prediction
+from spacy_taskoov.pipeline.census import Census
+from spacy_taskoov.pipeline.extensions import register_extensions, set_extension
+from spacy_taskoov.pipeline.first_network import build_network
+from spacy_taskoov.pipeline.settings import Settings
+from spacy_taskoov.pipeline.stages import Stages
+from spacy_taskoov.pipeline.stored import Stored
+from spacy_taskoov.pipeline.supervision import request_supervision
+from spacy_taskoov.text.lexicon import Lexicon
+from spacy_taskoov.text.schemes import Scheme
+
+_TRAINING_WINDOW = 512  # Tokens. Training cuts longer sequences, between spans.
+_LABELS_SEEN_BY = 100  # Updates after which a label that has not occurred is pointed out.
+_BEFORE = "taskoov_before_review"
+
+register_extensions()
+
+
+class Predicted(NamedTuple):
+    tokens: DocTokens
+    prediction: Prediction
+
+
+class Labeller(Stored):
+    """Subclasses give the attributes that they write, and turn their values into tags and back."""
+
+    parts = ("model", "census")
+    scheme_type: type[Scheme] = Scheme
+    attributes: tuple[int, ...] = ()
+    prefix = ""  # Of the score keys.
+
+    def __init__(self, vocab: Vocab, model: Model, name: str, settings: Settings) -> None:
+        if not isinstance(model, Model) or "spec" not in model.attrs:
+            raise TaskoovError(f"{name}: model is {model!r}; expected spacy_taskoov.Labeller.v1.")
+        self.vocab, self.model, self.name = vocab, model, name
+        self.cfg = {"replace_below": settings.replace_below}
+        self.scorer = self.score
+        self.stages = Stages(get_shim(model), settings, keeps_best=not has_moving_input(model))
+        self._census = Census()
+        self._added: list[str] = []
+        self._absent: set[str] = set()
+        self._updates = 0
+
+    def __setstate__(self, state: tuple) -> None:
+        super().__setstate__(state)
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        shim = self.stages.shim
+        return tuple(self._added) if shim.is_empty else shim.newest.scheme.labels
+
+    @property
+    def label_data(self) -> tuple[str, ...]:
+        return self.labels
+
+    @property
+    def lexicon(self) -> Lexicon:
+        """The training counts."""
+        return self._network().vocabulary.lexicon
+
+    @property
+    def stage(self) -> str:
+        """"teacher", "student", or "done" once `spacy train` has finished both."""
+        self._require_network()
+        return self.stages.stage
+
+    def start_student(self) -> None:
+        """Freeze the teacher. Later updates train the student."""
+        self._network()
+        self.stages.start_student()
+
+    def add_label(self, label: str) -> int:
+        self._check_label(label)
+        if label in self.labels:
+            return 0
+        if self.stages.shim.is_empty:
+            self._added.append(label)
+        else:
+            self._grow([label])
+        return 1
+
+    def initialize(
+        self,
+        get_examples: Callable[[], Iterable[Example]],
+        *,
+        nlp: Language | None = None,
+        labels: Sequence[str] | None = None,
+        teacher: Path | None = None,
+    ) -> None:
+        """Count the words and build the network, or take the teacher of a saved pipeline."""
+        validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
+        examples = list(get_examples())
+        docs = [example.predicted for example in examples]
+        found = self._labels_in(examples)
+        for label in (all_labels := [*self.labels, *(labels or ()), *found]):
+            self._check_label(label)
+        if not all_labels and len(examples) > 1:
+            raise TaskoovError(f"{self.name}: {self._why_no_labels()}")
+        self._census = Census()
+        self._census.count(docs if found else [])
+        self._census.is_complete = bool(found)
+        scheme, counts = self.scheme_type(all_labels), self._census.take()
+        network = build_network(self.model, self.name, nlp, docs, counts, scheme, teacher)
+        shim = self.stages.shim
+        shim.trainer = None
+        shim.serve(network)
+        self.stages = Stages(shim, self.stages.settings, keeps_best=self.stages.keeps_best)
+        self._absent = set()
+        self._intern_labels()
+        if nlp is not None:
+            request_supervision(nlp, self.stages)
+
+    def update(
+        self,
+        examples: Iterable[Example],
+        *,
+        drop: float = 0.0,
+        sgd: Optimizer | None = None,
+        losses: dict[str, float] | None = None,
+    ) -> dict[str, float]:
+        """`drop` is not used: dropout is part of the model's config."""
+        losses = {} if losses is None else losses
+        losses.setdefault(self.name, 0.0)
+        examples = list(examples)
+        validate_examples(examples, f"{type(self).__name__}.update")
+        self._require_network()
+        if not any(len(example.predicted) for example in examples):
+            return losses
+        if not self.stages.prepare_update():
+            return losses
+        gold = self._read_gold(examples)
+        self._take_in(gold)
+        join = self.stages.settings.join_sentences
+        loss, backprop = self.model.begin_update(self._gold_job(gold, join))
+        backprop(1.0)
+        losses[self.name] += loss
+        if sgd:
+            self.finish_update(sgd)
+        return losses
+
+    def finish_update(self, sgd: Optimizer) -> None:
+        self.model.finish_update(sgd)
+        self.stages.after_step()
+
+    def predict(self, docs: Iterable[Doc]) -> Predicted | None:
+        scheme = self._network().scheme
+        if not scheme.size:
+            raise TaskoovError(f"{self.name} has no labels yet. {self._how_to_train()}")
+        tokens = DocTokens(list(docs), self.attributes)
+        if not len(tokens):
+            return None
+        tags, breaks = self._preset_tags(tokens, scheme)
+        opens = tokens.opens(tokens.sentence_starts | breaks)
+        lengths = sequence_lengths(opens, scheme.continues(tags), None)
+        job = Job(tokens, Batch(tokens.words, tokens.index, lengths, tags), self._choices())
+        return Predicted(tokens, self.model.predict(job))
+
+    def set_annotations(self, docs: Iterable[Doc], predicted: Predicted | None) -> None:
+        if predicted is None:
+            return
+        tokens, prediction = predicted
+        if self.stages.review_due:
+            for doc in tokens.docs:
+                doc.user_data[_BEFORE, self.name] = doc.to_array(list(self.attributes))
+        rare = tokens.kept[prediction.rare]
+        set_extension(tokens, "is_rare", [True] * len(rare), rare)
+        self._annotate(tokens, prediction)
+
+    def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
+        examples, stages = list(examples), self.stages
+        is_review = stages.review_due
+        if is_review:
+            self._review(examples)
+        scores = self._scores(examples)
+        if is_review:
+            # spaCy's table multiplies by 100, and so shows 1, 2 or 3.
+            scores[f"{self.prefix}_stage"] = (STAGES.index(self.stage) + 1) / 100
+        plain = scores.get(f"{self.prefix}_f", scores.get(f"{self.prefix}_acc"))
+        scores[f"{self.prefix}_progress"] = stages.progress if is_review else plain or 0.0
+        return scores
+
+    def dump_part(self, part: str) -> bytes:
+        if self._census.pending:
+            self._grow([])
+        return self._census.to_bytes() if part == "census" else super().dump_part(part)
+
+    def load_part(self, part: str, data: bytes) -> None:
+        if part == "census":
+            self._census = Census.from_bytes(data)
+            return
+        super().load_part(part, data)
+        self._absent, self._updates = set(self.labels), 0
+        self._intern_labels()

@@ -1,0 +1,129 @@
+"""Scores overall, by label, and on in-vocabulary, OOV and unseen words.
+
+An entity's count is that of its rarest word. Gold and predicted spans are each classed by their
+own words, then matched exactly.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from spacy.scorer import PRFScore
+from spacy.tokens import Span
+from spacy.training import Example
+
+from spacy_taskoov.models.tokens import same_tokens
+from spacy_taskoov.text.lexicon import OOV_BELOW, Lexicon
+
+SUBSETS: dict[str, Callable[[int], bool]] = {
+    "iv": lambda count: count >= OOV_BELOW,
+    "oov": lambda count: count < OOV_BELOW,
+    "unseen": lambda count: count == 0,
+}
+
+
+class Match(NamedTuple):
+    """A range of reference tokens that has a gold label, a predicted label, or both."""
+
+    example: int
+    start: int
+    stop: int
+    gold: str | None
+    predicted: str | None
+    frequency: int  # In training, of the rarest word.
+
+
+def match_entities(examples: Iterable[Example], lexicon: Lexicon) -> Iterator[Match]:
+    """As in spaCy, a predicted span that touches an unlabelled token is neither right nor wrong."""
+
+    def rarest(span: Span) -> int:
+        return min((lexicon.count(t.text) for t in span if not t.is_space), default=0)
+
+    for number, example in enumerate(examples):
+        reference, found = example.reference, example.predicted.ents
+        golds = {(span.start, span.end): span for span in reference.ents}
+        aligned = None if not found or same_tokens(example.x, example.y) else example.alignment.x2y
+        for span in found:
+            places = range(span.start, span.end) if aligned is None else aligned[span.start : span.end]
+            if not len(places):
+                continue
+            start, stop = int(places[0]), int(places[-1]) + 1
+            if all(token.ent_iob for token in reference[start:stop]):
+                gold = golds.pop((start, stop), None)
+                label, counted = (None, span) if gold is None else (gold.label_, gold)
+                yield Match(number, start, stop, label, span.label_, rarest(counted))
+        for gold in golds.values():
+            yield Match(number, gold.start, gold.end, gold.label_, None, rarest(gold))
+
+
+def match_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) -> Iterator[Match]:
+    """Whitespace and unlabelled tokens are left out. A misaligned token is always wrong."""
+    count = cache(lexicon.count)
+    for number, example in enumerate(examples):
+        reference, strings = example.reference, example.reference.vocab.strings
+        words = [token.text for token in reference]
+        golds = reference.to_array(attribute).tolist()
+        tags = example.predicted.to_array(attribute).tolist()
+        placed = dict(enumerate(tags))
+        if not same_tokens(example.x, example.y):
+            placed, aligned = {}, example.alignment.x2y
+            for token, tag in zip(example.predicted, tags, strict=True):
+                places = [] if token.is_space else aligned[token.i].tolist()
+                if len(places) == 1 and reference[places[0]].text == token.text:
+                    placed[places[0]] = tag
+                elif places and tag and all(golds[place] for place in places):
+                    yield Match(number, places[0], places[-1] + 1, None, strings[tag], count(token.text))
+        for place, (word, gold) in enumerate(zip(words, golds, strict=True)):
+            if gold and not word.isspace():
+                predicted = strings[placed.get(place, 0)] or None
+                yield Match(number, place, place + 1, strings[gold], predicted, count(word))
+
+
+def tally(matches: Iterable[Match]) -> PRFScore:
+    score = PRFScore()
+    for match in matches:
+        if match.gold == match.predicted:
+            score.tp += 1
+        else:
+            score.fp += match.predicted is not None
+            score.fn += match.gold is not None
+    return score
+
+
+def score_entities(examples: Iterable[Example], lexicon: Lexicon) -> dict[str, Any]:
+    """`ents_p/r/f`, the same for `ents_iv`, `ents_oov` and `ents_unseen`, and `ents_per_type`."""
+    matches = list(match_entities(examples, lexicon))
+    scores: dict[str, Any] = {"ents_per_type": _by_label(matches)}
+    for prefix, score in _by_subset("ents", matches):
+        for measure, value in score.to_dict().items():
+            scores[f"{prefix}_{measure}"] = value if len(score) else None
+    return scores
+
+
+def score_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) -> dict[str, Any]:
+    """For "tag": `tag_acc`, `tag_iv_acc`, `tag_oov_acc`, `tag_unseen_acc` and `tag_per_type`."""
+    matches = list(match_tags(examples, lexicon, attribute.upper()))
+    scores: dict[str, Any] = {f"{attribute}_per_type": _by_label(matches)}
+    for prefix, score in _by_subset(attribute, matches):
+        scores[f"{prefix}_acc"] = score.fscore if len(score) else None
+    return scores
+
+
+def _by_subset(prefix: str, matches: list[Match]) -> Iterator[tuple[str, PRFScore]]:
+    yield prefix, tally(matches)
+    for name, holds in SUBSETS.items():
+        yield f"{prefix}_{name}", tally(match for match in matches if holds(match.frequency))
+
+
+def _by_label(matches: list[Match]) -> dict[str, dict[str, float]] | None:
+    scores: dict[str, PRFScore] = defaultdict(PRFScore)
+    for match in matches:
+        if match.gold is not None and match.gold == match.predicted:
+            scores[match.gold].tp += 1
+            continue
+        if match.gold is not None:
+            scores[match.gold].fn += 1
+        if match.predicted is not None:
+            scores[match.predicted].fp += 1
+    return {label: scores[label].to_dict() for label in sorted(scores)} or None

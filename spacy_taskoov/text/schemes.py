@@ -1,0 +1,103 @@
+"""Tag schemes: how labels become tag ids, and which tag may follow which."""
+
+from collections.abc import Iterable
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from spacy_taskoov.errors import TaskoovError
+
+FREE = -1  # In place of a tag id: any tag is permitted.
+OUTSIDE = 0
+MAX_TAGS = 2001  # The CRF's cost a token is the square of this.
+
+_BEGIN, _INSIDE, _LAST, _UNIT = range(4)
+
+
+class Spans(NamedTuple):
+    """Token ranges `[start, stop)` and the index of each one's label. All are [spans]."""
+
+    starts: np.ndarray
+    stops: np.ndarray
+    labels: np.ndarray
+
+
+class Scheme:
+    """One tag a label, in any order. New labels go last, so tag ids never change."""
+
+    name = "plain"
+
+    def __init__(self, labels: Iterable[str] = ()) -> None:
+        self.labels = tuple(dict.fromkeys(labels))
+        if self.size > MAX_TAGS:
+            raise TaskoovError(
+                f"There are {len(self.labels)} labels, which need {self.size} tags; the limit is "
+                f"{MAX_TAGS}. Check that the labels come from the right column."
+            )
+
+    @property
+    def size(self) -> int:
+        return len(self.labels)
+
+    def extended(self, labels: Iterable[str]) -> Self:
+        return type(self)([*self.labels, *labels])
+
+    def legal(self) -> np.ndarray:
+        """[tags + 1, tags + 1]: may the column's tag follow the row's? The last is the edge."""
+        return np.ones((self.size + 1, self.size + 1), dtype=bool)
+
+    def permitted(self, tags: np.ndarray) -> np.ndarray:
+        """[tokens] tag ids or FREE to a [tokens, tags] mask."""
+        return (tags[:, None] == np.arange(self.size)) | (tags[:, None] == FREE)
+
+    def continues(self, tags: np.ndarray) -> np.ndarray:
+        """[tokens]: does the token share its span with the one before? No cut may fall there."""
+        return np.zeros(len(tags), dtype=bool)
+
+    def spans(self, tags: np.ndarray) -> Spans:
+        """What a legal tag sequence labels. Here every tagged token is a span."""
+        starts = np.flatnonzero(tags != FREE)
+        return Spans(starts, starts + 1, tags[starts])
+
+
+class BiluoScheme(Scheme):
+    """O, then Begin, Inside, Last and Unit for each label."""
+
+    name = "biluo"
+
+    @property
+    def size(self) -> int:
+        return 1 + 4 * len(self.labels)
+
+    def legal(self) -> np.ndarray:
+        tags = np.append(np.arange(self.size), OUTSIDE)
+        labels = (tags - 1) // 4
+        leaves_open = self._has_role(tags, _BEGIN, _INSIDE)[:, None]
+        continues = self.continues(tags)[None, :]
+        return np.where(leaves_open, continues & (labels[:, None] == labels), ~continues)
+
+    def continues(self, tags: np.ndarray) -> np.ndarray:
+        return self._has_role(tags, _INSIDE, _LAST)
+
+    def spans(self, tags: np.ndarray) -> Spans:
+        starts = np.flatnonzero(self._has_role(tags, _BEGIN, _UNIT))
+        stops = np.flatnonzero(self._has_role(tags, _LAST, _UNIT)) + 1
+        return Spans(starts, stops, (tags[starts] - 1) // 4)
+
+    @staticmethod
+    def encode(labels: np.ndarray, begins: np.ndarray) -> np.ndarray:
+        """Tag ids from each token's label index (negative outside) and whether it opens a span."""
+        continues = ~begins & (labels == np.append(FREE, labels[:-1]))
+        continued = np.append(continues[1:], False)
+        roles = np.where(
+            continues, np.where(continued, _INSIDE, _LAST), np.where(continued, _BEGIN, _UNIT)
+        )
+        return np.where(labels < 0, OUTSIDE, 1 + 4 * labels + roles)
+
+    @staticmethod
+    def _has_role(tags: np.ndarray, first: int, second: int) -> np.ndarray:
+        roles = (tags - 1) & 3
+        return (tags > OUTSIDE) & ((roles == first) | (roles == second))
+
+
+SCHEMES = {scheme.name: scheme for scheme in (Scheme, BiluoScheme)}
