@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from spacy_taskoov.cli.convert import convert
 from spacy_taskoov.cli.pretrain import pretrain
 from spacy_taskoov.errors import TaskoovError
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command()(convert)
 app.command()(pretrain)
 
 
