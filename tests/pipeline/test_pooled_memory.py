@@ -8,7 +8,7 @@ import pytest
 import spacy
 from memory_samples import SMALL_LM, examples, memory_pipeline, sentences
 from numpy.testing import assert_allclose, assert_array_equal
-from spacy.language import Language
+from spacy.lang.en import English
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.memory import layers
@@ -99,7 +99,7 @@ def test_training_starts_each_epoch_empty_and_saves_the_whole_set(downstream, an
 def test_a_sourced_memory_learns_new_texts_once_and_keeps_the_old(downstream):
     source, _ = memory_pipeline(sentences(10))
     nlp = spacy.blank("en")
-    loaded = Language.from_config(source.config).from_bytes(source.to_bytes())
+    loaded = English.from_config(source.config).from_bytes(source.to_bytes())
     memory = nlp.add_pipe("pooled_memory", source=loaded)
     docs = downstream(nlp)
     for _ in range(3):
@@ -195,7 +195,7 @@ def test_round_trips_keep_seen_words_only_on_request(tmp_path, save_seen):
     nlp.to_disk(tmp_path)
     copies = [
         spacy.load(tmp_path),
-        Language.from_config(nlp.config).from_bytes(nlp.to_bytes()),
+        English.from_config(nlp.config).from_bytes(nlp.to_bytes()),
         pickle.loads(pickle.dumps(nlp)),
     ]
     assert (b"Quorvane" in memory.to_bytes()) == save_seen

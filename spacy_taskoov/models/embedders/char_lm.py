@@ -56,9 +56,7 @@ class _Recipe:
     epochs: int
     kind: str = "character LM embedder"
 
-    def build(
-        self, texts: Sequence[Words], lang: str, cache: Cache, device: torch.device
-    ) -> CharLM:
+    def build(self, texts: Sequence[Words], cache: Cache, device: torch.device) -> CharLM:
         if self.path is not None:
             return load_pretrained(Path(self.path)).eval().to(device)
         if (count := sum(map(len, texts))) < _FEW_WORDS:

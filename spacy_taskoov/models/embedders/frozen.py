@@ -33,9 +33,7 @@ class Recipe(Protocol):
 
     kind: str
 
-    def build(
-        self, texts: Sequence[Words], lang: str, cache: Cache, device: torch.device
-    ) -> Encoder: ...
+    def build(self, texts: Sequence[Words], cache: Cache, device: torch.device) -> Encoder: ...
 
     def restore(
         self, meta: Mapping[str, Any], arrays: Mapping[str, Tensor], device: torch.device
@@ -102,9 +100,9 @@ class FrozenShim(Shim):
     def width(self) -> int:
         return self.projection.matrix.shape[1] if self.projection else self._encoder().width
 
-    def initialize(self, texts: Sequence[Words], lang: str) -> None:
+    def initialize(self, texts: Sequence[Words]) -> None:
         device = get_torch_default_device()
-        self.encoder, self.projection = self.recipe.build(texts, lang, self.cache, device), None
+        self.encoder, self.projection = self.recipe.build(texts, self.cache, device), None
         self.fingerprint = _fingerprint(*self.encoder.state())
         if self.max_width is not None:
             self._fit_projection(texts, self.max_width, device)
@@ -215,13 +213,13 @@ def _fingerprint(meta: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> str:
 
 def _init(model: Model, X: Sequence[Doc] | None = None, Y: Any = None) -> None:
     texts = [words for doc in X or () if (words := words_of(doc)[0])]
-    if not X or not texts:
+    if not texts:
         raise TaskoovError(
             f"The {model.name} was initialized without any words. Pass the training examples to "
             "nlp.initialize."
         )
     shim: Any = model.shims[0]
-    shim.initialize(texts, X[0].lang_)
+    shim.initialize(texts)
     model.set_dim("nO", shim.width, force=True)
 
 

@@ -15,13 +15,10 @@ from spacy_taskoov.models.embedders.cache import Cache
 from spacy_taskoov.models.embedders.frozen import Embedder, Words, frozen_embedder
 from spacy_taskoov.models.embedders.subword_encoder import SubwordEncoder
 
-_MODELS = {"en": "FacebookAI/roberta-base"}
-_MULTILINGUAL = "google-bert/bert-base-multilingual-cased"
-
 
 @registry.architectures("spacy_taskoov.FrozenTransformer.v1")
 def build_frozen_transformer(
-    name: str | None = None,
+    name: str,
     layers: int | None = None,
     width: int | None = 256,
     precision: str = "auto",
@@ -29,10 +26,10 @@ def build_frozen_transformer(
 ) -> Embedder:
     """The first `layers` (by default two thirds) of a hub model or a folder, reduced to `width`.
 
-    `name` is only read by `initialize`, and defaults to a model for the Docs' language.
+    Only `initialize` reads `name`: the weights are saved with the pipeline.
     """
-    if name is not None and not (isinstance(name, str) and name):
-        raise TaskoovError(f"name is {name!r}; expected a model's hub name or folder, or null.")
+    if not (isinstance(name, str) and name):
+        raise TaskoovError(f"name is {name!r}; expected a model's hub name or folder.")
     if layers is not None:
         check_integer("layers", layers, 1)
     check_choice("precision", precision, ("auto", "float32", "bfloat16"))
@@ -42,10 +39,6 @@ def build_frozen_transformer(
             'Install the `transformers` extra: pip install "spacy-taskoov[transformers]"'
         )
     return frozen_embedder(_Recipe(name, layers, precision), width=width, cache_mb=cache_mb)
-
-
-def default_model(lang: str) -> str:
-    return _MODELS.get(lang, _MULTILINGUAL)
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
@@ -62,15 +55,13 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 @dataclass
 class _Recipe:
-    name: str | None
+    name: str
     layers: int | None
     precision: str
     kind: str = "transformer embedder"
 
-    def build(
-        self, texts: Sequence[Words], lang: str, cache: Cache, device: torch.device
-    ) -> SubwordEncoder:
-        name = self.name or default_model(lang)
+    def build(self, texts: Sequence[Words], cache: Cache, device: torch.device) -> SubwordEncoder:
+        name = self.name
         logger.info("Loading the encoder %s", name)
         try:
             with _quietly():

@@ -90,4 +90,4 @@ def test_bad_settings_and_models_are_refused(tmp_path):
 def test_the_missing_extra_is_named(monkeypatch):
     monkeypatch.setattr(importlib.util, "find_spec", lambda name: None)
     with pytest.raises(TaskoovError, match=r"spacy-taskoov\[transformers\]"):
-        build_frozen_transformer()
+        build_frozen_transformer(ENCODER)
