@@ -5,7 +5,10 @@ import sys
 import typer
 
 from spacy_taskoov.cli.convert import convert
+from spacy_taskoov.cli.evaluate import evaluate
 from spacy_taskoov.cli.pretrain import pretrain
+from spacy_taskoov.cli.train import train
+from spacy_taskoov.cli.training_options import TAKES_OVERRIDES
 from spacy_taskoov.errors import TaskoovError
 
 app = typer.Typer(
@@ -17,6 +20,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(convert)
+app.command(context_settings=TAKES_OVERRIDES)(train)
+app.command()(evaluate)
 app.command()(pretrain)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
-import torch
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
@@ -15,13 +14,14 @@ from thinc.api import Model, Optimizer
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import Job, add_vectors, get_shim, has_moving_input
-from spacy_taskoov.models.tokens import DocTokens, same_tokens
+from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.batch import Batch, sequence_lengths
 from spacy_taskoov.nn.network import STAGES, Network
 from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.census import Census
 from spacy_taskoov.pipeline.extensions import register_extensions, set_extension
-from spacy_taskoov.pipeline.first_network import build_network
+from spacy_taskoov.pipeline.first_network import build_network, extend
+from spacy_taskoov.pipeline.gold import Gold, training_job
 from spacy_taskoov.pipeline.settings import Settings
 from spacy_taskoov.pipeline.stages import Stages
 from spacy_taskoov.pipeline.stored import Stored
@@ -29,7 +29,6 @@ from spacy_taskoov.pipeline.supervision import request_supervision
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
 
-_TRAINING_WINDOW = 512  # Tokens. Training cuts longer sequences, between spans.
 _LABELS_SEEN_BY = 100  # Updates after which a label that has not occurred is pointed out.
 _BEFORE = "taskoov_before_review"
 
@@ -48,6 +47,8 @@ class Labeller(Stored):
     scheme_type: type[Scheme] = Scheme
     attributes: tuple[int, ...] = ()
     prefix = ""  # Of the score keys.
+    task = ""
+    _no_labels = ""  # What to say of training data that has none.
 
     def __init__(self, vocab: Vocab, model: Model, name: str, settings: Settings) -> None:
         if not isinstance(model, Model) or "spec" not in model.attrs:
@@ -60,9 +61,6 @@ class Labeller(Stored):
         self._added: list[str] = []
         self._absent: set[str] = set()
         self._updates = 0
-
-    def __setstate__(self, state: tuple) -> None:
-        super().__setstate__(state)
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -80,9 +78,13 @@ class Labeller(Stored):
 
     @property
     def stage(self) -> str:
-        """"teacher", "student", or "done" once `spacy train` has finished both."""
+        """One of "teacher", "student", and "done" once `spacy train` has finished both."""
         self._require_network()
         return self.stages.stage
+
+    def score_key(self, subset: str = "") -> str:
+        """The key of the F1 or accuracy on all words, or on "iv", "oov" or "unseen" ones."""
+        return "_".join(filter(None, [self.prefix, subset, "f" if self.task == "ner" else "acc"]))
 
     def start_student(self) -> None:
         """Freeze the teacher. Later updates train the student."""
@@ -111,11 +113,11 @@ class Labeller(Stored):
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         examples = list(get_examples())
         docs = [example.predicted for example in examples]
-        found = self._labels_in(examples)
+        found = self._read_gold(examples).labels(self.vocab)
         for label in (all_labels := [*self.labels, *(labels or ()), *found]):
             self._check_label(label)
         if not all_labels and len(examples) > 1:
-            raise TaskoovError(f"{self.name}: {self._why_no_labels()}")
+            raise TaskoovError(f"{self.name}: {self._no_labels}")
         self._census = Census()
         self._census.count(docs if found else [])
         self._census.is_complete = bool(found)
@@ -128,7 +130,7 @@ class Labeller(Stored):
         self._absent = set()
         self._intern_labels()
         if nlp is not None:
-            request_supervision(nlp, self.stages)
+            request_supervision(nlp, self.stages, self.prefix)
 
     def update(
         self,
@@ -150,8 +152,10 @@ class Labeller(Stored):
             return losses
         gold = self._read_gold(examples)
         self._take_in(gold)
-        join = self.stages.settings.join_sentences
-        loss, backprop = self.model.begin_update(self._gold_job(gold, join))
+        if not self.stages.shim.newest.scheme.size:
+            return losses
+        job = self._gold_job(gold, self.stages.settings.join_sentences)
+        loss, backprop = self.model.begin_update(job)
         backprop(1.0)
         losses[self.name] += loss
         if sgd:
@@ -164,8 +168,8 @@ class Labeller(Stored):
 
     def predict(self, docs: Iterable[Doc]) -> Predicted | None:
         scheme = self._network().scheme
-        if not scheme.size:
-            raise TaskoovError(f"{self.name} has no labels yet. {self._how_to_train()}")
+        if not scheme.labels:
+            raise self._untrained()
         tokens = DocTokens(list(docs), self.attributes)
         if not len(tokens):
             return None
@@ -195,13 +199,15 @@ class Labeller(Stored):
         if is_review:
             # spaCy's table multiplies by 100, and so shows 1, 2 or 3.
             scores[f"{self.prefix}_stage"] = (STAGES.index(self.stage) + 1) / 100
-        plain = scores.get(f"{self.prefix}_f", scores.get(f"{self.prefix}_acc"))
-        scores[f"{self.prefix}_progress"] = stages.progress if is_review else plain or 0.0
+        plain = scores[self.score_key()] or 0.0
+        scores[f"{self.prefix}_progress"] = stages.progress if is_review else plain
         return scores
 
     def dump_part(self, part: str) -> bytes:
         if self._census.pending:
             self._grow([])
+        if self._updates:
+            self._point_out_absent_labels()
         return self._census.to_bytes() if part == "census" else super().dump_part(part)
 
     def load_part(self, part: str, data: bytes) -> None:
@@ -211,3 +217,94 @@ class Labeller(Stored):
         super().load_part(part, data)
         self._absent, self._updates = set(self.labels), 0
         self._intern_labels()
+
+    def _read_gold(self, examples: Sequence[Example]) -> Gold:
+        raise NotImplementedError
+
+    def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
+        """[kept tokens]: tag ids, or FREE."""
+        raise NotImplementedError
+
+    def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
+        """[kept tokens] tag ids or FREE, and [all tokens] places that no span may cross."""
+        raise NotImplementedError
+
+    def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
+        raise NotImplementedError
+
+    def _scores(self, examples: Sequence[Example]) -> dict[str, Any]:
+        raise NotImplementedError
+
+    def _biases(self) -> Sequence[float]:
+        """The recall biases that a review chooses from."""
+        return (0.0,)
+
+    def _check_label(self, label: object) -> None:
+        if not isinstance(label, str) or not label:
+            raise TaskoovError(f"{self.name}: a label is {label!r}; expected a non-empty string.")
+
+    def _choices(self) -> dict[str, Any]:
+        return {"replace_below": self.cfg["replace_below"]}
+
+    def _network(self) -> Network:
+        self._require_network()
+        return self.stages.shim.network
+
+    def _require_network(self) -> None:
+        if self.stages.shim.is_empty:
+            raise self._untrained()
+
+    def _untrained(self) -> TaskoovError:
+        return TaskoovError(
+            f"The component {self.name!r} is not trained. Train it with `taskoov train FILE --task "
+            f"{self.task}` or `spacy train`, or call nlp.initialize and nlp.update with examples."
+        )
+
+    def _intern_labels(self) -> None:
+        for label in self.labels:
+            self.vocab.strings.add(label, allow_transient=False)
+
+    def _gold_job(self, gold: Gold, join: float) -> Job:
+        scheme = self.stages.shim.newest.scheme
+        return training_job(gold, self._gold_tags(gold, scheme), scheme, join)
+
+    def _take_in(self, gold: Gold) -> None:
+        """Make room for labels and words that `initialize` did not see."""
+        labels, known = gold.labels(self.vocab), self.labels
+        self._census.count(gold.tokens.docs)
+        new = [label for label in labels if label not in known]
+        for label in new:
+            self._check_label(label)
+        if new or self._census.is_due:
+            self._grow(new)
+        self._absent.difference_update(labels)
+        self._updates += 1
+        if self._updates == _LABELS_SEEN_BY:
+            self._point_out_absent_labels()
+
+    def _grow(self, labels: Sequence[str]) -> None:
+        network = self.stages.shim.newest
+        vocabulary = extend(network.vocabulary, self._census.take(), network.spec.embed)
+        self.stages.grow(vocabulary, network.scheme.extended(labels))
+        self._intern_labels()
+
+    def _point_out_absent_labels(self) -> None:
+        absent, self._absent = sorted(self._absent), set()
+        if absent:
+            warnings.warn(
+                f"{self.name!r} knows {', '.join(absent)}, which the new training data has not "
+                "shown so far. Training on it makes the model forget them. Mix in some of the "
+                "earlier data, or leave unlabelled the tokens that you have not checked.",
+                stacklevel=2,
+            )
+
+    def _review(self, examples: Sequence[Example]) -> None:
+        """Judge the trainer's weights, and label the Docs again if those are served from now on."""
+        docs = [example.predicted for example in examples]
+        dev, _ = add_vectors(self.model, self._gold_job(self._read_gold(examples), 0.0), False)
+        before = [doc.user_data.pop((_BEFORE, self.name), None) for doc in docs]
+        if self.stages.review(dev, self._biases()):
+            for doc, values in zip(docs, before, strict=True):
+                if values is not None and len(values) == len(doc):
+                    doc.from_array(list(self.attributes), values)
+            self.set_annotations(docs, self.predict(docs))

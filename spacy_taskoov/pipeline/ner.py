@@ -1,1 +1,163 @@
-def make_ner(): ...
+"""The `taskoov_ner` component."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE
+from spacy.language import Language
+from spacy.training import Example
+from spacy.vocab import Vocab
+from thinc.api import Model
+
+from spacy_taskoov.errors import check_number
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.predictor import Prediction
+from spacy_taskoov.nn.tuning import RECALL_BIASES
+from spacy_taskoov.pipeline.extensions import set_extension
+from spacy_taskoov.pipeline.gold import Gold, label_indices, read_gold
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.settings import Settings, default_config
+from spacy_taskoov.scoring import score_entities
+from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
+
+_MISSING, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # spaCy's values of ENT_IOB.
+
+
+@Language.factory(
+    "taskoov_ner",
+    assigns=["doc.ents", "token.ent_iob", "token.ent_type", "token._.is_rare", "span._.ent_score"],
+    default_config={"threshold": 0.0, "recall_bias": None, **default_config()},
+    default_score_weights={
+        "ents_stage": 0.0,
+        "ents_f": 0.0,
+        "ents_p": 0.0,
+        "ents_r": 0.0,
+        "ents_oov_f": 0.0,
+        "ents_unseen_f": None,
+        "ents_per_type": None,
+        "ents_progress": 1.0,
+    },
+)
+def make_ner(
+    nlp: Language,
+    name: str,
+    model: Model,
+    threshold: float,
+    recall_bias: float | None,
+    replace_below: int | None,
+    patience: int,
+    teacher_steps: int | None,
+    rate_scale: float,
+    average: float,
+    join_sentences: float,
+) -> "EntityLabeller":
+    settings = Settings(
+        replace_below=replace_below,
+        patience=patience,
+        teacher_steps=teacher_steps,
+        rate_scale=rate_scale,
+        average=average,
+        join_sentences=join_sentences,
+    )
+    return EntityLabeller(
+        nlp.vocab, model, name, settings, threshold=threshold, recall_bias=recall_bias
+    )
+
+
+class EntityLabeller(Labeller):
+    """Sets `doc.ents`, around any entities and blocked tokens that are already there."""
+
+    scheme_type = BiluoScheme
+    attributes = (ENT_IOB, ENT_TYPE)
+    prefix = "ents"
+    task = "ner"
+    _no_labels = (
+        "the training data has no entities. Check that the reference Docs have `ents`, and that "
+        "their offsets fit the tokens."
+    )
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        settings: Settings,
+        *,
+        threshold: float,
+        recall_bias: float | None,
+    ) -> None:
+        super().__init__(vocab, model, name, settings)
+        check_number("threshold", threshold, 0, 1)
+        if recall_bias is not None:
+            check_number("recall_bias", recall_bias, -20, 20)
+        self.cfg.update(threshold=threshold, recall_bias=recall_bias)
+
+    def _read_gold(self, examples: Sequence[Example]) -> Gold:
+        return read_gold(examples, self.attributes, _align_entities)
+
+    def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
+        tags, labels = self._encode(gold.tokens, gold.values, scheme)
+        iob, types = gold.values[gold.tokens.kept].T
+        return np.where((iob == _MISSING) | ((types != 0) & (labels == FREE)), FREE, tags)
+
+    def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
+        """A preset O stays free, since rulers mark so all that they do not match."""
+        preset = _is_preset(tokens)
+        if not preset.any():
+            return np.full(len(tokens.kept), FREE), preset
+        tags = np.where(preset[tokens.kept], self._encode(tokens, tokens.values, scheme)[0], FREE)
+        preset[tokens.kept] = False  # What is left is whitespace, which the model cannot see.
+        return tags, preset
+
+    def _encode(
+        self, tokens: DocTokens, values: np.ndarray, scheme: Scheme
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """[kept] tag ids, with O for labels that the scheme lacks, and [kept] label indices."""
+        labels = label_indices(values[tokens.kept, 1], scheme, self.vocab)
+        return BiluoScheme.encode(labels, tokens.opens(values[:, 0] == _BEGIN)), labels
+
+    def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
+        spans, preset = prediction.spans, _is_preset(tokens)
+        firsts, lasts = tokens.kept[spans.starts], tokens.kept[spans.stops - 1]
+        new = ~preset[firsts] & (prediction.scores >= self.cfg["threshold"])
+        firsts, lasts = firsts[new], lasts[new]
+        ids = np.array([self.vocab.strings[label] for label in self.labels], np.uint64)
+        sizes = lasts - firsts + 1
+        inside = np.arange(sizes.sum()) + np.repeat(firsts - sizes.cumsum() + sizes, sizes)
+        values = tokens.values.copy()
+        values[~preset] = _OUTSIDE, 0
+        values[inside, 0], values[inside, 1] = _INSIDE, np.repeat(ids[spans.labels[new]], sizes)
+        values[firsts, 0] = _BEGIN
+        tokens.write(self.attributes, values)
+        set_extension(tokens, "ent_score", prediction.scores[new].tolist(), firsts, lasts)
+
+    def _scores(self, examples: Sequence[Example]) -> dict[str, Any]:
+        return score_entities(examples, self.lexicon)
+
+    def _biases(self) -> Sequence[float]:
+        fixed = self.cfg["recall_bias"]
+        return RECALL_BIASES if fixed is None else (fixed,)
+
+    def _choices(self) -> dict[str, Any]:
+        return {**super()._choices(), "recall_bias": self.cfg["recall_bias"]}
+
+
+def _is_preset(tokens: DocTokens) -> np.ndarray:
+    """[all tokens]: is the token blocked, or in an entity?"""
+    return (tokens.values[:, 0] & 1).astype(bool)
+
+
+def _align_entities(example: Example) -> np.ndarray:
+    """Unlike spaCy's own alignment, this never gives O to a token that holds part of an entity."""
+    aligned, count = example.alignment.x2y, len(example.predicted)
+    iob, types = example.reference.to_array([ENT_IOB, ENT_TYPE]).T
+    doubtful = ((iob == _MISSING) | (types != 0))[aligned.data]
+    owners = np.repeat(np.arange(count), aligned.lengths)
+    outside = (aligned.lengths > 0) & (np.bincount(owners[doubtful], minlength=count) == 0)
+    values = np.zeros((count, 2), np.uint64)
+    values[outside, 0] = _OUTSIDE
+    for span in example.get_aligned_spans_y2x(example.reference.ents):
+        values[span.start : span.end] = np.array([_INSIDE, span.label], np.uint64)
+        values[span.start, 0] = _BEGIN
+    return values

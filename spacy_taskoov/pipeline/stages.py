@@ -50,6 +50,14 @@ class Stages:
             return self._served
         return (STAGES.index(self.stage) + self._served + 1e-6 * self.reviews) / len(STAGES)
 
+    @property
+    def reviews_left(self) -> int:
+        """The fewest reviews in which training can end."""
+        if self.stage == DONE:
+            return 0
+        learns = self.stage == TEACHER and isinstance(self.shim.newest.spec.oov, TrainedOovSpec)
+        return max(0, self.settings.patience * (1 + learns) - self._waited)
+
     def prepare_update(self) -> bool:
         """Make sure that there is a trainer. False if a supervised run has nothing left to do."""
         if self.shim.trainer is None and not (self._finished and self.supervised):

@@ -8,6 +8,7 @@ import srsly
 from spacy.pipeline import TrainablePipe
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import replacing
 
 
 class Stored(TrainablePipe):
@@ -34,12 +35,9 @@ class Stored(TrainablePipe):
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
-        folder = Path(path)
-        folder.mkdir(parents=True, exist_ok=True)
         for part in self._parts(exclude):
-            partial = folder / f"{part}.partial"
-            partial.write_bytes(self.dump_part(part))
-            partial.replace(folder / part)
+            with replacing(Path(path) / part) as file:
+                file.write(self.dump_part(part))
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
         for part in self._parts(exclude):

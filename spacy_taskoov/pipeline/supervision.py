@@ -39,7 +39,7 @@ def make_stages_callback(then: Callable | None = None) -> BeforeUpdate:
     return before_update
 
 
-def request_supervision(nlp: Language, stages: Stages) -> None:
+def request_supervision(nlp: Language, stages: Stages, prefix: str) -> None:
     """Put the callback in the pipeline's config, which `spacy train` reads after initializing."""
     training, filled = nlp.config["training"], nlp.config.interpolate()["training"]
     if filled["max_epochs"] == -1:
@@ -50,6 +50,11 @@ def request_supervision(nlp: Language, stages: Stages) -> None:
     own = training.get("before_update")
     if not own or own.get("@callbacks") != CALLBACK:
         training["before_update"] = {"@callbacks": CALLBACK, "then": own}
+    weights = training["score_weights"]
+    if prefix == "pos" and "pos_progress" not in weights:
+        # A factory has one set of default weights, and the tagger's are for `tag_`.
+        for key in [key for key in weights if key.startswith("tag_")]:
+            weights.setdefault(key.replace("tag", "pos", 1), weights[key])
     if not stages.keeps_best and filled["patience"]:
         # The run must outlast the teacher's plateau, during which no score rises.
         needed = 2 * stages.settings.patience * filled["eval_frequency"]

@@ -1,1 +1,139 @@
-def make_tagger(): ...
+"""The `taskoov_tagger` component."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from spacy.attrs import POS, TAG
+from spacy.language import Language
+from spacy.parts_of_speech import IDS as UD_TAGS
+from spacy.training import Example
+from spacy.vocab import Vocab
+from thinc.api import Model
+
+from spacy_taskoov.errors import TaskoovError, check_choice, check_flag
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.predictor import Prediction
+from spacy_taskoov.pipeline.extensions import set_extension
+from spacy_taskoov.pipeline.gold import Gold, label_indices, read_gold
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.settings import Settings, default_config
+from spacy_taskoov.scoring import score_tags
+from spacy_taskoov.text.schemes import FREE, Scheme
+
+# The last attribute is the one that is learned.
+_ATTRIBUTES = {"tag": (TAG,), "pos": (POS,), "both": (TAG, POS)}
+_NAMES = {TAG: "tag", POS: "pos"}
+_WHITESPACE = {TAG: "_SP", POS: "SPACE"}
+
+
+@Language.factory(
+    "taskoov_tagger",
+    assigns=["token.tag", "token.pos", "token._.is_rare", "token._.tag_score"],
+    default_config={"attribute": "tag", "overwrite": False, **default_config()},
+    default_score_weights={
+        "tag_stage": 0.0,
+        "tag_acc": 0.0,
+        "tag_oov_acc": 0.0,
+        "tag_unseen_acc": None,
+        "tag_progress": 1.0,
+    },
+)
+def make_tagger(
+    nlp: Language,
+    name: str,
+    model: Model,
+    attribute: str,
+    overwrite: bool,
+    replace_below: int | None,
+    patience: int,
+    teacher_steps: int | None,
+    rate_scale: float,
+    average: float,
+    join_sentences: float,
+) -> "TagLabeller":
+    settings = Settings(
+        replace_below=replace_below,
+        patience=patience,
+        teacher_steps=teacher_steps,
+        rate_scale=rate_scale,
+        average=average,
+        join_sentences=join_sentences,
+    )
+    return TagLabeller(nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite)
+
+
+class TagLabeller(Labeller):
+    """Sets `token.tag_`, `token.pos_` or both. Tags that are kept also guide their neighbours."""
+
+    task = "pos"
+
+    def __init__(
+        self,
+        vocab: Vocab,
+        model: Model,
+        name: str,
+        settings: Settings,
+        *,
+        attribute: str,
+        overwrite: bool,
+    ) -> None:
+        super().__init__(vocab, model, name, settings)
+        check_choice("attribute", attribute, _ATTRIBUTES)
+        check_flag("overwrite", overwrite)
+        self.cfg.update(attribute=attribute, overwrite=overwrite)
+        self.attributes = _ATTRIBUTES[attribute]
+        self.prefix = _NAMES[self.attributes[0]]
+        self._no_labels = (
+            f"the training data has no `{_NAMES[self.attributes[-1]]}_` values. Check the "
+            "reference Docs, and this component's `attribute` setting."
+        )
+
+    def _check_label(self, label: object) -> None:
+        super()._check_label(label)
+        if POS in self.attributes and label not in UD_TAGS:
+            raise TaskoovError(
+                f"{self.name}: {label!r} is not a Universal Dependencies tag, so `pos_` cannot "
+                'hold it. Set attribute = "tag".'
+            )
+
+    def _intern_labels(self) -> None:
+        super()._intern_labels()
+        self.vocab.strings.add(_WHITESPACE[TAG], allow_transient=False)
+
+    def _read_gold(self, examples: Sequence[Example]) -> Gold:
+        learned = self.attributes[-1]
+
+        def align(example: Example) -> np.ndarray:
+            tags = example.get_aligned(_NAMES[learned].upper())
+            return np.array([tag or 0 for tag in tags], np.uint64)
+
+        return read_gold(examples, [learned], align)
+
+    def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
+        return label_indices(gold.values[gold.tokens.kept, 0], scheme, self.vocab)
+
+    def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
+        preset, breaks = tokens.values[tokens.kept, -1], np.zeros(len(tokens), bool)
+        if self.cfg["overwrite"] or not preset.any():
+            return np.full(len(preset), FREE), breaks
+        return label_indices(preset, scheme, self.vocab), breaks
+
+    def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
+        strings, kept, scores = self.vocab.strings, tokens.kept, prediction.scores
+        ids = np.array([strings[label] for label in self.labels], np.uint64)
+        values = np.empty_like(tokens.values)
+        values[:] = np.array([strings[_WHITESPACE[a]] for a in self.attributes], np.uint64)
+        values[kept] = ids[prediction.spans.labels, None]
+        if not self.cfg["overwrite"] and tokens.values.any():
+            values = np.where(tokens.values != 0, tokens.values, values)
+            ours = tokens.values[kept, -1] == 0
+            kept, scores = kept[ours], scores[ours]
+        tokens.write(self.attributes, values)
+        set_extension(tokens, "tag_score", scores.tolist(), kept)
+
+    def _scores(self, examples: Sequence[Example]) -> dict[str, Any]:
+        scores: dict[str, Any] = {}
+        for attribute in self.attributes:
+            scores |= score_tags(examples, self.lexicon, _NAMES[attribute])
+        return scores

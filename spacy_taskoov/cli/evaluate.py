@@ -1,0 +1,53 @@
+"""`taskoov evaluate`."""
+
+import json
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from spacy_taskoov.cli.options import reads_labels
+from spacy_taskoov.cli.training_options import GpuId, use_gpu
+from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import replacing
+
+
+@reads_labels
+def evaluate(
+    model: Annotated[
+        str, typer.Argument(metavar="MODEL", help="A pipeline's folder, or an installed one.")
+    ],
+    file: Annotated[Path, typer.Argument(metavar="FILE", help="A labelled file or folder.")],
+    reading: ReadOptions,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="FILE.json", help="Save the scores.")
+    ] = None,
+    task: Annotated[
+        str | None, typer.Option(metavar="ner|pos", help="Score only this task's component.")
+    ] = None,
+    raw: Annotated[
+        bool,
+        typer.Option("--raw", help="Give the pipeline whole documents as text, not gold tokens."),
+    ] = False,
+    gpu_id: GpuId = -1,
+) -> None:
+    """Score a pipeline overall, by label, and on in-vocabulary, OOV and unseen words."""
+    from spacy_taskoov.pipeline.loading import load_pipeline
+    from spacy_taskoov.report.evaluation import prepare_trials, run_trial, score_table
+
+    if output and output.resolve() == file.resolve():
+        raise TaskoovError(f"{output}: would replace the input. Write it somewhere else.")
+    use_gpu(gpu_id)
+    nlp = load_pipeline(model)
+    trials, skipped = prepare_trials(nlp, file, reading, raw=raw)
+    for reason in skipped:
+        typer.echo(f"Not scored. {reason}", err=True)
+    scores: dict[str, Any] = {}
+    for trial in trials:
+        scores |= run_trial(nlp, trial)
+        typer.echo("\n".join([*trial.findings.lines(), *score_table(trial.labeller, scores), ""]))
+    if output:
+        with replacing(output) as stream:
+            stream.write(json.dumps(scores, indent=2).encode() + b"\n")
+        typer.echo(f"Wrote {output}.")

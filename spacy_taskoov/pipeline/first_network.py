@@ -1,0 +1,83 @@
+"""The network that a labeller's training starts from."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import load_model
+from thinc.api import Model
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.labeller import get_shim, initialize_inputs
+from spacy_taskoov.models.pieces import load_pieces
+from spacy_taskoov.nn.network import DONE, STUDENT, Network
+from spacy_taskoov.nn.specs import EmbedSpec
+from spacy_taskoov.text.schemes import Scheme
+from spacy_taskoov.text.vocabulary import Vocabulary
+
+
+def build_network(
+    model: Model,
+    name: str,
+    nlp: Language | None,
+    docs: Sequence[Doc],
+    counts: Mapping[str, int],
+    scheme: Scheme,
+    teacher: Path | None,
+) -> Network:
+    """A fresh network, or a fresh OOV strategy on the teacher of the pipeline at `teacher`."""
+    spec = model.attrs["spec"]
+    vector_width = initialize_inputs(model, docs, _pooled_width(nlp, name))
+    if teacher is None:
+        return Network(
+            spec=spec,
+            vocabulary=extend(Vocabulary(), counts, spec.embed),
+            scheme=scheme,
+            vector_width=vector_width,
+            pieces=load_pieces(spec.embed.pieces) if spec.embed.pieces else None,
+        )
+    source = _trained_network(teacher, name)
+    fits = replace(source.spec, oov=spec.oov) == spec and source.vector_width == vector_width
+    if not fits or not set(scheme.labels) <= set(source.scheme.labels):
+        raise TaskoovError(
+            f"{teacher}: its {name!r} has other labels or model settings. Only model.oov may differ."
+        )
+    network = Network(
+        spec=spec,
+        vocabulary=source.vocabulary,
+        scheme=source.scheme,
+        vector_width=vector_width,
+        pieces=source.pieces,
+    )
+    network.teacher.load_state_dict(source.teacher.state_dict())
+    network.stage = STUDENT if network.oov else DONE
+    network.decoding = replace(source.decoding, student_ready=False, replace_below=0)
+    return network
+
+
+def extend(vocabulary: Vocabulary, counts: Mapping[str, int], spec: EmbedSpec) -> Vocabulary:
+    return vocabulary.extended(
+        counts, ngram_length=spec.ngram_length, ngram_min_words=spec.ngram_min_words
+    )
+
+
+def _pooled_width(nlp: Language | None, name: str) -> int:
+    """The width of the vectors from the last `pooled_memory` ahead of this component, or 0."""
+    width = 0
+    for other, component in nlp.components if nlp else ():
+        if other == name:
+            break
+        if nlp and nlp.get_pipe_meta(other).factory == "pooled_memory":
+            width = component.width  # type: ignore[attr-defined]
+    return width
+
+
+def _trained_network(pipeline: Path, name: str) -> Network:
+    try:
+        return get_shim(load_model(pipeline).get_pipe(name).model).network  # type: ignore[attr-defined]
+    except (OSError, KeyError, AttributeError, IndexError) as error:
+        raise TaskoovError(
+            f"teacher is {pipeline}; expected a trained pipeline with a labeller named {name!r}."
+        ) from error

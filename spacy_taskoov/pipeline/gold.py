@@ -1,0 +1,60 @@
+"""Gold labels on the predicted Docs' tokens. Whatever cannot be aligned is unlabelled."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from spacy.attrs import SENT_START
+from spacy.training import Example
+from spacy.vocab import Vocab
+
+from spacy_taskoov.models.labeller import Job
+from spacy_taskoov.models.tokens import DocTokens, same_tokens
+from spacy_taskoov.nn.batch import Batch, sequence_lengths
+from spacy_taskoov.text.schemes import FREE, Scheme
+
+_WINDOW = 512  # Tokens. Training cuts longer sequences, between spans.
+
+
+class Gold(NamedTuple):
+    tokens: DocTokens
+    values: np.ndarray  # [all tokens, attributes]. The last is the label's string id, or 0.
+    sentence_starts: np.ndarray  # [all tokens]
+
+    def labels(self, vocab: Vocab) -> list[str]:
+        ids = np.unique(self.values[self.tokens.kept, -1]).tolist()
+        return sorted(vocab.strings[label] for label in ids if label)
+
+
+def read_gold(
+    examples: Sequence[Example], attributes: Sequence[int], align: Callable[[Example], np.ndarray]
+) -> Gold:
+    """`align` gives the [tokens, attributes] values of an example that is tokenized otherwise."""
+    tables = [np.zeros((0, len(attributes) + 1), np.uint64)]
+    for example in examples:
+        if same_tokens(example.predicted, example.reference):
+            tables.append(example.reference.to_array([SENT_START, *attributes]))
+        elif len(example.predicted):
+            starts = [bool(start) for start in example.get_aligned_sent_starts()]
+            tables.append(np.column_stack([np.array(starts, np.uint64), align(example)]))
+    table = np.concatenate(tables)
+    tokens = DocTokens([example.predicted for example in examples])
+    return Gold(tokens, table[:, 1:], table[:, 0] == 1)
+
+
+def label_indices(ids: np.ndarray, scheme: Scheme, vocab: Vocab) -> np.ndarray:
+    """The place of each string id among the scheme's labels, or FREE."""
+    places = {vocab.strings[label]: place for place, label in enumerate(scheme.labels)}
+    distinct, index = np.unique(ids, return_inverse=True)
+    return np.array([places.get(label, FREE) for label in distinct.tolist()], np.int64)[index]
+
+
+def training_job(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> Job:
+    """One sequence a sentence, but a share `join` run on from the one before, as in raw text."""
+    tokens = gold.tokens
+    opens = tokens.opens(gold.sentence_starts)
+    if join and len(opens):
+        opens[1:] &= torch.rand(len(opens) - 1).numpy() >= join
+    lengths = sequence_lengths(opens, scheme.continues(tags), _WINDOW)
+    return Job(tokens, Batch(tokens.words, tokens.index, lengths, tags), {})

@@ -1,0 +1,84 @@
+"""Training configs, put together from the fragments in this folder.
+
+A fragment holds only what differs from base.cfg and the factory's defaults. It calls the tagger or
+entity recognizer `labeller`, which becomes `tagger` or `ner`.
+"""
+
+from collections.abc import Mapping
+from importlib.resources import files
+from typing import TYPE_CHECKING, Any
+
+from spacy_taskoov.errors import TaskoovError, check_choice
+
+if TYPE_CHECKING:
+    from thinc.api import Config
+
+PRESETS = ("default", "pieces", "memory", "transformer", "paper")
+BASELINES = ("random-unk", "single-unk", "lazaridou", "khodak", "schick", "akbik")
+COMPONENTS = {"ner": "ner", "pos": "tagger"}
+
+_STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within the next bounds.
+_BATCH_TOKENS = (200, 1000)
+_REVIEW_STEPS = (50, 1000)  # A review comes about once an epoch, within these bounds.
+
+
+def build_config(
+    preset: str,
+    *,
+    task: str,
+    lang: str,
+    tokens: int,
+    encoder_model: str | None = None,
+    overrides: Mapping[str, Any] | None = None,
+) -> "Config":
+    """The config for a training set of this many tokens. `overrides` has dotted keys."""
+    from spacy.util import set_dot_to_object
+
+    from spacy_taskoov.pipeline.settings import default_config
+
+    check_choice("preset", preset, [*PRESETS, *(f"paper-{name}" for name in BASELINES)])
+    name = COMPONENTS[task]
+    labeller = {"factory": f"taskoov_{name}", **default_config()}
+    config = _fragment("base", name).merge({"components": {name: labeller}})
+    config["nlp"]["lang"] = lang
+    config["corpora"]["train"]["task"] = config["corpora"]["dev"]["task"] = task
+    config["training"]["batcher"]["size"] = _clip(tokens // _STEPS_AN_EPOCH, _BATCH_TOKENS)
+    first, _, baseline = preset.partition("-")
+    config = config.merge(_fragment(first, name))
+    if baseline:
+        config = config.merge(_fragment(f"baselines/{baseline}", name))
+    _name_encoder_model(config, preset, encoder_model)
+    steps = _clip(tokens // config["training"]["batcher"]["size"], _REVIEW_STEPS)
+    config["training"]["eval_frequency"] = steps
+    for key, value in (overrides or {}).items():
+        try:
+            set_dot_to_object(config, key, value)
+        except (KeyError, TypeError):
+            raise TaskoovError(f"--{key}: the {preset} config has no such section.") from None
+    return config
+
+
+def _fragment(file: str, component: str) -> "Config":
+    from thinc.api import Config
+
+    text = (files(__name__) / f"{file}.cfg").read_text("utf-8")
+    for before in ("components.", '"'):
+        text = text.replace(f"{before}labeller", f"{before}{component}")
+    return Config().from_str(text, interpolate=False)
+
+
+def _name_encoder_model(config: "Config", preset: str, model: str | None) -> None:
+    """A fragment that uses a pretrained model reads its name from `paths.encoder_model`."""
+    from spacy_taskoov.presets.encoder_models import default_encoder_model
+
+    if "encoder_model" in config["paths"]:
+        lang = config["nlp"]["lang"]
+        config["paths"]["encoder_model"] = model or default_encoder_model(preset, lang)
+    elif model:
+        raise TaskoovError(
+            f"The {preset} preset uses no pretrained model. Add --preset pieces or transformer."
+        )
+
+
+def _clip(value: int, bounds: tuple[int, int]) -> int:
+    return max(bounds[0], min(value, bounds[1]))

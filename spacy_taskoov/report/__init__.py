@@ -1,0 +1,1 @@
+"""Scoring a pipeline on a file, and the page that shows where it fails."""

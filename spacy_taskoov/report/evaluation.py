@@ -1,0 +1,102 @@
+"""Scoring a pipeline's labellers on a labelled file."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
+from spacy_taskoov.corpora.reader import make_example
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.loading import find_labellers
+from spacy_taskoov.scoring import SUBSETS
+
+_SUBSET_NAMES = {"": "All", "iv": "In-vocabulary", "oov": "OOV", "unseen": "Unseen"}
+
+
+class Trial(NamedTuple):
+    """A labeller, and unlabelled Docs paired with the gold ones for its task."""
+
+    labeller: Labeller
+    examples: list[Example]
+    findings: Findings
+
+
+def prepare_trials(
+    nlp: Language, path: Path, reading: ReadOptions, *, raw: bool
+) -> tuple[list[Trial], list[str]]:
+    """A trial for each labeller whose labels the file holds, and why any other has none.
+
+    With `raw`, the pipeline gets each document's text, and not the file's tokens and sentences.
+    """
+    labellers = [found for found in find_labellers(nlp) if reading.task in (None, found.task)]
+    if not labellers:
+        wanted = f" for --task {reading.task}" if reading.task else ""
+        raise TaskoovError(f"The pipeline has no taskoov_ner or taskoov_tagger{wanted}.")
+    trials, reasons = [], []
+    for labeller in labellers:
+        findings, options = Findings(), replace(reading, task=labeller.task)
+        try:
+            golds = list(read_docs(path, nlp, options, by_sentence=not raw, findings=findings))
+            examples = [Example(nlp.make_doc(g.text), g) if raw else make_example(g) for g in golds]
+            _check_labels(labeller, golds, path)
+        except TaskoovError as error:
+            reasons.append(f"{labeller.name}: {error}" if len(labellers) > 1 else str(error))
+        else:
+            trials.append(Trial(labeller, examples, findings))
+    if not trials:
+        raise TaskoovError(" ".join(reasons))
+    return trials, reasons
+
+
+def run_trial(nlp: Language, trial: Trial) -> dict[str, Any]:
+    """The labeller's scores, and the pipeline's speed in words a second."""
+    scores, labeller = nlp.evaluate(trial.examples), trial.labeller
+    own = ("ents_",) if labeller.task == "ner" else ("tag_", "pos_")
+    return {
+        key: value
+        for key, value in scores.items()
+        if key == "speed" or (key.startswith(own) and not key.endswith("_progress"))
+    }
+
+
+def score_table(labeller: Labeller, scores: dict[str, Any]) -> Iterator[str]:
+    """The lines of a plain table: each subset of words, then each label."""
+    measures = ("p", "r", "f") if labeller.task == "ner" else ("acc",)
+    titles = {"p": "Precision", "r": "Recall", "f": "F1", "acc": "Accuracy"}
+    by_label = scores.get(f"{labeller.prefix}_per_type") or {}
+    width = max(map(len, [*_SUBSET_NAMES.values(), *by_label, labeller.name]))
+
+    def line(name: str, cells: Sequence[str | float | None]) -> str:
+        texts = (c if isinstance(c, str) else "-" if c is None else f"{100 * c:.2f}" for c in cells)
+        return name.ljust(width) + "".join(text.rjust(11) for text in texts)
+
+    yield line(labeller.name, [titles[measure] for measure in measures])
+    for subset in ("", *SUBSETS):
+        stem = labeller.score_key(subset).rpartition("_")[0]
+        yield line(_SUBSET_NAMES[subset], [scores.get(f"{stem}_{m}") for m in measures])
+    yield ""
+    yield line("By label", [titles[measure] for measure in "prf"])
+    for label, row in by_label.items():
+        yield line(label, [row[measure] for measure in "prf"])
+
+
+def _check_labels(labeller: Labeller, golds: Sequence[Doc], path: Path) -> None:
+    column = "ENT_TYPE" if labeller.task == "ner" else "TAG"
+    strings = labeller.vocab.strings
+    known = {strings[label] for label in labeller.labels}
+    found = [label for gold in golds for label in gold.to_array(column).tolist() if label]
+    if not found:
+        raise TaskoovError(f"{path}: holds no labels to score. Check --task and --column.")
+    least = 0 if labeller.task == "ner" else len(found) / 2
+    if sum(label in known for label in found) <= least:
+        stranger = strings[next(label for label in found if label not in known)]
+        raise TaskoovError(
+            f"{path}: its labels, such as {stranger!r}, are not the model's, such as "
+            f"{labeller.labels[0]!r}. Name the right column with --column."
+        )

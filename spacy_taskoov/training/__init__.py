@@ -1,0 +1,1 @@
+"""Training from the command line: the data, the config, the progress display and checkpoints."""
