@@ -7,6 +7,8 @@ from typing import Annotated
 import typer
 
 from spacy_taskoov.cli.options import Lang, blank_pipeline
+from spacy_taskoov.corpora import Findings, ReadOptions
+from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 _SETTING = "--components.pooled_memory.model.path"
@@ -14,10 +16,13 @@ _SETTING = "--components.pooled_memory.model.path"
 
 def pretrain(
     text: Annotated[
-        list[Path], typer.Argument(help="UTF-8 files (or .gz), a sentence or paragraph a line.")
+        list[Path], typer.Argument(help="Text files (or .gz), a sentence or paragraph a line.")
     ],
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the model.")],
     lang: Lang = "xx",
+    encoding: Annotated[
+        str | None, typer.Option(help="The files' encoding, unless Unicode or Windows-1252.")
+    ] = None,
     hidden_width: Annotated[int, typer.Option(help="LSTM units in each direction.")] = 256,
     epochs: Annotated[int, typer.Option(help="Passes over the text.")] = 1,
     seed: Annotated[int, typer.Option(help="The random seed.")] = 0,
@@ -43,7 +48,10 @@ def pretrain(
             "--output folder."
         )
     device = torch.device("cpu") if gpu_id < 0 else torch.device("cuda", gpu_id)
-    tokenize, raw = line_tokenizer(blank_pipeline(lang)), RawText(text)
+    tokenize, sources = line_tokenizer(blank_pipeline(lang)), _sources(text, encoding)
+    raw = RawText(
+        ", ".join(map(str, text)), lambda: (line for s in sources for _, line in s.lines())
+    )
     typer.echo(f"{raw.characters:,} characters to train on, {len(raw.held_out):,} lines held out")
     started, step = time.monotonic(), None
     for step in pretraining.pretrain(raw, tokenize, output, plan, resume=resume, device=device):
@@ -54,3 +62,12 @@ def pretrain(
     if step is None:
         typer.echo(f"Nothing is left to do at --epochs {epochs}. Raise it to train further.")
     typer.echo(f"To use it: taskoov train --preset memory {_SETTING} {output} ...")
+
+
+def _sources(paths: list[Path], encoding: str | None) -> list[Source]:
+    for path in paths:
+        if not path.is_file():
+            raise TaskoovError(
+                f"{path} is not a file. Give text files; they are read several times, so no pipes."
+            )
+    return [Source(path, ReadOptions(None, encoding=encoding), Findings()) for path in paths]

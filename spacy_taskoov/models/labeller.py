@@ -76,7 +76,7 @@ def add_vectors(model: Model, job: Job, is_train: bool) -> tuple[Batch, Callable
     tokens, parts = job.tokens, []
     learns = is_train and has_moving_input(model)
     if len(model.layers) > 1:
-        outputs, backprop = model.layers[1](list(tokens.docs), is_train=learns)
+        outputs, backprop = model.layers[1](list(tokens.docs), is_train=is_train)
         parts.append(xp2torch(model.ops.xp.concatenate(outputs)))
     if width := model.attrs["pooled_width"]:
         parts.append(torch.from_numpy(np.concatenate([_pooled(d, width) for d in tokens.docs])))

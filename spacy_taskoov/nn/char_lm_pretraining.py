@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from spacy_taskoov.errors import TaskoovError, check_integer
+from spacy_taskoov.files import replacing
 from spacy_taskoov.nn.char_lm import CharLM, as_line, choose_alphabet
 from spacy_taskoov.nn.char_lm_text import RawText
 from spacy_taskoov.nn.char_lm_training import BLOCK_CHARACTERS, Trainer
@@ -82,9 +83,8 @@ def pretrain(
 
 def _save(folder: Path, trainer: Trainer, progress: dict[str, Any]) -> None:
     meta, weights = trainer.model.state()
-    partial = folder / f"{FILE_NAME}.partial"
-    partial.write_bytes(pack(_KIND, _VERSION, meta | progress, weights | trainer.state()))
-    partial.replace(folder / FILE_NAME)
+    with replacing(folder / FILE_NAME) as file:
+        file.write(pack(_KIND, _VERSION, meta | progress, weights | trainer.state()))
 
 
 def _resume(folder: Path, run: dict[str, Any], device: torch.device) -> tuple[Trainer, int]:

@@ -10,10 +10,12 @@ from spacy.util import load_model
 from thinc.api import Model
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
 from spacy_taskoov.models.labeller import get_shim, initialize_inputs
 from spacy_taskoov.models.pieces import load_pieces
 from spacy_taskoov.nn.network import DONE, STUDENT, Network
 from spacy_taskoov.nn.specs import EmbedSpec
+from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.text.schemes import Scheme
 from spacy_taskoov.text.vocabulary import Vocabulary
 
@@ -29,7 +31,9 @@ def build_network(
 ) -> Network:
     """A fresh network, or a fresh OOV strategy on the teacher of the pipeline at `teacher`."""
     spec = model.attrs["spec"]
-    vector_width = initialize_inputs(model, docs, _pooled_width(nlp, name))
+    load_frozen_transformers(nlp)
+    memory = find_memory(nlp, name)
+    vector_width = initialize_inputs(model, docs, memory.width if memory else 0)
     if teacher is None:
         return Network(
             spec=spec,
@@ -63,15 +67,15 @@ def extend(vocabulary: Vocabulary, counts: Mapping[str, int], spec: EmbedSpec) -
     )
 
 
-def _pooled_width(nlp: Language | None, name: str) -> int:
-    """The width of the vectors from the last `pooled_memory` ahead of this component, or 0."""
-    width = 0
+def find_memory(nlp: Language | None, name: str) -> PooledMemory | None:
+    """The last `pooled_memory` ahead of this component."""
+    memory = None
     for other, component in nlp.components if nlp else ():
         if other == name:
             break
-        if nlp and nlp.get_pipe_meta(other).factory == "pooled_memory":
-            width = component.width  # type: ignore[attr-defined]
-    return width
+        if isinstance(component, PooledMemory):
+            memory = component
+    return memory
 
 
 def _trained_network(pipeline: Path, name: str) -> Network:

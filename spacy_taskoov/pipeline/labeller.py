@@ -20,8 +20,9 @@ from spacy_taskoov.nn.network import STAGES, Network
 from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.census import Census
 from spacy_taskoov.pipeline.extensions import register_extensions, set_extension
-from spacy_taskoov.pipeline.first_network import build_network, extend
+from spacy_taskoov.pipeline.first_network import build_network, extend, find_memory
 from spacy_taskoov.pipeline.gold import Gold, training_job
+from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.settings import Settings
 from spacy_taskoov.pipeline.stages import Stages
 from spacy_taskoov.pipeline.stored import Stored
@@ -61,6 +62,7 @@ class Labeller(Stored):
         self._added: list[str] = []
         self._absent: set[str] = set()
         self._updates = 0
+        self._memory: PooledMemory | None = None
 
     @property
     def labels(self) -> tuple[str, ...]:
@@ -127,7 +129,7 @@ class Labeller(Stored):
         shim.trainer = None
         shim.serve(network)
         self.stages = Stages(shim, self.stages.settings, keeps_best=self.stages.keeps_best)
-        self._absent = set()
+        self._absent, self._memory = set(), find_memory(nlp, self.name)
         self._intern_labels()
         if nlp is not None:
             request_supervision(nlp, self.stages, self.prefix)
@@ -150,6 +152,8 @@ class Labeller(Stored):
             return losses
         if not self.stages.prepare_update():
             return losses
+        if self._memory:
+            self._memory._serve_training([example.predicted for example in examples])
         gold = self._read_gold(examples)
         self._take_in(gold)
         if not self.stages.shim.newest.scheme.size:

@@ -17,11 +17,13 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
 from spacy_taskoov.errors import TaskoovError, check_choice, check_flag
+from spacy_taskoov.files import replacing
 from spacy_taskoov.memory.layers import SCOPES, Memory, Text
 from spacy_taskoov.memory.table import Settings
 from spacy_taskoov.models.embedders import char_lm  # noqa: F401  (registers the default)
 from spacy_taskoov.models.embedders.frozen import chunks, spread, words_of
 from spacy_taskoov.models.embedders.reader import Reader
+from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
 from spacy_taskoov.pipeline.stored import Stored
 
 if not Doc.has_extension("pooled_vectors"):
@@ -117,9 +119,8 @@ class PooledMemory(Stored):
 
     def save_memory(self, path: str | Path) -> None:
         """Write the words seen at prediction to one file."""
-        partial = Path(f"{path}.partial")
-        partial.write_bytes(self._memory.dump_seen())
-        partial.replace(path)
+        with replacing(path) as file:
+            file.write(self._memory.dump_seen())
 
     def load_memory(self, path: str | Path) -> None:
         """Replace the words seen at prediction by those that `save_memory` wrote."""
@@ -137,6 +138,7 @@ class PooledMemory(Stored):
         docs = [eg.predicted for eg in get_examples() if words_of(eg.predicted)[0]]
         if not docs:
             raise TaskoovError(f"The examples for {self.name!r} hold no words. Check the corpus.")
+        load_frozen_transformers(nlp)
         reader = Reader(self.model)
         width = reader.initialize(docs)
         memory = Memory(width, self._settings, reader.own.fingerprint if reader.own else "")

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from safetensors import SafetensorError
 from spacy.util import logger, registry
 from torch import Tensor
 
@@ -33,9 +34,9 @@ def build_frozen_transformer(
     if layers is not None:
         check_integer("layers", layers, 1)
     check_choice("precision", precision, ("auto", "float32", "bfloat16"))
-    if importlib.util.find_spec("spacy_transformers") is None:
+    if importlib.util.find_spec("transformers") is None:
         raise TaskoovError(
-            "spacy_taskoov.FrozenTransformer.v1 needs spacy-transformers, which is not installed. "
+            "spacy_taskoov.FrozenTransformer.v1 needs transformers, which is not installed. "
             'Install the `transformers` extra: pip install "spacy-taskoov[transformers]"'
         )
     return frozen_embedder(_Recipe(name, layers, precision), width=width, cache_mb=cache_mb)
@@ -64,20 +65,20 @@ class _Recipe:
         name = self.name
         logger.info("Loading the encoder %s", name)
         try:
-            with _quietly():
-                loaded = self._download(name)
+            with _quietly(bars=True):
+                network, tokenizer = self._download(name)
         except TaskoovError:
             raise
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, SafetensorError) as error:
             raise TaskoovError(
                 f"Cannot load the encoder {name!r}: {str(error).splitlines()[0]} Expected a "
-                "Hugging Face hub name, or a folder with a model and its tokenizer. Check the "
-                "name and the connection."
+                "Hugging Face hub name or a folder, with safetensors weights and a tokenizer. "
+                "Check the name and the connection."
             ) from error
         return SubwordEncoder(
-            network=loaded.transformer.to(device, choose_dtype(self.precision, device)),
-            tokenizer=loaded.tokenizer.backend_tokenizer.to_str(),
-            unknown=loaded.tokenizer.unk_token_id or 0,
+            network=network.to(device, choose_dtype(self.precision, device)),
+            tokenizer=tokenizer.backend_tokenizer.to_str(),
+            unknown=tokenizer.unk_token_id or 0,
         )
 
     def restore(
@@ -85,8 +86,10 @@ class _Recipe:
     ) -> SubwordEncoder:
         import transformers
 
-        config = transformers.CONFIG_MAPPING[meta["config"]["model_type"]].from_dict(meta["config"])
-        with _quietly():
+        # A config's choice of implementation can name code on the hub, so the file gets no say.
+        stored = {k: v for k, v in meta["config"].items() if "_implementation" not in k}
+        config = transformers.CONFIG_MAPPING[stored["model_type"]].from_dict(stored)
+        with _quietly(bars=False):
             network, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
                 None,
                 config=config,
@@ -104,9 +107,9 @@ class _Recipe:
             network=network.to(device), tokenizer=meta["tokenizer"], unknown=meta["unknown"]
         )
 
-    def _download(self, name: str) -> Any:
-        from spacy_transformers.layers.transformer_model import huggingface_from_pretrained
-        from transformers import AutoConfig
+    def _download(self, name: str) -> tuple[Any, Any]:
+        """The network and tokenizer. spacy-transformers' loader would accept pickled weights."""
+        from transformers import AutoConfig, AutoModel, AutoTokenizer
 
         config = AutoConfig.from_pretrained(name, trust_remote_code=False)
         depth = getattr(config, "num_hidden_layers", None)
@@ -121,25 +124,31 @@ class _Recipe:
         lower: dict[str, Any] = {"num_hidden_layers": layers}
         if getattr(config, "layer_types", None):
             lower["layer_types"] = config.layer_types[:layers]
-        loaded = huggingface_from_pretrained(name, {"use_fast": True}, lower)
-        tokenizer = loaded.tokenizer
+        tokenizer = AutoTokenizer.from_pretrained(name, trust_remote_code=False)
         if not tokenizer.is_fast or len(tokenizer) <= len(tokenizer.all_special_ids):
             raise TaskoovError(
                 f"{name!r} has no tokenizer that the `tokenizers` library can run. Choose a model "
                 "that comes with a tokenizer.json."
             )
-        return loaded
+        network = AutoModel.from_pretrained(
+            name, use_safetensors=True, trust_remote_code=False, **lower
+        )
+        return network, tokenizer
 
 
 @contextmanager
-def _quietly() -> Iterator[None]:
+def _quietly(*, bars: bool) -> Iterator[None]:
     """Leaving out layers is intended, so hide the report on it. Keep torch's random numbers."""
     from transformers.utils import logging
 
-    verbosity = logging.get_verbosity()
+    verbosity, had_bars = logging.get_verbosity(), logging.is_progress_bar_enabled()
     logging.set_verbosity_error()
+    if not bars:
+        logging.disable_progress_bar()
     try:
         with torch.random.fork_rng(devices=[]):
             yield
     finally:
         logging.set_verbosity(verbosity)
+        if had_bars and not bars:
+            logging.enable_progress_bar()
