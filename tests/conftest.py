@@ -1,0 +1,45 @@
+"""Tiny trained pipelines. The session's own are shared: to change one, load it from its folder."""
+
+import pytest
+import samples
+import torch
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _one_thread():
+    torch.set_num_threads(1)
+
+
+def _with_student(name, **settings):
+    nlp = samples.trained(name, **settings)
+    nlp.get_pipe(name).start_student()
+    samples.update(nlp, samples.examples(nlp, 300, per_doc=2), 60)
+    return nlp
+
+
+def _saved(nlp, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("pipeline")
+    nlp.to_disk(folder)
+    return folder
+
+
+@pytest.fixture(scope="session")
+def ner_nlp():
+    """A component "ner" that finds PER, LOC and ORG."""
+    return _with_student("ner")
+
+
+@pytest.fixture(scope="session")
+def tagger_nlp():
+    """A component "tagger" that writes UPOS to both `tag_` and `pos_`."""
+    return _with_student("tagger", attribute="both")
+
+
+@pytest.fixture(scope="session")
+def ner_folder(ner_nlp, tmp_path_factory):
+    return _saved(ner_nlp, tmp_path_factory)
+
+
+@pytest.fixture(scope="session")
+def tagger_folder(tagger_nlp, tmp_path_factory):
+    return _saved(tagger_nlp, tmp_path_factory)
