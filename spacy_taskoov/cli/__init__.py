@@ -6,6 +6,7 @@ import typer
 
 from spacy_taskoov.cli.convert import convert
 from spacy_taskoov.cli.evaluate import evaluate
+from spacy_taskoov.cli.inspect import inspect
 from spacy_taskoov.cli.pretrain import pretrain
 from spacy_taskoov.cli.train import train
 from spacy_taskoov.cli.training_options import TAKES_OVERRIDES
@@ -20,6 +21,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command()(convert)
+app.command()(inspect)
 app.command(context_settings=TAKES_OVERRIDES)(train)
 app.command()(evaluate)
 app.command()(pretrain)

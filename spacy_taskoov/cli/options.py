@@ -33,6 +33,7 @@ _FLAGS = {
     "overlaps": ("longest|skip|refuse", "What to do with spans that overlap."),
     "blanks": ("missing|outside", "What an empty entity tag, '_', '-' or '?' means."),
 }
+_LARGEST_NUMBER = 100_000
 _ABOUT_TEXT = ("format", "word_column", "encoding")
 
 
@@ -89,16 +90,28 @@ def _flag(name: str) -> inspect.Parameter:
 
 
 def _label_names(value: str) -> tuple[str, ...]:
-    """Names between commas, or a file with one a line or a JSON list."""
+    """Names between commas, or a file with one a line or in JSON."""
     if "," in value:
         return tuple(name.strip() for name in value.split(","))
     try:
         text = Path(value).read_text("utf-8-sig").strip()
-        return tuple(
-            json.loads(text) if text.startswith("[") else map(str.strip, text.splitlines())
-        )
-    except (OSError, ValueError) as error:
+        if text.startswith(("[", "{")):
+            return _numbered_names(json.loads(text))
+        return tuple(map(str.strip, text.splitlines()))
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
         raise TaskoovError(
-            f"--labels is {value!r}; expected names between commas, or a file with one a line or "
-            f"a JSON list ({error})."
+            f"--labels is {value!r}; expected names between commas, or a file with one a line, a "
+            f"JSON list, or a JSON object of numbers and names ({error})."
         ) from None
+
+
+def _numbered_names(given: Any) -> tuple[str, ...]:
+    """From a list, doccano's label export, or Hugging Face's `id2label` or `label2id`."""
+    if isinstance(given, dict):
+        pairs = given.get("id2label", given).items()
+        names = dict((b, a) if isinstance(b, int) else (int(a), b) for a, b in pairs)
+    elif any(isinstance(label, dict) for label in given):
+        names = {label["id"]: label["text"] for label in given}
+    else:
+        return tuple(given)
+    return tuple(names.get(i, "") for i in range(min(max(names), _LARGEST_NUMBER) + 1))

@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from contextlib import nullcontext
 from pathlib import Path
 
-from spacy_taskoov.corpora.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats import READERS, detect_format
+from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
@@ -54,7 +54,8 @@ def _check_upos(record: Record) -> None:
 
 def _sources(path: Path, options: ReadOptions, findings: Findings) -> Iterator[Source]:
     if path.is_dir():
-        yield from (Source(file, options, findings) for file in _data_files(path, findings))
+        files = list(_data_files(path, options, findings))
+        yield from (Source(file, options, findings, None, len(files) > 1) for file in files)
     elif path.is_file():
         yield Source(path, options, findings)
     elif str(path) == "-" or path.exists():
@@ -70,14 +71,18 @@ def _sources(path: Path, options: ReadOptions, findings: Findings) -> Iterator[S
         raise TaskoovError(f"{path}: there is no such file or folder.")
 
 
-def _data_files(folder: Path, findings: Findings) -> Iterator[Path]:
-    for file in sorted(folder.rglob("*")):
+def _data_files(folder: Path, options: ReadOptions, findings: Findings) -> Iterator[Path]:
+    files = sorted(folder.rglob("*"))
+    brat_folders = {file.parent for file in files if file.suffix == ".ann" and options.task}
+    for file in files:
         parts = file.relative_to(folder).parts
         if not file.is_file() or any(part.startswith((".", "~$", "__MACOSX")) for part in parts):
             continue
         if file.suffix == ".txt" and file.with_suffix(".ann").is_file():
             continue  # Read together with its annotations.
-        if file.stem.lower() in _NOT_DATA_STEMS or file.suffix.lower() in _NOT_DATA_SUFFIXES:
+        if file.suffix == ".txt" and file.parent in brat_folders:
+            findings.note("Texts with no .ann file, left out", str(file))
+        elif file.stem.lower() in _NOT_DATA_STEMS or file.suffix.lower() in _NOT_DATA_SUFFIXES:
             findings.note("Files skipped as not being data", str(file))
         else:
             yield file

@@ -53,6 +53,18 @@ def add_unknown(entities: list[Entity], position: int) -> None:
     entities.append(Entity(entities.pop().start if joins else position, position + 1, None))
 
 
+def word_starts(words: Iterable[str], text: str) -> list[int] | None:
+    """Where each word starts, or None unless the text is just these words and whitespace."""
+    starts, position = [], 0
+    for word in words:
+        start = text.find(word, position)
+        if not word or start < 0 or text[position:start].strip():
+            return None
+        starts.append(start)
+        position = start + len(word)
+    return None if text[position:].strip() else starts
+
+
 def cut(record: Record, starts: Iterable[int]) -> Iterator[Record]:
     """Split a tokenized record before each of the given words, but never inside an entity."""
     words = record.words or []

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.corpora.records import Record, cut
+from spacy_taskoov.corpora.records import Entity, Record, cut, word_starts
 from spacy_taskoov.corpora.spans import SpanAligner
 from spacy_taskoov.errors import TaskoovError
 
@@ -34,6 +34,10 @@ def tokenized(
         ]
         entities = SpanAligner(record, words, starts, options, findings).align()
         whole = replace(record, text=None, words=words, spaces=spaces, entities=entities)
+        if words and options.task is not None and record.document_id is not None:
+            spaces[-1] = not words[-1].isspace()  # The document's next text must not touch it.
+        if options.task == "pos":
+            whole.tags, whole.entities = _span_tags(words, entities), []
         if words:
             yield from cut(whole, _sentence_starts(words) if len(words) > WHOLE_TEXT_TOKENS else [])
 
@@ -56,6 +60,13 @@ def documents(sentences: Iterable[Record], findings: Findings) -> Iterator[list[
         yield group
 
 
+def _span_tags(words: list[str], spans: list[Entity]) -> list[str | None]:
+    tags: list[str | None] = [None] * len(words)
+    for start, end, label in spans:
+        tags[start:end] = [label] * (end - start)
+    return tags
+
+
 def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list[int]]:
     """The file's own tokens if it gives them, and the language's otherwise, with their offsets."""
     if len(text) > nlp.max_length:
@@ -63,22 +74,26 @@ def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list
             f"{record.place}: the text has {len(text):,} characters, more than the limit of "
             f"{nlp.max_length:,}. Split it."
         )
-    if record.words is None:
-        doc = nlp.make_doc(text)
-        if doc.text != text:
-            raise TaskoovError(f"{record.place}: the {nlp.lang!r} tokenizer changes this text.")
-    else:
-        from spacy.tokens import Doc
-        from spacy.util import get_words_and_spaces
-
-        try:
-            words, spaces = get_words_and_spaces(record.words, text)
-        except ValueError:
-            raise TaskoovError(
-                f"{record.place}: the tokens do not spell the text {quote(text)}."
-            ) from None
-        doc = Doc(nlp.vocab, words=words, spaces=spaces)
+    if record.words is not None:
+        given = [word for word in record.words if not word.isspace()]
+        starts = word_starts(given, text)
+        if starts is None:
+            raise TaskoovError(f"{record.place}: the tokens do not spell the text {quote(text)}.")
+        return _with_whitespace(given, starts, text)
+    doc = nlp.make_doc(text)
+    if doc.text != text:
+        raise TaskoovError(f"{record.place}: the {nlp.lang!r} tokenizer changes this text.")
     return [token.text for token in doc], [token.idx for token in doc]
+
+
+def _with_whitespace(given: list[str], at: list[int], text: str) -> tuple[list[str], list[int]]:
+    """As in spaCy, whitespace is a token unless it is the one space after a word."""
+    tokens, end = [], 0
+    for word, start in zip([*given, ""], [*at, len(text)], strict=True):
+        end += 0 < end < start and text[end] == " "
+        tokens += [(text[end:start], end), (word, start)]
+        end = start + len(word)
+    return [word for word, _ in tokens if word], [start for word, start in tokens if word]
 
 
 def _sentence_starts(words: list[str]) -> Iterator[int]:

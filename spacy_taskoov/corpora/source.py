@@ -22,15 +22,24 @@ _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
 
 class Source:
-    """A file together with the options it is read under and the findings it adds to."""
+    """A file together with the options it is read under and the findings it adds to.
+
+    `is_one_of_many` says that it shares a folder with other data, and so is a document itself.
+    """
 
     def __init__(
-        self, path: Path, options: ReadOptions, findings: Findings, name: str | None = None
+        self,
+        path: Path,
+        options: ReadOptions,
+        findings: Findings,
+        name: str | None = None,
+        is_one_of_many: bool = False,
     ) -> None:
         self.path = path
         self.options = options
         self.findings = findings
         self.name = name or str(path)
+        self.is_one_of_many = is_one_of_many
 
     def place(self, line: int | None) -> str:
         return self.name if line is None else f"{self.name}, line {line}"

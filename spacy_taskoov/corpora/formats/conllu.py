@@ -5,11 +5,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.marks import Marks, is_document_comment
+from spacy_taskoov.corpora.formats.marks import Marks, is_document_comment
+from spacy_taskoov.corpora.formats.schemes import is_entity_tag
+from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.schemes import is_entity_tag
 from spacy_taskoov.corpora.source import Source
-from spacy_taskoov.corpora.tagging import TagReader, check_sentence_length
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _UPOS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SPACE SYM VERB X"
@@ -32,7 +32,7 @@ def read_conllu(source: Source) -> Iterator[Record]:
     sample = [row for row in sample if len(row) >= len(names)]
     column, get_tag = _label_column(source, names, sample)
     reader = TagReader(source, map(get_tag, sample))
-    marks = Marks(any(map(is_document_comment, source.head)))
+    marks = Marks(source.is_one_of_many or any(map(is_document_comment, source.head)))
     spaced = any("SpaceAfter=" in line or line.startswith("# text") for line in source.head)
     form = names.index("form")
     by_name = not str(source.options.column).isdecimal()

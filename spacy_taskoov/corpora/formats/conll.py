@@ -3,9 +3,9 @@
 import re
 from collections.abc import Iterator
 
+from spacy_taskoov.corpora.formats.rows import Row, read_rows
+from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.rows import Row, read_rows
-from spacy_taskoov.corpora.schemes import is_entity_tag
 from spacy_taskoov.corpora.source import Source
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')

@@ -5,8 +5,8 @@ from collections.abc import Iterable, Sequence
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.formats.schemes import EntityDecoder
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.schemes import EntityDecoder
 from spacy_taskoov.corpora.source import Source
 
 _INDEX = re.compile(r"(-?[0-9]{1,9})(?:\.0+)?")
@@ -27,7 +27,7 @@ class TagReader:
         if options.task is None:
             return record
         if options.labels is not None:
-            tags = [self._name(tag, line) for tag, line in zip(tags, lines, strict=True)]
+            tags = [label_name(self.source, *pair) for pair in zip(tags, lines, strict=True)]
         if options.task == "ner":
             record.entities = self._entities.decode(tags, lines)
         else:
@@ -37,18 +37,20 @@ class TagReader:
     def finish(self) -> None:
         self._entities.finish()
 
-    def _name(self, tag: str, line: int) -> str:
-        names = self.source.options.labels or ()
-        if not (match := _INDEX.fullmatch(tag)):
-            return tag
-        index = int(match[1])
-        if index in _IGNORED_INDEXES:
-            return ""
-        if not 0 <= index < len(names):
-            raise self.source.error(
-                line, f"the tag is {quote(tag)}, but --labels names only 0 to {len(names) - 1}."
-            )
-        return names[index]
+
+def label_name(source: Source, tag: str, line: int) -> str:
+    """The name that --labels gives a numbered tag. Any other tag is its own name."""
+    names = source.options.labels or ()
+    if not (match := _INDEX.fullmatch(tag)):
+        return tag
+    index = int(match[1])
+    if index in _IGNORED_INDEXES:
+        return ""
+    if not (0 <= index < len(names) and names[index]):
+        raise source.error(
+            line, f"--labels has no name for the tag {quote(tag)}; it counts its names from 0."
+        )
+    return names[index]
 
 
 def check_sentence_length(source: Source, line: int, tokens: int) -> None:

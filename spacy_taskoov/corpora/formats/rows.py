@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from itertools import chain, dropwhile, islice
 
 from spacy_taskoov.corpora import limits
-from spacy_taskoov.corpora.columns import find_columns, header_key, is_header
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.marks import Marks, is_docstart, is_document_comment
+from spacy_taskoov.corpora.formats.columns import find_columns, header_key, is_header
+from spacy_taskoov.corpora.formats.marks import Marks, is_docstart, is_document_comment
+from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
+from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.schemes import BLANK_TAGS, is_entity_tag
 from spacy_taskoov.corpora.source import Source
-from spacy_taskoov.corpora.tagging import TagReader, check_sentence_length
 
 Row = tuple[int, list[str]]
 
@@ -71,7 +71,8 @@ class _Table:
         self.seen = Counter(cells[label] for cells in sample if label is not None)
         self._drop_titles()
         self.tags = TagReader(source, self.seen)
-        self.marks = Marks(any(self._marks_document(cells) for _, cells in self.head))
+        marked = any(self._marks_document(cells) for _, cells in self.head)
+        self.marks = Marks(marked or source.is_one_of_many)
         self.pending: list[Row] = []
         self.ids: tuple[str, str] = ("", "")
         self.closed_ids: set[str] = set()

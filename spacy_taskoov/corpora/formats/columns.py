@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.corpora.schemes import BLANK_TAGS, is_entity_tag
 from spacy_taskoov.corpora.source import Source
 
 # Header names with case, spaces and punctuation removed; the earlier name wins.
@@ -59,11 +59,14 @@ def is_header(cells: Cells, options: ReadOptions) -> bool:
     return not keys.isdisjoint(NAMES["word"]) and not keys.isdisjoint(others)
 
 
-def find_columns(source: Source, header: Cells | None, rows: Sequence[Cells]) -> Columns:
-    """`rows` are sample rows of one width."""
+def find_columns(
+    source: Source, header: Cells | None, rows: Sequence[Cells], word: int | None = None
+) -> Columns:
+    """`rows` are sample rows of one width. `word` is given by a format that fixes it."""
     values = list(zip(*rows, strict=True)) or [() for _ in header or ()]
     options, keys = source.options, [header_key(name) for name in header or ()]
-    word = _asked(source, options.word_column, header, len(values))
+    if word is None:
+        word = _asked(source, options.word_column, header, len(values))
     if word is None:
         word = _named(keys, "word")
     label = _asked(source, options.column, header, len(values)) if options.task else None

@@ -1,0 +1,58 @@
+"""`taskoov inspect`."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from spacy_taskoov.cli.options import Lang, Task, blank_pipeline, reads_labels
+from spacy_taskoov.corpora import Findings, ReadOptions, read_docs, summary
+from spacy_taskoov.corpora.checks import find_faults, find_warnings
+from spacy_taskoov.corpora.profile import Profile
+from spacy_taskoov.errors import TaskoovError
+
+_EXAMPLES = 10
+
+
+@reads_labels
+def inspect(
+    train: Annotated[
+        Path, typer.Argument(metavar="TRAIN", help="A labelled file, a folder of them, or -.")
+    ],
+    task: Task,
+    reading: ReadOptions,
+    dev: Annotated[
+        Path | None, typer.Argument(metavar="[DEV]", help="Labelled data to compare it with.")
+    ] = None,
+    lang: Lang = "xx",
+    verbose: Annotated[
+        bool, typer.Option("--verbose", "-V", help=f"List repairs past the first {_EXAMPLES}.")
+    ] = False,
+) -> None:
+    """Show what labelled data holds, what is wrong with it, and which preset suits it.
+
+    Fails if the data cannot be trained on.
+    """
+    nlp = blank_pipeline(lang)
+
+    def read(title: str, path: Path, known: Profile | None) -> Profile:
+        findings = Findings()
+        docs = read_docs(path, nlp, reading, by_sentence=False, findings=findings)
+        profile = Profile(docs, task, known)
+        examples = None if verbose else _EXAMPLES
+        _section(f"{title}: {path}", summary.describe_file(profile, findings, examples))
+        return profile
+
+    train_profile = read("Training data", train, None)
+    dev_profile = None if dev is None else read("Dev data", dev, train_profile)
+    _section("Labels", summary.label_table(train_profile, dev_profile))
+    _section("Rare words", summary.rare_words(train_profile, dev_profile))
+    _section("Warnings", find_warnings(train_profile, dev_profile) or ["None."])
+    if faults := find_faults(train_profile, dev_profile):
+        raise TaskoovError(" ".join(faults))
+    _section("Presets", summary.preset_advice(train_profile))
+
+
+def _section(title: str, lines: Iterable[str]) -> None:
+    typer.echo("\n  ".join([title, *lines]) + "\n")

@@ -1,0 +1,63 @@
+"""brat standoff: a `.ann` file of annotations beside the `.txt` file that it points into."""
+
+import re
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+
+from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.formats.offsets import Span, set_spans
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.source import Source
+
+_TEXT_BOUND = re.compile(
+    r"T\S*\s+(\S+) +([0-9]{1,9} +[0-9]{1,9}(?:;[0-9]{1,9} [0-9]{1,9})*)(?:[\t ](.*))?"
+)
+_OTHER = re.compile(r"(?:[REAMN][0-9]\S*|#\S*|\*)\s")
+
+
+def is_brat(path: Path) -> bool:
+    return path.suffix == ".ann" or (path.suffix == ".txt" and path.with_suffix(".ann").is_file())
+
+
+def read_brat(source: Source) -> Iterator[Record]:
+    texts, notes = (_partner(source, suffix) for suffix in (".txt", ".ann"))
+    text = ""
+    for piece in texts.pieces(keep_line_ends=True):
+        text += piece
+        if len(text) > limits.LINE_CHARACTERS:
+            raise texts.error(
+                None, f"is longer than the limit of {limits.LINE_CHARACTERS:,} characters a text."
+            )
+    record = Record(notes.name, 1, text=text, id=source.path.stem)
+    spans = [] if source.options.task is None else list(_spans(notes, text))
+    yield set_spans(notes, record, spans)
+
+
+def _partner(source: Source, suffix: str) -> Source:
+    path = source.path.with_suffix(suffix)
+    if not path.is_file():
+        raise source.error(None, f"brat needs the file {path.name} beside it.")
+    return Source(path, source.options, source.findings)
+
+
+def _spans(source: Source, text: str) -> Iterator[Span]:
+    for number, line in source.lines():
+        line = line.strip()
+        if match := _TEXT_BOUND.fullmatch(line):
+            offsets = list(map(int, re.split("[ ;]+", match[2])))
+            pieces = list(zip(offsets[::2], offsets[1::2], strict=True))
+            if any(
+                text[end:start].strip() or start < end for (_, end), (start, _) in pairwise(pieces)
+            ):
+                source.note("Spans in separate pieces, left unlabelled", number, quote(line))
+                yield from (Span(start, end, None) for start, end in pieces)
+            else:  # brat also cuts a span into pieces where it crosses a line break.
+                yield Span(offsets[0], offsets[-1], match[1], match[3] or None)
+        elif _OTHER.match(line):
+            source.note("Relations, events, attributes and notes, left out", number)
+        elif line:
+            raise source.error(
+                number, f"expected an id, a label, offsets and text, but found {quote(line)}."
+            )

@@ -1,0 +1,64 @@
+"""A spreadsheet's rows, which hold either one token each or one whole text each."""
+
+import json
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import Any
+
+from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.formats.columns import header_key
+from spacy_taskoov.corpora.formats.json_fields import TEXT_FIELDS
+from spacy_taskoov.corpora.formats.json_records import read_objects
+from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row, read_rows
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.source import Source
+
+SAMPLE_ROWS = 100
+
+
+def read_table(source: Source, rows: Iterator[Row], separator: str) -> Iterator[Record]:
+    head = list(islice(rows, SAMPLE_ROWS))
+    header = text_header(source, [cells for _, cells in head])
+    if header is None:
+        return read_rows(source, chain(head, rows), separator)
+    for line, cells in head[:header]:
+        if any(cells):
+            source.note("Title lines skipped", line, quote(separator.join(cells)))
+    return read_objects(source, _objects(source, head[header][1], chain(head[header + 1 :], rows)))
+
+
+def text_header(source: Source, rows: list[list[str]]) -> int | None:
+    """Which row names a column of whole texts, unless there is also a column of tokens."""
+    asked = source.options.word_column
+    names = TEXT_FIELDS if asked is None else [header_key(str(asked))]
+    for i, cells in enumerate(rows[:HEADER_WITHIN]):
+        keys = [header_key(cell[:100]) for cell in cells]
+        if asked is None and not {"word", "token", "form"}.isdisjoint(keys):
+            return None
+        if (column := next((keys.index(n) for n in names if n in keys), None)) is not None:
+            texts = [row[column] for row in rows[i + 1 :] if len(row) > column and row[column]]
+            spaced = sum(" " in text.strip() or len(text) > 30 for text in texts)
+            return i if spaced * 2 > len(texts) else None
+    return None
+
+
+def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator[tuple[int, Any]]:
+    """Label Studio's CSV export holds each text's spans as JSON in one cell."""
+    names = (*TEXT_FIELDS, header_key(str(source.options.word_column)))
+    texts = {name for name in header if header_key(name) in names}
+    for line, cells in rows:
+        if any(cells[len(header) :]):
+            raise source.error(
+                line,
+                f"expected {len(header)} columns like the header, but found {len(cells)}: "
+                f"{quote(cells)}. Put quotes around a text that holds the separator.",
+            )
+        fields: dict[str, Any] = dict(zip(header, cells, strict=False))
+        for name, cell in fields.items():
+            if source.options.task and name not in texts and cell.startswith(("[[", "[{", "[]")):
+                try:
+                    fields[name] = json.loads(cell)
+                except (ValueError, RecursionError):
+                    raise source.error(line, f"{quote(cell)} is not valid JSON.") from None
+        if any(cells) and cells != header:
+            yield line, fields

@@ -1,0 +1,46 @@
+"""Plain text, one text a line, and how it is told from a file of tokens."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from spacy_taskoov.corpora.formats.columns import is_header
+from spacy_taskoov.corpora.formats.marks import is_docstart
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.source import Source
+
+
+def read_text(source: Source) -> Iterator[Record]:
+    if source.options.task is not None:
+        raise source.error(None, "plain text has no labels to read. Choose another --format.")
+    for number, line in source.lines():
+        if line.strip():
+            yield Record(source.name, number, text=line)
+
+
+def has_token_rows(source: Source, rows: list[list[str]]) -> bool:
+    """Whether the sample is one token a row beyond doubt, since anything else could be text."""
+    filled = [r for r in rows if any(r) and not r[0].startswith("#") and not is_docstart(r[0])]
+    if not filled:
+        return False
+    width, count = Counter(map(len, filled)).most_common(1)[0]
+    if count < 0.7 * len(filled):
+        return False
+    filled = [row for row in filled if len(row) == width]
+    if width == 1:
+        return len(filled) < len(rows) - 1 and ["."] in filled
+    if len(filled) > 1 and is_header(filled[0], source.options):
+        return True
+    if sum(" " in cell for row in filled for cell in row) * 2 > len(filled) * (width - 1):
+        return False
+    return any(map(_could_be_tags, zip(*filled, strict=True)))
+
+
+def _could_be_tags(column: tuple[str, ...]) -> bool:
+    tags = [c for c in column if c == "O" or c[:2] in ("B-", "I-", "E-", "S-", "L-", "U-")]
+    if len(tags) > 0.7 * len(column):
+        return True
+    capitals = [
+        cell for cell in column if cell.isascii() and cell == cell.upper() and len(cell) < 7
+    ]
+    tagged = len(capitals) > 0.9 * len(column) and sum(map(str.isupper, capitals)) * 2 > len(column)
+    return tagged and len(column) > 3

@@ -1,0 +1,130 @@
+"""Excel workbooks. Each cell is read as the text that was typed into it, where that survives."""
+
+import warnings
+import zipfile
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from datetime import datetime
+from itertools import islice
+from typing import Any
+
+from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.formats.columns import is_header
+from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row
+from spacy_taskoov.corpora.formats.tables import read_table, text_header
+from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.errors import TaskoovError
+
+_EXCEL_ROWS = 2**20
+
+
+def read_workbook(source: Source) -> Iterator[Record]:
+    """Every visible sheet with a header is read; if none has one, the first sheet with cells."""
+    _check_archive(source)
+    with _opened(source, values=False) as book:
+        heads = {
+            sheet.title: [
+                [str(c.value or "") for c in row] for row in islice(_cells(source, sheet), 50)
+            ]
+            for sheet in book.worksheets
+        }
+        filled = [title for title, rows in heads.items() if any(map(any, rows))]
+        visible = [title for title in filled if book[title].sheet_state == "visible"]
+        chosen = [title for title in visible if _has_header(source, heads[title])] or visible[:1]
+        for title in filled:
+            name = source.name + f", sheet {quote(title)}" * (len(filled) > 1)
+            part = Source(source.path, source.options, source.findings, name, source.is_one_of_many)
+            if title in chosen:
+                yield from read_table(part, _rows(part, book[title]), "\t")
+            else:
+                part.note("Sheets that are hidden or have no header, skipped", None)
+
+
+def _has_header(source: Source, rows: list[list[str]]) -> bool:
+    named = any(is_header(row, source.options) for row in rows[:HEADER_WITHIN])
+    return named or text_header(source, rows) is not None
+
+
+def _check_archive(source: Source) -> None:
+    with source.open_bytes() as file, _guarded(source), zipfile.ZipFile(file) as archive:
+        source.check_unpacked(sum(member.file_size for member in archive.infolist()))
+        if not any(name.startswith("xl/") for name in archive.namelist()):
+            raise source.error(
+                None, "is a zip archive but no .xlsx workbook. Unpack it, and give the folder."
+            )
+
+
+@contextmanager
+def _guarded(source: Source) -> Iterator[None]:
+    """Around openpyxl's calls: it warns about styles, and lets any error of its parsers through."""
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    except TaskoovError:
+        raise
+    except Exception as error:
+        raise source.error(None, f"is not an .xlsx workbook, or is damaged ({error}).") from None
+
+
+@contextmanager
+def _opened(source: Source, *, values: bool) -> Iterator[Any]:
+    try:
+        from openpyxl import load_workbook
+    except ImportError:
+        raise source.error(
+            None, "reading workbooks needs openpyxl: pip install 'spacy-taskoov[xlsx]'"
+        ) from None
+    with source.open_bytes() as file:
+        with _guarded(source):
+            book = load_workbook(file, read_only=True, data_only=values, keep_links=False)
+        with closing(book):
+            yield book
+
+
+def _cells(source: Source, sheet: Any) -> Iterator[tuple[Any, ...]]:
+    sheet.reset_dimensions()  # Some programs state a wrong size.
+    rows = sheet.iter_rows()
+    for _ in range(0, _EXCEL_ROWS + 1, 64):
+        with _guarded(source):
+            block = list(islice(rows, 64))
+        if not block:
+            return
+        yield from (row[: limits.COLUMNS + 1] for row in block)
+    raise source.error(None, f"has more than Excel's limit of {_EXCEL_ROWS:,} rows.")
+
+
+def _rows(source: Source, sheet: Any) -> Iterator[Row]:
+    """A formula gives its stored result; one with none was a token such as `=)`."""
+    width = 0
+    with ExitStack() as stack:
+        results = None
+        for number, row in enumerate(_cells(source, sheet), 1):
+            if results is None and any(cell.data_type == "f" for cell in row):
+                book = stack.enter_context(_opened(source, values=True))
+                results = islice(_cells(source, book[sheet.title]), number - 1, None)
+            if results is not None:
+                pairs = zip(row, next(results), strict=True)
+                row = tuple(a if b.value is None or b.data_type == "e" else b for a, b in pairs)
+            with _guarded(source):
+                cells = [_text(source, number, cell) for cell in row]
+            width = max(width, len(cells))
+            yield number, cells + [""] * (width - len(cells))
+
+
+def _text(source: Source, line: int, cell: Any) -> str:
+    value = cell.value
+    if value is None or isinstance(value, str):
+        return (value or "").strip(" ")
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        style = cell.number_format or ""
+        if value == int(value) and not style.endswith("%"):
+            return str(int(value)).zfill(len(style) if set(style) == {"0"} else 0)
+        text = f"{value * 100:.15g}%" if style.endswith("%") else f"{value:.15g}"
+    elif isinstance(value, datetime):
+        text = str(value).removesuffix(" 00:00:00")
+    else:
+        text = str(value).upper()
+    source.note("Cells stored as values, whose spelling may have changed", line, quote(text))
+    return text
