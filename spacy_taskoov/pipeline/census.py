@@ -12,6 +12,7 @@ from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.storage import pack, unpack
 
 FORMAT_VERSION = 1
+UNCOUNTED = "taskoov_uncounted"  # In the user_data of an augmented copy of a training Doc.
 _FLUSH_EVERY = 50  # Batches. Growing the tables costs about as much as a few updates.
 
 
@@ -34,6 +35,7 @@ class Census:
         if self.is_complete:
             return
         self._batches += 1
+        docs = [doc for doc in docs if UNCOUNTED not in doc.user_data]
         marks = [_fingerprint(doc) for doc in docs]
         new = [doc for doc, mark in zip(docs, marks, strict=True) if mark not in self._seen]
         self._seen.update(marks)
