@@ -77,7 +77,8 @@ def add_vectors(model: Model, job: Job, is_train: bool) -> tuple[Batch, Callable
     learns = is_train and has_moving_input(model)
     if len(model.layers) > 1:
         outputs, backprop = model.layers[1](list(tokens.docs), is_train=is_train)
-        parts.append(xp2torch(model.ops.xp.concatenate(outputs)))
+        # A transformer's output for an empty Doc has no columns either.
+        parts.append(xp2torch(model.ops.xp.concatenate([rows for rows in outputs if len(rows)])))
     if width := model.attrs["pooled_width"]:
         parts.append(torch.from_numpy(np.concatenate([_pooled(d, width) for d in tokens.docs])))
     if not parts:

@@ -49,6 +49,7 @@ class CharLM(nn.Module):
 
     window = 1024  # Characters read at once, and in one batch.
     batch_size = 8192
+    step = 16
 
     def __init__(self, *, alphabet: str, hidden_width: int) -> None:
         super().__init__()

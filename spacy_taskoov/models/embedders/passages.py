@@ -2,7 +2,7 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
+from itertools import accumulate, groupby, islice
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -18,6 +18,7 @@ class Encoder(Protocol):
     width: int
     window: int  # The most units in a passage.
     batch_size: int  # The most units in a batch, padding included.
+    step: int  # Passages share a batch if their sizes round up to the same multiple of this.
 
     def split(self, words: Sequence[str]) -> Sequence[Any]:
         """Each word's units: at least one, and at most a quarter of a window."""
@@ -57,7 +58,7 @@ def embed(
     units = [[units_of[word] for word in words] for words in texts]
     passages = [p for i, text in enumerate(units) for p in cut(i, text, encoder.window)]
     outputs = [np.empty((len(words), width), np.float32) for words in texts]
-    for batch in _batches(passages, encoder.batch_size):
+    for batch in _batches(passages, encoder):
         encoded = encoder.encode([units[p.text][p.start : p.end] for p in batch])
         vectors = (encoded if project is None else project(encoded)).cpu().numpy()
         offset = 0
@@ -80,16 +81,7 @@ def cut(text: int, units: Sequence[Sequence[Any]], window: int) -> Iterator[Pass
         first = last
 
 
-def _batches(passages: list[Passage], budget: int) -> Iterator[list[Passage]]:
-    """Longest first. A batch also ends where padding would outgrow a small allowance."""
-    batch: list[Passage] = []
-    padding = 0
-    for passage in sorted(passages, reverse=True):
-        if batch:
-            padding += batch[0].size - passage.size
-            if (len(batch) + 1) * batch[0].size > budget or padding > budget // 8:
-                yield batch
-                batch, padding = [], 0
-        batch.append(passage)
-    if batch:
-        yield batch
+def _batches(passages: list[Passage], encoder: Encoder) -> Iterator[list[Passage]]:
+    for steps, group in groupby(sorted(passages), key=lambda p: -(-p.size // encoder.step)):
+        while batch := list(islice(group, max(1, encoder.batch_size // (steps * encoder.step)))):
+            yield batch

@@ -17,6 +17,7 @@ class SubwordEncoder:
     """A word's vector is the mean of its subwords' states in the network's last layer."""
 
     batch_size = 1024
+    step = 4
 
     def __init__(self, *, network: Any, tokenizer: str, unknown: int) -> None:
         """`tokenizer` is the JSON of a `tokenizers.Tokenizer`."""
@@ -33,8 +34,9 @@ class SubwordEncoder:
         inner = [i for i, special in enumerate(probe.special_tokens_mask) if not special]
         self._opening, self._closing = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
         positions = getattr(network.config, "max_position_embeddings", None) or 2 * _WINDOW
+        self._specials = len(self._opening) + len(self._closing)
         # RoBERTa's positions start at 2.
-        self.window = min(_WINDOW, positions - 2 - len(self._opening) - len(self._closing))
+        self.window = min(_WINDOW, (positions - 2 - self._specials) // self.step * self.step)
 
     def to(self, device: torch.device) -> None:
         self.network.to(device)
@@ -55,7 +57,9 @@ class SubwordEncoder:
             for passage in passages
         ]
         lengths = np.array([len(row) for row in rows])[:, None]
-        places = np.arange(lengths.max())
+        # In bfloat16, attention's rounding depends on the padding, so a passage always gets the
+        # same amount of it, whatever else is in its batch.
+        places = np.arange(lengths.max() + (self._specials - lengths.max()) % self.step)
         present = places < lengths
         inner = (places >= len(self._opening)) & (places < lengths - len(self._closing))
         ids = np.full(present.shape, getattr(self.network.config, "pad_token_id", None) or 0)
