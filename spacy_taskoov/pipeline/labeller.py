@@ -19,6 +19,7 @@ from spacy_taskoov.nn.batch import Batch, sequence_lengths
 from spacy_taskoov.nn.network import STAGES, Network
 from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.census import Census
+from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
 from spacy_taskoov.pipeline.extensions import register_extensions, set_extension
 from spacy_taskoov.pipeline.first_network import build_network, extend, find_memory
 from spacy_taskoov.pipeline.gold import Gold, training_job
@@ -92,6 +93,11 @@ class Labeller(Stored):
         """Freeze the teacher. Later updates train the student."""
         self._network()
         self.stages.start_student()
+
+    def explain(self, doc: Doc) -> list[Explanation]:
+        """What the student makes of each rare word in a Doc that the pipeline has processed."""
+        self._require_network()
+        return explain_doc(self.model, self.name, doc, self.cfg["replace_below"])
 
     def add_label(self, label: str) -> int:
         self._check_label(label)
