@@ -28,10 +28,8 @@ def read_corpus(
     """
     findings = Findings() if findings is None else findings
     empty = True
-    for source in _sources(Path(path), options, findings):
-        name = options.format or detect_format(source)
-        findings.detect("format", name)
-        for record in READERS[name](source):
+    for source in find_sources(Path(path), options, findings):
+        for record in read_source(source):
             if record.upos:
                 _check_upos(record)
                 findings.upos = True
@@ -40,6 +38,12 @@ def read_corpus(
     if empty and options.task is not None:
         left_out = "".join(f" {kind}: {count:,}." for kind, count in findings.counts.items())
         raise TaskoovError(f"{path}: holds no labelled text.{left_out}")
+
+
+def read_source(source: Source) -> Iterator[Record]:
+    name = source.options.format or detect_format(source)
+    source.findings.detect("format", name)
+    return READERS[name](source)
 
 
 def _check_upos(record: Record) -> None:
@@ -52,7 +56,7 @@ def _check_upos(record: Record) -> None:
             )
 
 
-def _sources(path: Path, options: ReadOptions, findings: Findings) -> Iterator[Source]:
+def find_sources(path: Path, options: ReadOptions, findings: Findings) -> Iterator[Source]:
     if path.is_dir():
         files = list(_data_files(path, options, findings))
         yield from (Source(file, options, findings, None, len(files) > 1) for file in files)

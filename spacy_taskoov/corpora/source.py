@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
@@ -20,11 +20,16 @@ from spacy_taskoov.errors import TaskoovError
 _CHUNK = 2**20
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
 
+DAMAGE = "\uffff"  # A noncharacter.
+codecs.register_error("taskoov_damage", lambda error: (DAMAGE, cast(UnicodeDecodeError, error).end))
+
 
 class Source:
     """A file together with the options it is read under and the findings it adds to.
 
     `is_one_of_many` says that it shares a folder with other data, and so is a document itself.
+    If `on_fault` is set, it gets the faults of single records and reading goes on. Stray NULs and
+    undecodable bytes then stand in the records as DAMAGE.
     """
 
     def __init__(
@@ -40,12 +45,19 @@ class Source:
         self.findings = findings
         self.name = name or str(path)
         self.is_one_of_many = is_one_of_many
+        self.on_fault: Callable[[TaskoovError], None] | None = None
 
     def place(self, line: int | None) -> str:
         return self.name if line is None else f"{self.name}, line {line}"
 
     def error(self, line: int | None, message: str) -> TaskoovError:
         return TaskoovError(f"{self.place(line)}: {message}")
+
+    def reject(self, error: TaskoovError) -> None:
+        """Raise a fault, unless the caller is to leave the record out and go on."""
+        if self.on_fault is None:
+            raise error from None
+        self.on_fault(error)
 
     def note(self, kind: str, line: int | None, detail: str = "") -> None:
         self.findings.note(kind, self.place(line), detail)
@@ -107,6 +119,8 @@ class Source:
                 piece = decoder.decode(chunk, final=not chunk)
             except UnicodeError as error:
                 raise self._undecodable(line, error) from None
+            if self.on_fault and piece.count("\0") <= 1 + len(piece) // 1000:
+                piece = piece.replace("\0", DAMAGE)
             if "\0" in piece:
                 line += piece.count("\n", 0, piece.index("\0"))
                 raise self.error(line, "holds a NUL character, so this is not a text file.")
@@ -142,7 +156,8 @@ class Source:
         return lines[: limits.SAMPLE_LINES]
 
     def _decoder(self, keep_line_ends: bool) -> io.IncrementalNewlineDecoder:
-        decoder = codecs.getincrementaldecoder(self.encoding)()
+        errors = "taskoov_damage" if self.on_fault else "strict"
+        decoder = codecs.getincrementaldecoder(self.encoding)(errors)
         return io.IncrementalNewlineDecoder(decoder, translate=not keep_line_ends)
 
     def _chunks_then_end(self) -> Iterator[bytes]:

@@ -96,20 +96,17 @@ def _sentences(source: Source, marks: Marks, width: int) -> Iterator[list[_Row]]
         elif number <= 5 and not rows and len(cells) != width and not _ID.fullmatch(cells[0]):
             source.note("Title lines skipped", number, quote(line))
         else:
-            raise source.error(
-                number,
-                f"expected {width} CoNLL-U columns with an id and a word, but found {len(cells)}: "
-                f"{quote(line)}",
-            )
+            message = f"expected {width} CoNLL-U columns with an id and a word, but found"
+            source.reject(source.error(number, f"{message} {len(cells)}: {quote(line)}"))
+            last = 0
     if rows:
         yield rows
 
 
 def _check_order(source: Source, line: int, word: int, last: int) -> None:
     if last and word != last + 1:
-        raise source.error(
-            line, f"word {word} follows word {last}. A row or a blank line is missing above it."
-        )
+        message = f"word {word} follows word {last}. A row or a blank line is missing above it."
+        source.reject(source.error(line, message))
 
 
 def _spaces(rows: list[_Row], form: int, misc: int) -> list[bool]:

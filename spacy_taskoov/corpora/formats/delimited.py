@@ -79,9 +79,11 @@ def _rows(source: Source, separator: str) -> Iterator[Row]:
             try:
                 cells = next(reader)
             except csv.Error as error:
-                raise source.error(
-                    number, f"a quoted cell is not closed properly ({error}): {quote(line)}"
-                ) from None
+                message = f"a quoted cell is not closed properly ({error}): {quote(line)}"
+                if reader.line_num > 1:
+                    message += f". It runs to line {number + reader.line_num - 1}."
+                source.reject(source.error(number, message))
+                continue
         if line.isspace() or line.rstrip(separator).lower() == f"sep={separator}".rstrip(separator):
             cells = []
         yield number, cells if whole_texts else [cell.strip(" \t") for cell in cells]

@@ -24,6 +24,7 @@ from spacy_taskoov.corpora.formats.offsets import set_spans
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Entity, Record, word_starts
 from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.errors import TaskoovError
 
 _SURROGATE = re.compile("[\ud800-\udfff]")
 
@@ -36,7 +37,12 @@ def read_objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[
     reader, document = _Reader(source), None
     for line, value in values:
         for item in _items(value):
-            if record := reader.read(line, item):
+            try:
+                record = reader.read(line, item)
+            except TaskoovError as error:
+                source.reject(error)
+                continue
+            if record:
                 record.starts_document = document is None or record.document_id != document
                 document = record.document_id
                 yield record

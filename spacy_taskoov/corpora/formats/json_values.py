@@ -9,6 +9,7 @@ from typing import Any
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.errors import TaskoovError
 
 _START = re.compile(r"""\s*(?:\[\s*)?(?:\{\s*(?:["'].*?["']\s*:|\})|\[\s*".*?(?<!\\)"\s*[,\]])""")
 _BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")
@@ -37,7 +38,13 @@ def json_values(source: Source) -> Iterator[tuple[int, Any]]:
             in_list = False
             stream.advance(stream.position + 1)
         else:
-            yield stream.line, stream.value()
+            try:
+                yield stream.line, stream.value()
+            except TaskoovError as error:
+                if not stream.has_one_a_line:
+                    raise
+                source.reject(error)
+                stream.skip_line()
     if in_list:
         raise source.error(stream.line, "the JSON list is never closed, so the file is cut short.")
 
@@ -57,10 +64,20 @@ class _Stream:
     def __init__(self, source: Source) -> None:
         self.source, self.pieces = source, source.pieces()
         self.text, self.position, self.line = "", 0, 1
+        starts = [line[:2].rstrip() for line in source.head if line.strip()]
+        whole = sum(len(start) == 2 and start[0] in "{[" for start in starts)
+        self.has_one_a_line = whole * 2 >= len(starts)
 
     def advance(self, position: int) -> None:
         self.line += self.text.count("\n", self.position, position)
         self.position = position
+
+    def skip_line(self) -> None:
+        while (end := self.text.find("\n", self.position)) < 0:
+            self.advance(len(self.text))
+            if not self._read_more():
+                return
+        self.advance(end)
 
     def peek(self) -> str:
         """The next character that is no separator, or "" at the end."""

@@ -39,12 +39,11 @@ def set_spans(source: Source, record: Record, spans: list[Span]) -> Record:
     for span in spans:
         if not 0 <= span.start <= span.end:
             raise source.error(record.line, f"the span {span.start}-{span.end} is impossible.")
-    if not all(_fits(text, span) for span in spans):
-        for name, recounted in _recountings(text, spans):
-            if all(_fits(text, span) for span in recounted):
-                source.findings.note(f"Texts whose offsets count {name}, converted", record.place)
-                spans = recounted
-                break
+    if _fit(text, spans) < (True, len(spans)):
+        name, best = max(_recountings(text, spans), key=lambda pair: _fit(text, pair[1]))
+        if _fit(text, best) > max(_fit(text, spans), (False, len(spans))):
+            source.findings.note(f"Texts whose offsets count {name}, converted", record.place)
+            spans = best
     for span in spans:
         if span.text is not None and not _fits(text, span):
             record.entities += _misplaced(source, record, span)
@@ -57,6 +56,12 @@ def set_spans(source: Source, record: Record, spans: list[Span]) -> Record:
         else:
             record.entities.append(Entity(span.start, span.end, span.label))
     return record
+
+
+def _fit(text: str, spans: list[Span]) -> tuple[bool, int]:
+    """Whether all the spans fit, and how many do so to the very character."""
+    exact = sum(span.text is None or span.text == text[span.start : span.end] for span in spans)
+    return all(_fits(text, span) for span in spans), exact
 
 
 def _fits(text: str, span: Span) -> bool:

@@ -13,6 +13,7 @@ from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.errors import TaskoovError
 
 Row = tuple[int, list[str]]
 
@@ -91,7 +92,11 @@ class _Table:
                     continue
                 if self._marks_document(cells):
                     yield from self._end_sentence()
-                if not self._is_token(row):
+                try:
+                    if not self._is_token(row):
+                        continue
+                except TaskoovError as error:
+                    self.source.reject(error)
                     continue
                 row = (row[0], self._pad(cells))
             if has_ids:

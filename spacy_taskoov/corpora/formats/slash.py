@@ -44,10 +44,13 @@ def read_slash(source: Source) -> Iterator[Record]:
         for (line, token), row in zip(sentence, rows, strict=True):
             if len(row) <= fields or not row[0]:
                 example = separator.join(["word", *["TAG"] * fields])
-                raise source.error(line, f"expected {example}, but found {quote(token)}.")
-        record = Record(source.name, sentence[0][0], [row[0] for row in rows])
-        reader.label(record, [row[label or 0] for row in rows], [line for line, _ in sentence])
-        yield marks.stamp(record)
+                source.reject(source.error(line, f"expected {example}, but found {quote(token)}."))
+                marks.sentence_id = None
+                break
+        else:
+            record = Record(source.name, sentence[0][0], [row[0] for row in rows])
+            reader.label(record, [row[label or 0] for row in rows], [line for line, _ in sentence])
+            yield marks.stamp(record)
     reader.finish()
 
 

@@ -6,7 +6,7 @@ from itertools import chain, islice
 from typing import Any
 
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.columns import header_key
+from spacy_taskoov.corpora.formats.columns import header_key, is_header
 from spacy_taskoov.corpora.formats.json_fields import TEXT_FIELDS
 from spacy_taskoov.corpora.formats.json_records import read_objects
 from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row, read_rows
@@ -36,10 +36,24 @@ def text_header(source: Source, rows: list[list[str]]) -> int | None:
         if asked is None and not {"word", "token", "form"}.isdisjoint(keys):
             return None
         if (column := next((keys.index(n) for n in names if n in keys), None)) is not None:
-            texts = [row[column] for row in rows[i + 1 :] if len(row) > column and row[column]]
-            spaced = sum(" " in text.strip() or len(text) > 30 for text in texts)
-            return i if spaced * 2 > len(texts) else None
+            below = [row for row in rows[i + 1 :] if any(row)]
+            listed = i == 0 and source.options.task is None and not is_header(cells, source.options)
+            if listed and "id" in keys:
+                return i
+            return (
+                i
+                if (i == 0 or len(cells) > 1) and _holds_texts(below, column, len(cells))
+                else None
+            )
     return None
+
+
+def _holds_texts(rows: list[list[str]], column: int, width: int) -> bool:
+    if sum(any(row[width:]) for row in rows) * 2 > len(rows):
+        return False
+    texts = [row[column] for row in rows if len(row) > column and row[column]]
+    spaced = sum(" " in text.strip() or len(text) > 30 for text in texts)
+    return spaced * 2 > len(texts) or any(cell.startswith('[{"') for row in rows for cell in row)
 
 
 def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator[tuple[int, Any]]:
@@ -48,11 +62,12 @@ def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator
     texts = {name for name in header if header_key(name) in names}
     for line, cells in rows:
         if any(cells[len(header) :]):
-            raise source.error(
-                line,
+            message = (
                 f"expected {len(header)} columns like the header, but found {len(cells)}: "
-                f"{quote(cells)}. Put quotes around a text that holds the separator.",
+                f"{quote(cells)}. Put quotes around a text that holds the separator."
             )
+            source.reject(source.error(line, message))
+            continue
         fields: dict[str, Any] = dict(zip(header, cells, strict=False))
         for name, cell in fields.items():
             if source.options.task and name not in texts and cell.startswith(("[[", "[{", "[]")):

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from spacy_taskoov.corpora.formats.columns import is_header
+from spacy_taskoov.corpora.formats.columns import NAMES, header_key, is_header
 from spacy_taskoov.corpora.formats.marks import is_docstart
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
@@ -28,19 +28,26 @@ def has_token_rows(source: Source, rows: list[list[str]]) -> bool:
     filled = [row for row in filled if len(row) == width]
     if width == 1:
         return len(filled) < len(rows) - 1 and ["."] in filled
-    if len(filled) > 1 and is_header(filled[0], source.options):
+    if len(filled) > 1 and is_header(filled[0], source.options) and _are_names(filled[0]):
         return True
     if sum(" " in cell for row in filled for cell in row) * 2 > len(filled) * (width - 1):
         return False
-    return any(map(_could_be_tags, zip(*filled, strict=True)))
+    columns = list(zip(*filled, strict=True))
+    shouted = all(cell == cell.upper() for row in filled for cell in row)
+    return any(map(_are_entity_tags, columns)) or (not shouted and any(map(_are_tags, columns)))
 
 
-def _could_be_tags(column: tuple[str, ...]) -> bool:
+def _are_names(cells: list[str]) -> bool:
+    """A header is mostly names of columns; a sentence may only mention some."""
+    known = sum(any(header_key(cell) in names for names in NAMES.values()) for cell in cells)
+    return known * 2 >= len(cells)
+
+
+def _are_entity_tags(column: tuple[str, ...]) -> bool:
     tags = [c for c in column if c == "O" or c[:2] in ("B-", "I-", "E-", "S-", "L-", "U-")]
-    if len(tags) > 0.7 * len(column):
-        return True
-    capitals = [
-        cell for cell in column if cell.isascii() and cell == cell.upper() and len(cell) < 7
-    ]
-    tagged = len(capitals) > 0.9 * len(column) and sum(map(str.isupper, capitals)) * 2 > len(column)
-    return tagged and len(column) > 3
+    return len(tags) > 0.7 * len(column)
+
+
+def _are_tags(column: tuple[str, ...]) -> bool:
+    short = [cell for cell in column if cell.isascii() and cell == cell.upper() and len(cell) < 7]
+    return len(short) > max(3, 0.9 * len(column)) and sum(map(str.isupper, short)) * 2 > len(short)

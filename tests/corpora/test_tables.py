@@ -1,0 +1,91 @@
+import csv
+import datetime
+import io
+import zipfile
+
+import pytest
+from corpus_formats import workbook
+
+from spacy_taskoov.errors import TaskoovError
+
+SHEET = [
+    ["Labelled in March"],
+    [],
+    ["SENTENCE #", "word", "POS", "Tag"],
+    ["Sentence: 1", "NA", "NNP", "B-ORG"],
+    ["", "null", "NN", "O"],
+    ["", "007", "CD", "O"],
+    ["Sentence: 2", '"', "``", "O"],
+    ["", "=)", "SYM", "O"],
+    ["", ",", ",", "O"],
+    ["", "Oda", "NNP", "B-PER"],
+]
+EXPECTED = ["[NA]ORG null 007", '" =) , [Oda]PER']
+
+
+def delimited(rows, separator=",", **dialect):
+    file = io.StringIO()
+    csv.writer(file, delimiter=separator, **dialect).writerows(rows)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
+def test_cells_stay_text_and_ids_carry_down(read, separator, quoting):
+    assert read(delimited(SHEET, separator, quoting=quoting)) == EXPECTED
+
+
+def test_a_workbook_is_read_like_its_csv(read):
+    assert read(workbook(SHEET)) == EXPECTED
+    assert read(workbook(SHEET), "pos")[0] == "NA/NNP null/NN 007/CD"
+
+
+def test_a_quote_or_comma_that_a_script_left_bare_is_a_token(read):
+    assert read('id,word,tag\n1,",O\n1,Oda,B-PER\n1,,,O\n1,",O\n') == ['" [Oda]PER , "']
+
+
+def test_a_quote_that_is_never_closed_is_refused(read):
+    with pytest.raises(TaskoovError, match="line 2: a quoted cell is not closed"):
+        read('word,tag\nOda,"B-PER\nleft,O\n')
+
+
+def test_with_no_header_blank_rows_end_sentences(read):
+    assert read("Oda,B-PER\nleft,O\n,\nKim,B-PER\n") == ["[Oda]PER left", "[Kim]PER"]
+
+
+def test_document_ids_group_sentences(records):
+    found = records("doc_id,sent_id,token,ner\na,1,Oda,B-PER\na,2,left,O\nb,1,Kim,B-PER\n")
+    expected = [("a", "1", True), ("a", "2", False), ("b", "1", True)]
+    assert [(r.document_id, r.id, r.starts_document) for r in found] == expected
+
+
+def test_columns_can_be_named(read):
+    content = "ord;mine;yours\nOda;B-PER;O\nPorto;O;B-LOC\n"
+    assert read(content, word_column="ord", column="yours") == ["Oda [Porto]LOC"]
+
+
+def test_cells_that_became_values_are_text_again_or_listed(read, findings):
+    rows = [["word", "tag"], [12, "O"], [1.5, "O"], [True, "O"], [datetime.date(2020, 3, 1), "B-D"]]
+    assert read(workbook(rows)) == ["12 1.5 TRUE [2020-03-01]D"]
+    assert findings.counts.total() == 3
+
+
+def test_every_sheet_with_a_header_is_read_and_the_rest_are_listed(read, findings):
+    assert read(workbook([["Notes", "none"]], SHEET, SHEET)) == EXPECTED * 2
+    assert findings.counts["Sheets that are hidden or have no header, skipped"] == 1
+
+
+def test_another_zip_archive_is_refused_with_the_way_out(read):
+    file = io.BytesIO()
+    with zipfile.ZipFile(file, "w") as archive:
+        archive.writestr("admin.jsonl", "{}")
+    with pytest.raises(TaskoovError, match="Unpack it"):
+        read(file.getvalue())
+
+
+@pytest.mark.parametrize("write", [workbook, delimited, lambda rows: delimited(rows, "\t")])
+def test_a_table_of_texts_keeps_its_ids_and_has_no_labels(records, write):
+    rows = [["ID", "Text"], ["007", 'Oda said "no", then\nleft.'], ["8", "Kim stayed."]]
+    assert [[record.id, record.text] for record in records(write(rows), None)] == rows[1:]
+    with pytest.raises(TaskoovError, match="no record has spans or tags"):
+        records(write(rows))
