@@ -23,6 +23,10 @@ def evaluate(
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="FILE.json", help="Save the scores.")
     ] = None,
+    report: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE.html", help="Write a page that shows where the pipeline fails."),
+    ] = None,
     task: Annotated[
         str | None, typer.Option(metavar="ner|pos", help="Score only this task's component.")
     ] = None,
@@ -35,9 +39,9 @@ def evaluate(
     """Score a pipeline overall, by label, and on in-vocabulary, OOV and unseen words."""
     from spacy_taskoov.pipeline.loading import load_pipeline
     from spacy_taskoov.report.evaluation import prepare_trials, run_trial, score_table
+    from spacy_taskoov.report.page import render_page
 
-    if output and output.resolve() == file.resolve():
-        raise TaskoovError(f"{output}: would replace the input. Write it somewhere else.")
+    _check_targets(file, [path for path in (output, report) if path])
     use_gpu(gpu_id)
     nlp = load_pipeline(model)
     trials, skipped = prepare_trials(nlp, file, reading, raw=raw)
@@ -48,6 +52,22 @@ def evaluate(
         scores |= run_trial(nlp, trial)
         typer.echo("\n".join([*trial.findings.lines(), *score_table(trial.labeller, scores), ""]))
     if output:
-        with replacing(output) as stream:
-            stream.write(json.dumps(scores, indent=2).encode() + b"\n")
-        typer.echo(f"Wrote {output}.")
+        _write(output, json.dumps(scores, indent=2))
+    if report:
+        _write(report, render_page(nlp, trials, skipped, model=model, file=file))
+
+
+def _check_targets(file: Path, targets: list[Path]) -> None:
+    for target in targets:
+        if target.resolve() == file.resolve():
+            raise TaskoovError(f"{target}: would replace the input. Write it somewhere else.")
+        if target.is_dir():
+            raise TaskoovError(f"{target}: is a folder; expected the name of a file to write.")
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise TaskoovError(f"{targets[0]}: is named by both --output and --report. Give two files.")
+
+
+def _write(path: Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="replace") + b"\n")  # A file's name may not be Unicode.
+    typer.echo(f"Wrote {path}.")

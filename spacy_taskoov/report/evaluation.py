@@ -16,7 +16,7 @@ from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.scoring import SUBSETS
 
-_SUBSET_NAMES = {"": "All", "iv": "In-vocabulary", "oov": "OOV", "unseen": "Unseen"}
+SUBSET_NAMES = {"": "All", "iv": "In-vocabulary", "oov": "OOV", "unseen": "Unseen"}
 
 
 class Trial(NamedTuple):
@@ -25,6 +25,12 @@ class Trial(NamedTuple):
     labeller: Labeller
     examples: list[Example]
     findings: Findings
+    raw: bool
+
+
+def blank_example(nlp: Language, gold: Doc, *, raw: bool) -> Example:
+    """Pair a gold Doc with its own tokens, or with `raw`, the pipeline's."""
+    return Example(nlp.make_doc(gold.text), gold) if raw else make_example(gold)
 
 
 def prepare_trials(
@@ -43,12 +49,12 @@ def prepare_trials(
         findings, options = Findings(), replace(reading, task=labeller.task)
         try:
             golds = list(read_docs(path, nlp, options, by_sentence=not raw, findings=findings))
-            examples = [Example(nlp.make_doc(g.text), g) if raw else make_example(g) for g in golds]
+            examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
             _check_labels(labeller, golds, path)
         except TaskoovError as error:
             reasons.append(f"{labeller.name}: {error}" if len(labellers) > 1 else str(error))
         else:
-            trials.append(Trial(labeller, examples, findings))
+            trials.append(Trial(labeller, examples, findings, raw))
     if not trials:
         raise TaskoovError(" ".join(reasons))
     return trials, reasons
@@ -70,7 +76,7 @@ def score_table(labeller: Labeller, scores: dict[str, Any]) -> Iterator[str]:
     measures = ("p", "r", "f") if labeller.task == "ner" else ("acc",)
     titles = {"p": "Precision", "r": "Recall", "f": "F1", "acc": "Accuracy"}
     by_label = scores.get(f"{labeller.prefix}_per_type") or {}
-    width = max(map(len, [*_SUBSET_NAMES.values(), *by_label, labeller.name]))
+    width = max(map(len, [*SUBSET_NAMES.values(), *by_label, labeller.name]))
 
     def line(name: str, cells: Sequence[str | float | None]) -> str:
         texts = (c if isinstance(c, str) else "-" if c is None else f"{100 * c:.2f}" for c in cells)
@@ -79,7 +85,7 @@ def score_table(labeller: Labeller, scores: dict[str, Any]) -> Iterator[str]:
     yield line(labeller.name, [titles[measure] for measure in measures])
     for subset in ("", *SUBSETS):
         stem = labeller.score_key(subset).rpartition("_")[0]
-        yield line(_SUBSET_NAMES[subset], [scores.get(f"{stem}_{m}") for m in measures])
+        yield line(SUBSET_NAMES[subset], [scores.get(f"{stem}_{m}") for m in measures])
     yield ""
     yield line("By label", [titles[measure] for measure in "prf"])
     for label, row in by_label.items():

@@ -1,0 +1,99 @@
+"""A mistake in its context, drawn by displaCy: once with gold labels and once with the model's."""
+
+import re
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from markupsafe import Markup, escape
+from spacy.displacy import EntityRenderer
+from spacy.tokens import Doc, Span
+from spacy.training import Example
+
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.report.mistakes import Mistake
+from spacy_taskoov.scoring import Match
+
+_CONTEXT = 10  # Tokens on each side.
+_LONGEST = 40  # Tokens of the mistake itself.
+_CHARACTERS = 60  # Of a word or label.
+
+# displaCy has no way to mark a word, but passes these through. `clip` keeps them out of the text.
+_OPEN, _CLOSE = "\x01", "\x02"
+_CONTROLS = re.compile("[\x00-\x1f\x7f\u202a-\u202e\u2066-\u2069]")
+_TEMPLATE = '<mark class="entity {role}">{text} <span>{label}</span></mark>'
+
+
+class Drawing(NamedTuple):
+    gold: Markup
+    predicted: Markup
+    text: str  # Of the tokens shown.
+    focus: Span  # As much of the mistake as is shown.
+
+
+def clip(text: str) -> str:
+    """A word or label, short enough to show and with no characters that hide or reorder text."""
+    short = text if len(text) <= _CHARACTERS else text[: _CHARACTERS - 1] + "…"
+    return _CONTROLS.sub("\ufffd", " ".join(short.split()))
+
+
+class Painter:
+    def __init__(
+        self,
+        labeller: Labeller,
+        labelled: Sequence[Example],
+        matches: Sequence[Match],
+        confidences: dict[Match, float],
+    ) -> None:
+        self._labeller, self._labelled, self._confidences = labeller, labelled, confidences
+        self._renderer = EntityRenderer({"template": _TEMPLATE})
+        self._settings = {"direction": labeller.vocab.writing_system.get("direction", "ltr")}
+        self._matches = defaultdict(list)
+        for match in sorted(matches, key=lambda match: match[:3]):
+            self._matches[match.example].append(match)
+
+    def draw(self, mistake: Mistake) -> Drawing:
+        doc = self._labelled[mistake.example].reference
+        focus = doc[mistake.start : min(mistake.stop, mistake.start + _LONGEST)]
+        window = doc[max(0, focus.start - _CONTEXT) : focus.end + _CONTEXT]
+        text, starts, ends = self._lay_out(doc, window)
+        matches, lines = self._matches[mistake.example], []
+        # Entities nearby are drawn faintly, lest they look missed. Every word has a tag.
+        drawn = window if self._labeller.task == "ner" else focus
+        first, last = (
+            bisect_left(matches, i, key=lambda m: m.start) for i in (drawn.start, drawn.end)
+        )
+        for side in ("gold", "predicted"):
+            ents: list[dict[str, Any]] = []
+            for match in matches[first:last]:
+                start = starts[match.start - window.start]
+                end = ends[min(match.stop, window.end) - window.start - 1]
+                if getattr(match, side) and (not ents or ents[-1]["end"] <= start):
+                    role = side if mistake.start <= match.start < mistake.stop else "nearby"
+                    label = self._caption(match, side, role)
+                    ents.append(
+                        {"start": start, "end": end, "label": label, "params": {"role": role}}
+                    )
+            html = self._renderer.render([{"text": text, "ents": ents, "settings": self._settings}])
+            lines.append(Markup(html.strip().replace(_OPEN, "<u>").replace(_CLOSE, "</u>")))
+        return Drawing(lines[0], lines[1], text.replace(_OPEN, "").replace(_CLOSE, ""), focus)
+
+    def _lay_out(self, doc: Doc, window: Span) -> tuple[str, list[int], list[int]]:
+        """The text with rare words marked, and where each token starts and ends in it."""
+        lexicon, starts, ends = self._labeller.lexicon, [], []
+        text = "… " if window.start else ""
+        for token in window:
+            word = clip(token.text)
+            starts.append(len(text))
+            text += _OPEN + word + _CLOSE if word and lexicon.is_oov(token.text) else word
+            ends.append(len(text))
+            text += token.whitespace_ if word else " "
+        return text.rstrip() + " …" * (window.end < len(doc)), starts, ends
+
+    def _caption(self, match: Match, side: str, role: str) -> str:
+        """displaCy escapes the text, but not the labels."""
+        label, confidence = str(escape(clip(getattr(match, side)))), self._confidences.get(match)
+        if role == "predicted" and confidence is not None:
+            return f"{label} <i>{confidence:.0%}</i>"
+        return label

@@ -1,0 +1,69 @@
+"""Errors as a reader counts them: overlapping wrong matches are one mistake, of one kind."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from spacy_taskoov.scoring import Match
+
+MAX_LISTED = 1000  # For each component.
+
+
+class Mistake(NamedTuple):
+    example: int
+    start: int
+    stop: int
+    kind: str
+    labels: tuple[str, ...]  # Gold and predicted.
+    frequency: int  # In training, of the rarest word.
+
+
+def find_mistakes(matches: Iterable[Match], task: str) -> list[Mistake]:
+    """In the file's order."""
+    wrong = sorted((m for m in matches if m.gold != m.predicted), key=lambda m: m[:3])
+    return [
+        Mistake(
+            example=group[0].example,
+            start=group[0].start,
+            stop=max(match.stop for match in group),
+            kind=_kind(group, task),
+            labels=tuple(
+                sorted({label for m in group for label in (m.gold, m.predicted) if label})
+            ),
+            frequency=min(match.frequency for match in group),
+        )
+        for group in _overlapping(wrong)
+    ]
+
+
+def choose_listed(mistakes: Sequence[Mistake]) -> list[Mistake]:
+    """Past the limit, each pairing of kind and labels gets an equal share, from its first on."""
+    seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
+    ranks = []
+    for mistake in mistakes:
+        seen[mistake.kind, mistake.labels] += 1
+        ranks.append(seen[mistake.kind, mistake.labels])
+    places = sorted(range(len(mistakes)), key=ranks.__getitem__)[:MAX_LISTED]
+    return [mistakes[place] for place in sorted(places)]
+
+
+def _overlapping(ordered: Iterable[Match]) -> Iterator[list[Match]]:
+    group: list[Match] = []
+    end = (0, 0)
+    for match in ordered:
+        if group and (match.example, match.start) >= end:
+            yield group
+            group = []
+        group.append(match)
+        end = max(end, (match.example, match.stop))
+    if group:
+        yield group
+
+
+def _kind(group: Sequence[Match], task: str) -> str:
+    gold, predicted = group[0].gold, group[0].predicted
+    if task != "ner":
+        return f"{gold} tagged as {predicted}" if gold and predicted else "Different tokens"
+    if len(group) > 1:
+        return "Wrong boundary"
+    return "Missed" if predicted is None else "Spurious" if gold is None else "Wrong label"

@@ -1,0 +1,53 @@
+"""The report as one HTML page that needs no other file and no network."""
+
+from base64 import b64encode
+from collections.abc import Sequence
+from hashlib import sha256
+from importlib.resources import files
+from pathlib import Path
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+from spacy.language import Language
+
+from spacy_taskoov.report.confidence import BINS
+from spacy_taskoov.report.drawing import clip
+from spacy_taskoov.report.evaluation import Trial
+from spacy_taskoov.report.intervals import RESAMPLES, STRETCH
+from spacy_taskoov.report.section import build_section
+from spacy_taskoov.text.lexicon import OOV_BELOW
+
+_PACKAGE = "spacy_taskoov.report"
+
+
+def render_page(
+    nlp: Language, trials: Sequence[Trial], skipped: Sequence[str], *, model: str, file: Path
+) -> str:
+    """A section for each trial. `skipped` says why other labellers have none."""
+    environment = Environment(
+        loader=PackageLoader(_PACKAGE),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(clip=clip, points=_points, change=_change, number="{:,}".format)
+    environment.globals.update(BINS=BINS, OOV_BELOW=OOV_BELOW, RESAMPLES=RESAMPLES, STRETCH=STRETCH)
+    script = (files(_PACKAGE) / "templates" / "filters.js").read_text("utf-8")
+    return environment.get_template("page.html").render(
+        model=model,
+        file=file,
+        skipped=skipped,
+        sections=[build_section(nlp, trial) for trial in trials],
+        script=Markup(script),
+        script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
+    )
+
+
+def _points(share: float) -> str:
+    return f"{100 * share:.1f}"
+
+
+def _change(share: float) -> str:
+    points = round(100 * share, 1)
+    return f"{points:+.1f}".replace("-", "−") if points else "0.0"
