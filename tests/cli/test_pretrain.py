@@ -40,7 +40,7 @@ def test_a_run_resumed_mid_epoch_ends_like_an_unbroken_one(text, tmp_path, monke
 
     def steps(name, resume):
         return pretraining.pretrain(
-            RawText([text]),
+            RawText("text", text.read_text().splitlines),
             lambda lines: [line.split() for line in lines],
             tmp_path / name,
             pretraining.Plan(8, 2, 0, "xx"),
@@ -69,20 +69,33 @@ def test_a_model_is_never_overwritten_or_resumed_differently(text, tmp_path):
     assert (tmp_path / pretraining.FILE_NAME).read_bytes() == saved
 
 
-def test_held_out_lines_are_not_trained_on_and_gzip_reads_the_same(text, tmp_path):
-    zipped = tmp_path / "raw.txt.gz"
-    zipped.write_bytes(gzip.compress(b"\xef\xbb\xbf" + text.read_bytes().replace(b"\n", b"\r\n")))
-    raw = RawText([zipped])
-    trained = [line for block in raw.blocks(1000) for line in block]
-    assert raw.held_out and sorted(trained + raw.held_out) == sorted(text.read_text().split("\n"))
+def test_held_out_lines_are_not_trained_on_and_long_ones_are_cut_between_words(text):
+    lines = [*text.read_text().splitlines(), text.read_text().replace("\n", " ")]
+    raw = RawText("text", lambda: lines)
+    pieces = [*raw.held_out, *(line for block in raw.blocks(1000) for line in block)]
+    assert raw.held_out and max(map(len, pieces)) <= 2000
+    assert sorted(" ".join(pieces).split()) == sorted(" ".join(lines).split())
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "cp1252"])
+def test_any_usual_encoding_gives_the_same_model(text, tmp_path, encoding):
+    clean = text.read_text().replace("met", "café")
+    text.write_text(clean, "utf-8")
+    other = tmp_path / "other.gz"
+    other.write_bytes(gzip.compress(clean.replace("\n", "\r\n").encode(encoding)))
+    models = []
+    for file in (text, other):
+        run(file, tmp_path / file.stem)
+        models.append((tmp_path / file.stem / pretraining.FILE_NAME).read_bytes())
+    assert models[0] == models[1]
 
 
 @pytest.mark.parametrize(
     ("name", "data", "options", "message"),
     [
-        ("a.txt", b"fine\ncaf\xe9\n", [], r"a.txt, line 2: .*expected UTF-8"),
+        ("a.txt", b"fine\ncaf\xe9\n", ["--encoding", "utf-8"], "a.txt, line 2: is not valid"),
         ("a.txt", b"one line", [], "found 1 lines of text; expected at least 20"),
-        ("a.gz", gzip.compress(b"text\n" * 99)[:-9], [], "truncated or damaged"),
+        ("a.gz", gzip.compress(b"text\n" * 99)[:-9], [], "cut short or damaged"),
         ("a.txt", b"text\n" * 99, ["--epochs", "0"], "--epochs is 0"),
         ("a.txt", b"text\n" * 99, ["--lang", "zzz"], "--lang is 'zzz'"),
         ("a.txt", b"text\n" * 99, ["--gpu-id", "99"], "--gpu-id is 99"),

@@ -1,3 +1,4 @@
+import os
 import pickle
 import subprocess
 import sys
@@ -33,23 +34,18 @@ def assert_pooled_over(docs):
             assert_allclose(pooled, np.mean(mentions[token.text], axis=0), atol=1e-6)
 
 
-@pytest.fixture
-def downstream():
+@English.factory("training_recorder")
+class Recorder:
     """Collects the Docs that a later component is trained on."""
 
-    class Recorder(list):
-        def __call__(self, doc):
-            return doc
+    def __init__(self, nlp, name):
+        self.docs = []
 
-        def update(self, batch, **kwargs):
-            self.extend(example.predicted for example in batch)
+    def __call__(self, doc):
+        return doc
 
-    def attach(nlp):
-        recorder = Recorder()
-        nlp._components.append(("recorder", recorder))
-        return recorder
-
-    return attach
+    def update(self, batch, **kwargs):
+        self.docs.extend(example.predicted for example in batch)
 
 
 def test_corpus_scope_pools_over_everything_so_far():
@@ -83,10 +79,10 @@ def test_without_the_memory_both_halves_are_the_tokens_own():
 
 
 @pytest.mark.parametrize("annotates", [[], ["pooled_memory"]])
-def test_training_starts_each_epoch_empty_and_saves_the_whole_set(downstream, annotates):
+def test_training_starts_each_epoch_empty_and_saves_the_whole_set(annotates):
     texts = sentences(10) + sentences(2)
     nlp, memory = memory_pipeline(texts)
-    saved, docs = memory.to_bytes(), downstream(nlp)
+    saved, docs = memory.to_bytes(), nlp.add_pipe("training_recorder").docs
     stream = examples(nlp, texts + texts[::-1] + texts[:3])
     for start in range(0, len(stream), 5):
         nlp.update(stream[start : start + 5], annotates=annotates)
@@ -96,12 +92,12 @@ def test_training_starts_each_epoch_empty_and_saves_the_whole_set(downstream, an
     assert memory.to_bytes() == saved
 
 
-def test_a_sourced_memory_learns_new_texts_once_and_keeps_the_old(downstream):
+def test_a_sourced_memory_learns_new_texts_once_and_keeps_the_old():
     source, _ = memory_pipeline(sentences(10))
     nlp = spacy.blank("en")
     loaded = English.from_config(source.config).from_bytes(source.to_bytes())
     memory = nlp.add_pipe("pooled_memory", source=loaded)
-    docs = downstream(nlp)
+    docs = nlp.add_pipe("training_recorder").docs
     for _ in range(3):
         nlp.update(examples(nlp, [["aspirin", "."], *sentences(2)]))
     assert memory.recall("aspirin")[0] == 1 and memory.recall(".")[0] == 11
@@ -163,29 +159,29 @@ def test_threads_lose_no_mention():
 
 WORKERS = """
 import multiprocessing, sys, numpy, spacy, torch
-multiprocessing.set_start_method(sys.argv[2])
 torch.set_num_threads(2)
-nlp = spacy.load(sys.argv[1], config={"components.pooled_memory.scope": "document"})
+nlp = spacy.load(sys.argv[1])
 texts = [f"Kalo met {n} Kalo " * 200 for n in range(4)]
-alone = [doc._.pooled_vectors for doc in nlp.pipe(texts)]
-shared = [doc._.pooled_vectors for doc in nlp.pipe(texts, n_process=2, batch_size=2)]
-numpy.testing.assert_allclose(alone, shared, atol=1e-5)
-if sys.argv[2] == "fork":
-    print("now corpus", file=sys.stderr, flush=True)
-    nlp.get_pipe("pooled_memory").scope = "corpus"
-    list(nlp.pipe(texts, n_process=2, batch_size=2))
+can_fork = "fork" in multiprocessing.get_all_start_methods()
+for scope, fork in [("document", False), ("document", True), ("frozen", True), ("corpus", True)]:
+    print("now", scope, file=sys.stderr, flush=True)
+    multiprocessing.set_start_method("fork" if fork and can_fork else "spawn", force=True)
+    nlp.get_pipe("pooled_memory").scope = scope
+    alone = [doc._.pooled_vectors for doc in nlp.pipe(texts)]
+    shared = [doc._.pooled_vectors for doc in nlp.pipe(texts, n_process=2, batch_size=2)]
+    assert numpy.allclose(alone, shared, atol=1e-5) == (scope != "corpus")
 """
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
-def test_workers_match_one_process_and_corpus_scope_warns(tmp_path, method):
+def test_workers_match_one_process_and_corpus_scope_warns(tmp_path):
     memory_pipeline(model={**SMALL_LM, "hidden_width": 64})[0].to_disk(tmp_path)
-    command = [sys.executable, "-c", WORKERS, tmp_path, method]
-    result = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    command = [sys.executable, "-c", WORKERS, tmp_path]
+    idle = os.environ | {"OMP_WAIT_POLICY": "PASSIVE"}  # Waiting threads would spin.
+    result = subprocess.run(command, env=idle, capture_output=True, text=True, timeout=300)
     assert result.returncode == 0, result.stderr
     quiet, _, warned = result.stderr.partition("now corpus")
     assert "scope 'corpus'" not in quiet
-    assert ("scope 'corpus' in a worker" in warned) == (method == "fork")
+    assert "scope 'corpus' in a worker" in warned
 
 
 @pytest.mark.parametrize("save_seen", [False, True])

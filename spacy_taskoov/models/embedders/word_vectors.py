@@ -43,6 +43,6 @@ def _vectors(doc: Doc) -> Any:
     if not doc.vocab.vectors.size:
         raise TaskoovError(
             "spacy_taskoov.WordVectors.v1 found no word vectors in the pipeline. Train with "
-            "--paths.vectors, naming a pipeline that has them or the output of `spacy init vectors`."
+            "--paths.vectors, naming a pipeline with vectors or the output of `spacy init vectors`."
         )
     return doc.vocab.vectors

@@ -1,34 +1,28 @@
 import numpy as np
 import pytest
 import spacy
-from memory_samples import ENCODER, examples, memory_pipeline, require_encoder, sentences
+from memory_samples import (
+    ENCODER,
+    MEAN,
+    add_upstream,
+    examples,
+    labelled,
+    memory_pipeline,
+    require_encoder,
+    sentences,
+)
 
 SPANS = {"@span_getters": "spacy-transformers.strided_spans.v1", "window": 64, "stride": 48}
-MEAN = {"@layers": "reduce_mean.v1"}
-TOK2VEC_LISTENER = {"@architectures": "spacy.Tok2VecListener.v1", "width": 96}
-TRANSFORMER_LISTENER = {
-    "@architectures": "spacy-transformers.TransformerListener.v1",
-    "pooling": MEAN,
-}
 
 
 def listening_pipeline(upstream):
     """The memory is the last listener, so the tagger's gradient depends on its answer."""
     nlp = spacy.blank("en")
-    if upstream == "transformer":
-        require_encoder()
-        model = {"name": ENCODER, "transformer_config": {"num_hidden_layers": 1}}
-        nlp.add_pipe("transformer", config={"model": model})
-    else:
-        nlp.add_pipe("tok2vec")
-    listener = TRANSFORMER_LISTENER if upstream == "transformer" else TOK2VEC_LISTENER
+    listener = add_upstream(nlp, upstream)
     tagger = {"@architectures": "spacy.Tagger.v2", "tok2vec": listener}
     nlp.add_pipe("tagger", config={"model": tagger})
     memory = nlp.add_pipe("pooled_memory", config={"model": listener, "scope": "frozen"})
-    train = examples(nlp, sentences(6))
-    for example in train:
-        for token in example.reference:
-            token.tag_ = "NAME" if token.is_title else "OTHER"
+    train = labelled(nlp, sentences(6))
     nlp.initialize(lambda: train)
     return nlp, memory, train
 
@@ -39,6 +33,7 @@ def test_a_listener_feeds_the_memory_and_its_upstream_still_learns(upstream):
     before = nlp("Quorvane left")._.pooled_vectors
     assert before.shape == (2, memory.width) and before.any()
     nlp.update(train)
+    nlp.update([*examples(nlp, [[]]), *train])
     first = memory.recall(".")
     for _ in range(3):
         nlp.update(train)
@@ -55,6 +50,7 @@ def test_a_tok2vec_transformer_serves_as_it_is():
         "@architectures": "spacy-transformers.Tok2VecTransformer.v3",
         "name": ENCODER,
         "transformer_config": {"num_hidden_layers": 1},
+        "tokenizer_config": {},
         "get_spans": SPANS,
         "pooling": MEAN,
     }

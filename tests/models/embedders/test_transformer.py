@@ -57,6 +57,22 @@ def test_bfloat16_is_close_and_half_the_size(plain):
     assert len(small.to_bytes()) < 0.55 * len(plain.to_bytes())
 
 
+def test_a_text_is_padded_the_same_in_any_batch(plain, monkeypatch):
+    network, lengths = plain.shims[0].encoder.network, []
+    forward = network.forward
+
+    def spy(input_ids, **others):
+        lengths.extend([input_ids.shape[1]] * len(input_ids))
+        return forward(input_ids=input_ids, **others)
+
+    monkeypatch.setattr(network, "forward", spy)
+    docs = [Doc(VOCAB, ["word"] * count) for count in range(1, 20)]
+    plain.predict(docs)
+    for doc in docs:
+        plain.predict([doc])
+    assert lengths[:19] == lengths[19:] and len(set(lengths)) == 5
+
+
 @pytest.mark.parametrize(("native", "dtype"), [(False, torch.float32), (True, torch.bfloat16)])
 def test_auto_precision_follows_the_hardware(monkeypatch, native, dtype):
     monkeypatch.setattr(torch.cpu, "get_capabilities", lambda: {"amx_bf16": native}, raising=False)
@@ -85,6 +101,18 @@ def test_bad_settings_and_models_are_refused(tmp_path):
         embedder(layers=7)
     with pytest.raises(TaskoovError, match="Cannot load the encoder"):
         embedder(name=str(tmp_path))
+
+
+def test_pickled_or_truncated_weights_are_refused(tmp_path):
+    require_encoder()
+    from transformers import AutoConfig, AutoTokenizer
+
+    AutoConfig.from_pretrained(ENCODER).save_pretrained(tmp_path)
+    AutoTokenizer.from_pretrained(ENCODER).save_pretrained(tmp_path)
+    for name in ("pytorch_model.bin", "model.safetensors"):
+        torch.save({}, tmp_path / name)
+        with pytest.raises(TaskoovError, match="Cannot load the encoder .* safetensors weights"):
+            embedder(name=str(tmp_path))
 
 
 def test_the_missing_extra_is_named(monkeypatch):
