@@ -5,9 +5,11 @@ import sys
 import typer
 
 from spacy_taskoov.cli.convert import convert
+from spacy_taskoov.cli.distill import distill
 from spacy_taskoov.cli.evaluate import evaluate
 from spacy_taskoov.cli.inspect import inspect
 from spacy_taskoov.cli.pretrain import pretrain
+from spacy_taskoov.cli.tag import tag
 from spacy_taskoov.cli.train import train
 from spacy_taskoov.cli.training_options import TAKES_OVERRIDES
 from spacy_taskoov.errors import TaskoovError
@@ -24,7 +26,9 @@ app.command()(convert)
 app.command()(inspect)
 app.command(context_settings=TAKES_OVERRIDES)(train)
 app.command()(evaluate)
+app.command()(tag)
 app.command()(pretrain)
+app.command(context_settings=TAKES_OVERRIDES)(distill)
 
 
 def main() -> None:

@@ -1,0 +1,1 @@
+"""Tagging any amount of text: in this process, on local workers, or on a Dask cluster."""

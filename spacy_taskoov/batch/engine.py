@@ -1,0 +1,86 @@
+"""One loaded pipeline, turning chunks into results without growing."""
+
+from collections.abc import Iterable, Iterator
+from hashlib import file_digest, sha256
+from importlib.metadata import version
+from pathlib import Path
+
+from spacy.util import get_package_path, is_package
+
+from spacy_taskoov.batch.chunks import unpack
+from spacy_taskoov.batch.layers import find_layers
+from spacy_taskoov.batch.passages import Document, make_documents
+from spacy_taskoov.batch.results import serialize
+from spacy_taskoov.batch.worker import Description, Tagged
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.loading import load_pipeline
+from spacy_taskoov.pipeline.pooled_memory import PooledMemory
+
+_BATCH_TOKENS = 10_000
+_WARM_UP_CHARACTERS = 500_000
+
+
+class Engine:
+    def __init__(self, model: str, to: str) -> None:
+        fingerprint = _fingerprint(model, to)
+        self._nlp, self._to = load_pipeline(model), to
+        if _fingerprint(model, to) != fingerprint:
+            raise TaskoovError(f"{model}: changed while it was loaded. Wait until training ends.")
+        notes = []
+        for name, component in self._nlp.pipeline:
+            if isinstance(component, PooledMemory) and component.scope == "corpus":
+                component.scope = "document"
+                notes.append(
+                    f"{name!r} runs with scope 'document', not 'corpus', so that the results do "
+                    "not depend on how the input is divided."
+                )
+        self._layers = find_layers(self._nlp, model)
+        self._warm_up_left = _WARM_UP_CHARACTERS
+        self.description = Description(fingerprint, notes)
+
+    def tag(self, payload: bytes) -> Tagged:
+        records, faults = unpack(payload)
+        totals = [0, 0]
+
+        def labelled() -> Iterator[Document]:
+            for batch in _batches(make_documents(self._nlp, records, faults)):
+                docs = self._nlp.pipe([doc for doc, _ in batch], batch_size=len(batch))
+                for doc, (_, passages) in zip(docs, batch, strict=True):
+                    totals[0] += len(passages)
+                    totals[1] += len(doc)
+                    yield Document(doc, passages)
+
+        if self._warm_up_left > 0:
+            # Inside a zone the tokenizer caches nothing, and every new word is made again in each
+            # chunk. So the first chunks run outside one, and their words stay.
+            self._warm_up_left -= len(payload)
+            data = serialize(labelled(), self._layers, self._to)
+        else:
+            with self._nlp.memory_zone():
+                data = serialize(labelled(), self._layers, self._to)
+        return Tagged(data, faults, totals[0], totals[1], self.description.fingerprint)
+
+
+def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
+    batch, tokens = [], 0
+    for document in documents:
+        batch.append(document)
+        tokens += len(document.doc)
+        if tokens >= _BATCH_TOKENS:
+            yield batch
+            batch, tokens = [], 0
+    if batch:
+        yield batch
+
+
+def _fingerprint(model: str, to: str) -> str:
+    folder = Path(model) / "model-best"
+    if not folder.is_dir():
+        folder = get_package_path(model) if is_package(model) else Path(model)
+    digest = sha256(f"{version('spacy-taskoov')} {version('spacy')} {to}".encode())
+    is_pipeline = (folder / "meta.json").is_file()
+    for file in sorted(folder.rglob("*")) if is_pipeline else ():
+        if file.is_file() and "__pycache__" not in file.parts:
+            with file.open("rb") as stream:
+                digest.update(file_digest(stream, "sha256").digest())
+    return digest.hexdigest()

@@ -1,0 +1,35 @@
+"""What a pipeline writes, and its scores, whether or not its components are ours."""
+
+from typing import NamedTuple
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_taskoov.errors import TaskoovError
+
+
+class Layers(NamedTuple):
+    ents: bool
+    tags: tuple[str, ...]  # Those of "pos" and "tag" that it sets.
+
+
+def find_layers(nlp: Language, name: str) -> Layers:
+    """By trial, since components such as the attribute ruler do not declare what they set."""
+    doc = nlp(Doc(nlp.vocab, words=["a", "."]))
+    tags = tuple(layer for layer in ("pos", "tag") if doc.has_annotation(layer.upper()))
+    layers = Layers(doc.has_annotation("ENT_IOB"), tags)
+    if not any(layers):
+        raise TaskoovError(
+            f"{name}: sets neither entities nor tags. Its components are {nlp.pipe_names}."
+        )
+    return layers
+
+
+def entity_score(doc: Doc, start_char: int, end_char: int) -> float | None:
+    """`span._.ent_score`, read many times faster."""
+    return doc.user_data.get(("._.", "ent_score", start_char, end_char))
+
+
+def tag_score(doc: Doc, start_char: int) -> float | None:
+    """`token._.tag_score`, read many times faster."""
+    return doc.user_data.get(("._.", "tag_score", start_char, None))

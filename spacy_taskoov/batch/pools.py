@@ -1,0 +1,82 @@
+"""The three places where chunks can be tagged, behind one `concurrent.futures` interface."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
+from contextlib import contextmanager
+from typing import Any, NamedTuple
+
+from spacy_taskoov.errors import TaskoovError
+
+_CONNECT_SECONDS = 15
+
+
+class Pool(NamedTuple):
+    submit: Callable[..., Future]
+    size: Callable[[], int]  # How many workers there are just now.
+    start: int = 1  # How many can be told to load the pipeline before any chunk is ready.
+
+
+@contextmanager
+def this_process() -> Iterator[Pool]:
+    def submit(function: Callable, *arguments: Any) -> Future:
+        future: Future = Future()
+        future.set_result(function(*arguments))
+        return future
+
+    yield Pool(submit, lambda: 1)
+
+
+@contextmanager
+def local_workers(count: int) -> Iterator[Pool]:
+    context = multiprocessing.get_context("spawn")
+    executor = ProcessPoolExecutor(count, context, initializer=_become_worker)
+    try:
+        yield Pool(executor.submit, lambda: count, count)
+    except BrokenExecutor:
+        raise TaskoovError(
+            "A worker process died, perhaps for lack of memory. Run the command again to go on, "
+            "with fewer --workers if it happens again."
+        ) from None
+    finally:
+        executor.shutdown(cancel_futures=True)
+
+
+@contextmanager
+def cluster(address: str, tell: Callable[[str], None]) -> Iterator[Pool]:
+    try:
+        from distributed import Client, KilledWorker
+    except ImportError:
+        raise TaskoovError("--scheduler needs Dask: pip install 'spacy-taskoov[dask]'") from None
+    try:
+        client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise TaskoovError(
+            f"--scheduler is {address!r}, which cannot be reached: {error}"
+        ) from None
+    with client:
+        if not client.nthreads():
+            tell("The cluster has no workers yet. Waiting for one.")
+        try:
+            yield Pool(client.get_executor(pure=False).submit, lambda: len(client.nthreads()))
+        except (KilledWorker, CancelledError) as error:
+            raise TaskoovError(
+                f"The cluster gave up on a chunk. Run the command again to go on. {error}"
+            ) from None
+
+
+def _become_worker() -> None:
+    """Take one core, leave Ctrl-C to the parent, and never outlive it."""
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
+        os.environ[name] = "1"
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=_exit_with_parent, daemon=True).start()
+
+
+def _exit_with_parent() -> None:
+    if parent := multiprocessing.parent_process():
+        parent.join()
+        os._exit(1)

@@ -1,0 +1,146 @@
+"""Labelled Docs as JSON Lines, CoNLL columns or a DocBin."""
+
+import json
+import re
+from bisect import bisect_left
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from spacy.tokens import Doc, DocBin
+
+from spacy_taskoov.batch.layers import Layers, entity_score, tag_score
+from spacy_taskoov.batch.passages import Document, Passage
+from spacy_taskoov.corpora import Record
+
+Fields = dict[str, Any]
+
+_DIGITS = 4
+_EXTENSIONS = ("ent_score", "tag_score", "is_rare")
+_BREAKS = re.compile("[\t\n-\r\x1c-\x1e\x85\u2028\u2029]")
+_ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
+
+
+def serialize(documents: Iterable[Document], layers: Layers, to: str) -> bytes:
+    if to == "spacy":
+        return _docbin(documents)
+    lines = _json_lines if to == "jsonl" else _conll_lines
+    text = "".join(f"{line}\n" for document in documents for line in lines(document, layers))
+    return text.encode("utf-8", "backslashreplace")  # An id may hold half a surrogate pair.
+
+
+def _json_lines(document: Document, layers: Layers) -> Iterator[str]:
+    tokenized = any(passage.record.words for passage in document.passages)
+    for result in _results(document, layers, with_tokens=tokenized or bool(layers.tags)):
+        line = _ENCODER.encode(result)
+        # JSON allows these in a string, but `str.splitlines` and JavaScript end a line at them.
+        yield line if line.isascii() else _BREAKS.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
+
+
+def _conll_lines(document: Document, layers: Layers) -> Iterator[str]:
+    first = document.passages[0].record
+    yield "# newdoc" if first.document_id is None else f"# newdoc id = {_cell(first.document_id)}"
+    for result in _results(document, layers, with_tokens=True):
+        yield f"# source = {_cell(result['source'])}, line {result['line']}"
+        if "id" in result:
+            yield f"# sent_id = {_cell(result['id'])}"
+        waiting = result.get("ents", [])[::-1]
+        for token in result["tokens"]:
+            cells = [token["text"], token["start"], token["end"]]
+            if layers.tags:
+                cells += [token["score"], *(token[name] for name in layers.tags)]
+            if layers.ents:
+                cells += _entity_cells(token, waiting)
+            yield "\t".join(map(_cell, cells))
+        yield ""
+
+
+def _entity_cells(token: Fields, waiting: list[Fields]) -> tuple[float | None, str]:
+    """The score and IOB2 tag. `waiting` holds the entities that have not ended, last first."""
+    while waiting and waiting[-1]["end"] <= token["start"]:
+        waiting.pop()
+    if not waiting or token["start"] < waiting[-1]["start"]:
+        return None, "O"
+    entity = waiting[-1]
+    prefix, entity["is_open"] = "I" if "is_open" in entity else "B", True
+    return entity["score"], f"{prefix}-{entity['label']}"
+
+
+def _cell(value: object) -> str:
+    text = "" if value is None else str(value)
+    return (text if text.isprintable() else _BREAKS.sub(" ", text)) or "_"
+
+
+def _docbin(documents: Iterable[Document]) -> bytes:
+    docbin = DocBin(store_user_data=True)
+    for doc, passages in documents:
+        # Components leave their vectors here too, which would dwarf the labels.
+        doc.user_data = {key: value for key, value in doc.user_data.items() if _is_ours(key)}
+        records = [
+            _origin(record) | {"start": start, "end": start + len(text)}
+            for record, start, text in passages
+        ]
+        doc.user_data["records"] = [{k: _encodable(v) for k, v in r.items()} for r in records]
+        docbin.add(doc)
+    return docbin.to_bytes()
+
+
+def _is_ours(key: object) -> bool:
+    return isinstance(key, tuple) and key[0] == "._." and key[1] in _EXTENSIONS
+
+
+def _encodable(value: object) -> object:
+    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
+
+
+def _results(document: Document, layers: Layers, *, with_tokens: bool) -> Iterator[Fields]:
+    """One for each record, with offsets into that record's own text."""
+    doc = document.doc
+    spans = [(s.start_char, s.end_char, s.label_) for s in doc.ents] if layers.ents else []
+    columns = ["IDX", "LENGTH", *map(str.upper, layers.tags)]
+    rows = doc.to_array(columns).tolist() if with_tokens else []
+    for passage in document.passages:
+        result = _origin(passage.record) | {"text": passage.text}
+        if layers.ents:
+            result["ents"] = [_entity(doc, passage, *span) for span in _within(spans, passage)]
+        if with_tokens:
+            result["tokens"] = list(_tokens(doc, passage, _within(rows, passage), layers.tags))
+        yield result
+
+
+def _origin(record: Record) -> Fields:
+    ids = {"id": record.id, "document_id": record.document_id}
+    known = {name: value for name, value in ids.items() if value is not None}
+    return {"source": record.source, "line": record.line, **known}
+
+
+def _within(rows: list, passage: Passage) -> list:
+    """The rows whose first value, an offset in the Doc, falls in the passage."""
+    edges = passage.start, passage.start + len(passage.text)
+    first, stop = (bisect_left(rows, edge, key=lambda row: row[0]) for edge in edges)
+    return rows[first:stop]
+
+
+def _entity(doc: Doc, passage: Passage, start: int, end: int, label: str) -> Fields:
+    """A rule may match across two records. Its entity is cut at the end of the first."""
+    score = _rounded(entity_score(doc, start, end))
+    start, end = start - passage.start, min(end - passage.start, len(passage.text))
+    text = passage.text[start:end]
+    return {"text": text, "start": start, "end": end, "label": label, "score": score}
+
+
+def _tokens(doc: Doc, passage: Passage, rows: list, names: tuple[str, ...]) -> Iterator[Fields]:
+    strings = doc.vocab.strings
+    for offset, length, *tags in rows:
+        start = offset - passage.start
+        text = passage.text[start : start + length]
+        if not text.isspace():
+            token = {"text": text, "start": start, "end": start + length}
+            if names:
+                for name, tag in zip(names, tags, strict=True):
+                    token[name] = strings[tag]
+                token["score"] = _rounded(tag_score(doc, offset))
+            yield token
+
+
+def _rounded(score: float | None) -> float | None:
+    return None if score is None else round(score, _DIGITS)

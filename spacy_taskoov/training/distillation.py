@@ -1,0 +1,181 @@
+"""Raw text, model-labelled by a slow pipeline, with the labels in doubt taken out again."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, ORTH, POS, SENT_START, SPACY, TAG
+from spacy.language import Language
+from spacy.tokens import Doc
+from tqdm import tqdm
+
+from spacy_taskoov.batch.layers import Layers, entity_score, tag_score
+from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_corpus
+from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, make_doc, sentence_bounds
+from spacy_taskoov.corpora.sentences import documents, tokenized
+from spacy_taskoov.errors import TaskoovError, check_choice
+from spacy_taskoov.text.words import shape
+
+MAX_TOKENS = 5_000_000  # Training holds its corpus in memory.
+_BATCH_DOCS = 32
+_TRIAL_TOKENS = 2_000
+_FEW_MENTIONS = 2
+
+
+def choose_task(layers: Layers, asked: str | None, model: str) -> str:
+    tasks = ["ner"] * layers.ents + ["pos"] * bool(layers.tags)
+    if asked is None and len(tasks) > 1:
+        raise TaskoovError(f"{model}: sets both entities and tags. Choose with --task ner or pos.")
+    check_choice(f"For {model}, --task", asked or tasks[0], tasks)
+    return asked or tasks[0]
+
+
+def read_text(
+    paths: Sequence[Path],
+    nlp: Language,
+    reading: ReadOptions,
+    gold: Iterable[Doc],
+    findings: Findings,
+) -> list[list[Record]]:
+    """Documents of tokenized sentences, but for those that the gold data has."""
+    known = {words for doc in gold for words in _sentences(doc)}
+
+    def new_sentences() -> Iterator[Record]:
+        starts = False
+        for path in paths:
+            for sentence in tokenized(read_corpus(path, reading, findings), nlp, reading, findings):
+                starts |= sentence.starts_document
+                if _spelling(sentence.words or ()) in known:
+                    findings.note("Texts left out as being in TRAIN or DEV", sentence.place)
+                    continue
+                findings.totals["tokens"] += len(sentence.words or ())
+                if findings.totals["tokens"] > MAX_TOKENS:
+                    raise TaskoovError(
+                        f"{sentence.place}: the text passes the limit of {MAX_TOKENS:,} tokens "
+                        "here. Give a sample of it."
+                    )
+                sentence.starts_document, starts = starts, False
+                yield sentence
+
+    if found := list(documents(new_sentences(), findings)):
+        return found
+    raise TaskoovError(f"{', '.join(map(str, paths))}: holds no text beyond TRAIN and DEV.")
+
+
+class Annotator:
+    """Labels text in the gold data's terms. `counts` says what it kept and what it left open."""
+
+    def __init__(self, nlp: Language, task: str, gold: Sequence[Doc], threshold: float) -> None:
+        self._nlp, self._task, self._gold, self._threshold = nlp, task, gold, threshold
+        column = ENT_TYPE if task == "ner" else TAG
+        self._labels = {label for doc in gold for label in doc.to_array(column).tolist()} - {0}
+        self._upos = any(doc.has_annotation("POS") for doc in gold)
+        self._source = self._matching_attribute(column)
+        self.counts: Counter[str] = Counter()
+
+    def label(self, text: Sequence[list[Record]]) -> list[Doc]:
+        unlabelled = (make_doc(self._nlp.vocab, sentences, None) for sentences in text)
+        docs = self._nlp.pipe(unlabelled, batch_size=_BATCH_DOCS)
+        shown = tqdm(docs, "Labelling", len(text), leave=False, disable=None, unit=" documents")
+        if self._task == "pos":
+            return [self._sure_tags(doc) for doc in shown]
+        found = [self._sure_entities(doc) for doc in shown]
+        self.counts["Tokens outside entities left unlabelled, as they look like entities"] = (
+            open_likely_entities(found, self._gold)
+        )
+        return found
+
+    def _matching_attribute(self, column: int) -> int:
+        """Try the pipeline on gold text, to find where it writes the labels that the gold has."""
+        sample, tokens = [], 0
+        for doc in self._gold:
+            if tokens < _TRIAL_TOKENS and (places := doc.to_array(column).nonzero()[0]).size:
+                span = doc[max(0, int(places[0]) - 50) : int(places[0]) + _TRIAL_TOKENS]
+                sample.append(Doc(self._nlp.vocab, words=[token.text for token in span]))
+                tokens += len(span)
+        choices = [ENT_TYPE] if self._task == "ner" else [TAG, POS]
+        values = np.concatenate([doc.to_array([ORTH, *choices]) for doc in self._nlp.pipe(sample)])
+        given = values[:, 1:]
+        known = np.isin(given, np.array(list(self._labels), np.uint64)).sum(axis=0)
+        if given.any() and known.max() <= (0 if self._task == "ner" else len(values) / 2):
+            theirs = self._nlp.vocab.strings[int(given[given != 0][0])]
+            ours = sorted(self._gold[0].vocab.strings[label] for label in self._labels)
+            raise TaskoovError(
+                f"The pipeline's labels, such as {theirs!r}, are not those of TRAIN, such as "
+                f"{ours[0]!r}. Check --column, or train the pipeline on TRAIN first."
+            )
+        return choices[int(known.argmax())]
+
+    def _is_sure(self, label: int, score: float | None, items: str) -> bool:
+        if label not in self._labels:
+            outcome = "left unlabelled, as TRAIN lacks their label"
+        elif score is None:
+            outcome = "kept unchecked, as the pipeline gives them no score"
+        else:
+            outcome = "kept" if score >= self._threshold else "left unlabelled, for a low score"
+        self.counts[f"{items} {outcome}"] += 1
+        return outcome.startswith("kept")
+
+    def _sure_entities(self, doc: Doc) -> Doc:
+        values = doc.to_array([ENT_IOB, ENT_TYPE])
+        for span in doc.ents:
+            score = entity_score(doc, span.start_char, span.end_char)
+            if not self._is_sure(span.label, score, "Entities"):
+                values[span.start : span.end] = MISSING, 0
+        return _relabelled(doc, [ENT_IOB, ENT_TYPE], values)
+
+    def _sure_tags(self, doc: Doc) -> Doc:
+        rows = doc.to_array([self._source, IDX]).tolist()
+        tags = [tag * self._is_sure(tag, tag_score(doc, start), "Tags") for tag, start in rows]
+        attributes = [TAG, POS] if self._upos else [TAG]
+        return _relabelled(doc, attributes, np.array([tags] * len(attributes), np.uint64).T.copy())
+
+
+def open_likely_entities(docs: Sequence[Doc], gold: Sequence[Doc]) -> int:
+    """Unlabel each O that may be a missed entity, and return how many there were.
+
+    No pipeline scores its O. So one is doubted if the other tokens that are spelled the same are
+    mostly not O, or with too few of those, if the rare words of its shape are mostly not O.
+    """
+    everything = [*docs, *gold]
+    table = np.concatenate([doc.to_array([ORTH, ENT_IOB, SENT_START]) for doc in everything])
+    sizes = [len(doc) for doc in everything]
+    ours, outside = sum(sizes[: len(docs)]), table[:, 1] == OUTSIDE
+    counted = (table[:, 1] != MISSING) | (np.arange(len(table)) < ours)  # A doubted entity counts.
+    orths, firsts, words = np.unique(table[:, 0], return_index=True, return_inverse=True)
+    owners = np.searchsorted(np.cumsum(sizes), firsts, side="right").tolist()
+    texts = (everything[i].vocab.strings[o] for i, o in zip(owners, orths.tolist(), strict=True))
+    shapes = 2 * np.unique([*map(shape, texts)], return_inverse=True)[1][words] + (table[:, 2] == 1)
+
+    def others(groups: np.ndarray, among: np.ndarray) -> np.ndarray:
+        """[tokens]: how many other tokens of its group are `among` these."""
+        return np.bincount(groups, among & counted)[groups] - (among & counted)
+
+    mentions = others(words, counted)
+    rare = mentions < _FEW_MENTIONS
+    by_word = 2 * others(words, ~outside) > mentions
+    by_shape = 2 * others(shapes, rare & ~outside) > others(shapes, rare)
+    doubted = (outside & (by_word | (rare & by_shape)))[:ours]
+    for doc, flags in zip(docs, np.split(doubted, np.cumsum(sizes[: len(docs)])), strict=False):
+        if flags.any():
+            doc.from_array([ENT_IOB], np.where(flags, np.uint64(MISSING), doc.to_array(ENT_IOB)))
+    return int(doubted.sum())
+
+
+def _relabelled(doc: Doc, attributes: list[int], values: np.ndarray) -> Doc:
+    """The Doc's tokens and sentences with these values, and none of the pipeline's vectors."""
+    spaces = None if doc.has_unknown_spaces else doc.to_array(SPACY).astype(bool).tolist()
+    bare = Doc(doc.vocab, words=doc.to_array(ORTH).tolist(), spaces=spaces)
+    table = np.column_stack([doc.to_array(SENT_START), values])
+    return bare.from_array([SENT_START, *attributes], table)
+
+
+def _sentences(doc: Doc) -> Iterator[str]:
+    words, bounds = [token.text for token in doc], sentence_bounds(doc)
+    return (_spelling(words[start:stop]) for start, stop in zip(bounds, bounds[1:], strict=False))
+
+
+def _spelling(words: Iterable[str]) -> str:
+    """The same for a sentence however it is tokenized."""
+    return "".join("".join(words).split())
