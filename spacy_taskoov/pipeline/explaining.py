@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import torch
@@ -22,6 +23,7 @@ from spacy_taskoov.text.words import NUMBER, URL
 
 _NEAREST = 5
 _READABLE = str.maketrans({NUMBER: "0", URL: "URL"})
+_KNOWN: "WeakKeyDictionary[Predictor, _KnownWords]" = WeakKeyDictionary()
 
 
 class Explanation(NamedTuple):
@@ -51,7 +53,9 @@ def explain_doc(model: Model, name: str, doc: Doc, replace_below: int | None) ->
     lengths = sequence_lengths(opens, np.zeros_like(opens), BUDGET)
     batch = Batch(tokens.words, tokens.index, lengths, np.full(len(opens), FREE))
     batch, _ = add_vectors(model, Job(tokens, batch, {}), False)
-    known, found, start = _KnownWords(predictor.network), {}, 0
+    if predictor not in _KNOWN:
+        _KNOWN[predictor] = _KnownWords(predictor.network)
+    known, found, start = _KNOWN[predictor], {}, 0
     for part in batch.split(BUDGET):
         for place, count, gate, nearest in _guesses(predictor, part, reach, known):
             token = doc[int(tokens.kept[start + place])]
@@ -73,7 +77,9 @@ class _KnownWords:
         best = torch.topk(normalize(vectors) @ self._table.T, min(_NEAREST, len(self._ids)))
         ids = self._ids[best.indices.cpu().numpy()].tolist()
         words = [[self._words[i].translate(_READABLE) for i in row] for row in ids]
-        return [list(zip(*pair, strict=True)) for pair in zip(words, best.values.tolist(), strict=True)]
+        return [
+            list(zip(*pair, strict=True)) for pair in zip(words, best.values.tolist(), strict=True)
+        ]
 
 
 def _guesses(

@@ -19,6 +19,13 @@ class Estimate(NamedTuple):
     low: float | None
     high: float | None
 
+    @property
+    def sign(self) -> int:
+        """1 or -1 if the whole interval is above or below zero, else 0."""
+        if self.low is None or self.high is None:
+            return 0
+        return (self.low > 0) - (self.high < 0)
+
 
 class Resampled(NamedTuple):
     scores: np.ndarray  # [1 + RESAMPLES]: the file's own, then each resample's. NaN if empty.

@@ -1,7 +1,7 @@
 """Running a pipeline over a trial, as it is and with one thing changed, leaving no trace in it."""
 
-from collections.abc import Callable, Iterator, MutableMapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack
 from typing import Any, NamedTuple
 
 from spacy.language import Language
@@ -20,6 +20,8 @@ _GOLD = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
 class Variation(NamedTuple):
     name: str
     matches: list[Match]
+    part: str = ""  # "Student" or "Pooling", if the run switches one.
+    is_on: bool = False
 
 
 def label_examples(nlp: Language, examples: Sequence[Example]) -> list[Example]:
@@ -54,34 +56,28 @@ def run_variations(nlp: Language, trial: Trial) -> Iterator[Variation]:
     """The student and the pooling each switched the other way, then the text in either case."""
     labeller = trial.labeller
 
-    def run(name: str, examples: Sequence[Example] = trial.examples) -> Variation:
-        return Variation(name, find_matches(labeller, label_examples(nlp, examples)))
+    def run(examples: Sequence[Example]) -> list[Match]:
+        return find_matches(labeller, label_examples(nlp, examples))
+
+    def switch(part: str, is_on: bool, owners: Sequence[dict], key: str, value: Any) -> Variation:
+        with ExitStack() as undo:
+            for owner in owners:
+                undo.callback(owner.__setitem__, key, owner[key])
+                owner[key] = value
+            return Variation(f"{part} {'on' if is_on else 'off'}", run(trial.examples), part, is_on)
 
     if (reach := reach_of(labeller)) is not None:
-        with _setting([labeller.cfg], "replace_below", 0 if reach else 1):
-            variation = run("Student off" if reach else "Student on")
-        yield variation
+        yield switch("Student", not reach, [labeller.cfg], "replace_below", 0 if reach else 1)
     if memories := memories_of(nlp, labeller):
-        pools = any(memory.use_memory for memory in memories)
-        with _setting([vars(memory) for memory in memories], "use_memory", not pools):
-            variation = run("Pooling off" if pools else "Pooling on")
-        yield variation
+        is_on = not any(memory.use_memory for memory in memories)
+        yield switch("Pooling", is_on, list(map(vars, memories)), "use_memory", is_on)
     for name, recase in (("Lower-cased text", str.lower), ("Upper-cased text", str.upper)):
         golds = (_recased(example.reference, recase) for example in trial.examples)
-        yield run(name, [blank_example(nlp, gold, raw=trial.raw) for gold in golds])
+        yield Variation(name, run([blank_example(nlp, gold, raw=trial.raw) for gold in golds]))
 
 
 def _memories(nlp: Language) -> list[PooledMemory]:
     return [component for _, component in nlp.pipeline if isinstance(component, PooledMemory)]
-
-
-@contextmanager
-def _setting(owners: Sequence[MutableMapping[str, Any]], key: str, value: Any) -> Iterator[None]:
-    with ExitStack() as undo:
-        for owner in owners:
-            undo.callback(owner.__setitem__, key, owner[key])
-            owner[key] = value
-        yield
 
 
 def _recased(gold: Doc, recase: Callable[[str], str]) -> Doc:

@@ -27,7 +27,7 @@ from spacy_taskoov.report.runs import (
 from spacy_taskoov.scoring import SUBSETS, Match
 
 _WORDS_AN_ERROR = 3
-_SAMPLE_WORDS = 10
+_SAMPLE_WORDS = 6
 
 Explainer = Callable[[int, Span], list[Explanation]]
 

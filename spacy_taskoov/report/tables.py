@@ -25,8 +25,14 @@ class Row(NamedTuple):
 
 
 class Comparison(NamedTuple):
-    name: str
+    run: Variation
     cells: list[tuple[Estimate | None, Estimate | None]]  # The score and its change, by subset.
+
+    @property
+    def effect(self) -> int:
+        """1 if the part that the run switches clearly helps overall, -1 if it hurts, else 0."""
+        change = self.cells[0][1]
+        return (1 if self.run.is_on else -1) * change.sign if change else 0
 
 
 class Matrix(NamedTuple):
@@ -68,7 +74,7 @@ def compare(runs: Sequence[Variation], lengths: Sequence[int]) -> list[Compariso
     for number, run in enumerate(runs):
         pairs = zip(found[number * size : (number + 1) * size], found[:size], strict=True)
         cells = [(a.estimate(), a.minus(b).estimate() if number else None) for a, b in pairs]
-        comparisons.append(Comparison(run.name, cells))
+        comparisons.append(Comparison(run, cells))
     return comparisons
 
 

@@ -1,0 +1,78 @@
+import pytest
+import spacy
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from spacy_taskoov.corpora import Findings, ReadOptions
+from spacy_taskoov.report.evaluation import Trial, blank_example, prepare_trials
+from spacy_taskoov.report.page import render_page
+from spacy_taskoov.report.runs import run_variations
+from spacy_taskoov.scoring import tally
+
+
+def trial_of(nlp, path):
+    return prepare_trials(nlp, path, ReadOptions("ner"), raw=False)[0][0]
+
+
+def scores(nlp, trial):
+    return {run.name: tally(run.matches).fscore for run in run_variations(nlp, trial)}
+
+
+def test_each_variation_scores_as_that_pipeline_would(memory_nlp, noisy_file, tmp_path):
+    memory_nlp.to_disk(tmp_path)
+
+    def scored(settings, recase=str):
+        nlp = spacy.load(tmp_path, config=settings)
+        golds = [example.reference for example in trial_of(nlp, noisy_file).examples]
+        docs = [Doc(nlp.vocab, [recase(token.text) for token in gold]) for gold in golds]
+        return nlp.evaluate(list(map(Example, docs, golds)))["ents_f"]
+
+    assert scores(memory_nlp, trial_of(memory_nlp, noisy_file)) == {
+        "Student off": scored({"components.ner.replace_below": 0}),
+        "Pooling off": scored({"components.pooled_memory.use_memory": False}),
+        "Lower-cased text": scored({}, str.lower),
+        "Upper-cased text": scored({}, str.upper),
+    }
+
+
+def test_parts_that_are_off_are_tried_on(memory_nlp, noisy_file, monkeypatch):
+    monkeypatch.setitem(memory_nlp.get_pipe("ner").cfg, "replace_below", 0)
+    monkeypatch.setattr(memory_nlp.get_pipe("pooled_memory"), "use_memory", False)
+    names = list(scores(memory_nlp, trial_of(memory_nlp, noisy_file)))
+    assert names[:2] == ["Student on", "Pooling on"]
+
+
+@pytest.mark.parametrize("failing_run", [None, 2, 3])
+def test_the_pipeline_is_left_as_it_was(memory_nlp, noisy_file, monkeypatch, failing_run):
+    memory, labeller = memory_nlp.get_pipe("pooled_memory"), memory_nlp.get_pipe("ner")
+    monkeypatch.setattr(memory, "save_seen", True)
+    memory_nlp("Zuzu left .")
+    trial, runs, annotate = trial_of(memory_nlp, noisy_file), [], labeller.set_annotations
+
+    def state():
+        return memory.to_bytes(), memory.use_memory, labeller.to_bytes(), dict(labeller.cfg)
+
+    def failing(docs, predicted):
+        runs.append(docs)
+        if len(runs) == failing_run:
+            raise KeyboardInterrupt
+        annotate(docs, predicted)
+
+    before = state()
+    monkeypatch.setattr(labeller, "set_annotations", failing)
+    if failing_run:
+        with pytest.raises(KeyboardInterrupt):
+            render_page(memory_nlp, [trial], [], model="model", file=noisy_file)
+    else:
+        assert "Pooling off" in render_page(memory_nlp, [trial], [], model="model", file=noisy_file)
+    assert state() == before and memory.recall("Zuzu")
+    assert not any(example.predicted.ents for example in trial.examples)
+    memory.reset()
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_a_word_that_grows_in_upper_case_keeps_its_label(ner_nlp, raw):
+    gold = Doc(ner_nlp.vocab, ["Straße", "İz", "left"], ents=["B-PER", "B-LOC", "O"])
+    examples = [blank_example(ner_nlp, gold, raw=raw)]
+    for run in run_variations(ner_nlp, Trial(ner_nlp.get_pipe("ner"), examples, Findings(), raw)):
+        assert sorted((m.start, m.gold) for m in run.matches if m.gold) == [(0, "PER"), (1, "LOC")]
