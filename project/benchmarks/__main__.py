@@ -1,0 +1,134 @@
+"""Train and score the studies, measure speed, and write the docs' tables from the results."""
+
+import argparse
+import json
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from benchmarks.jobs import PEERS, STUDIES, VARIANTS, Job, plan
+from benchmarks.results import HERE, JOB_KEY, open_results
+from spacy_taskoov.errors import TaskoovError, check_choice
+
+if TYPE_CHECKING:
+    from benchmarks.runner import Runner
+
+_MEASURES = ("throughput", "long-doc", "many-texts", "training", "workers")
+
+
+def run(args: argparse.Namespace) -> None:
+    """Train and score the jobs of the studies that have no result yet."""
+    for variant in args.variants or ():
+        check_choice("variant", variant, VARIANTS)
+    choices = {name: getattr(args, name) for name in ("corpora", "systems", "variants", "seeds")}
+    jobs = plan(args.studies, **choices)
+    if args.list:
+        results = open_results(args.results)[0]
+        print(*(f"{job}{' (done)' if results.get(job) else ''}" for job in jobs), sep="\n")
+    elif failed := _runner(args).run(jobs):
+        raise TaskoovError(f"These jobs failed: {', '.join(map(str, failed))}.")
+
+
+def speed(args: argparse.Namespace) -> None:
+    """Measure speed and memory, first training any model that is missing."""
+    runner, results = _runner(args), open_results(args.results)[1]
+    from benchmarks.speed import measure
+
+    for name in args.measures:
+        is_race = name == "throughput"
+        systems = args.systems or ["default", *(PEERS if is_race else ())]
+        for corpus in args.corpora or ["conll02-es", *(["ud-en-ewt"] if is_race else ())]:
+            jobs = [Job(corpus, system) for system in systems]
+            repeats = args.repeats or (3 if is_race else 1)
+            measure(name, jobs, runner, results, repeats=repeats, scale=args.scale)
+
+
+def forget(args: argparse.Namespace) -> None:
+    """Delete the scores and models that match every choice, so that `run` makes them again."""
+    choices = [args.corpora, args.systems, args.variants, args.seeds]
+    if not any(choices):
+        raise TaskoovError("Say what to forget, with --corpora, --systems, --variants or --seeds.")
+    results = open_results(args.results)[0]
+    jobs = {Job(*(row[name] for name in JOB_KEY)) for row in results.rows()}
+    for path in args.models.glob("*/*/trained.json"):  # Some have no scores.
+        *names, seed = path.parent.name.split(".")
+        jobs.add(Job(path.parts[-3], *names)._replace(seed=int(seed)))
+    for job in sorted(jobs):
+        if all(not chosen or value in chosen for value, chosen in zip(job, choices, strict=True)):
+            results.remove(job)
+            shutil.rmtree(args.models / str(job), ignore_errors=True)
+            print(f"Forgot {job}")
+
+
+def show(args: argparse.Namespace) -> None:
+    """Print tables by name, or all of them."""
+    from benchmarks.figures import Figures
+    from benchmarks.tables import TABLES, render
+
+    figures = Figures(args.results, args.corpora)
+    for name in args.tables or TABLES:
+        print(f"{name}\n\n{render(name, figures)}\n")
+
+
+def docs(args: argparse.Namespace) -> None:
+    """Rewrite the tables of the README and docs/benchmarks.md, and the picture."""
+    from benchmarks.pages import generate
+
+    for path, text in generate(args.results).items():
+        path.write_text(text, "utf-8")
+
+
+def _runner(args: argparse.Namespace) -> "Runner":
+    for library in ("OMP", "MKL", "OPENBLAS"):  # They read these as they are imported.
+        os.environ[f"{library}_NUM_THREADS"] = str(args.threads)
+    from benchmarks.runner import Runner
+
+    if (args.set or args.scale != 1) and args.results == HERE / "results":
+        raise TaskoovError("--set and --scale are for trials. Add --results DIR --models DIR.")
+    return Runner(open_results(args.results)[0], args.models.resolve(), args.source, args.set)
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    commands = parser.add_subparsers(required=True)
+    for command in (run, speed, forget, show, docs):
+        sub = commands.add_parser(command.__name__, help=command.__doc__)
+        sub.set_defaults(command=command, scale=1)
+        add = sub.add_argument
+        add("--results", type=Path, default=HERE / "results", help="The folder of results.")
+        if command is not docs:
+            add("--corpora", nargs="+")
+        if command in (run, speed, forget):
+            add("--systems", nargs="+", help="Presets, spacy, crfsuite or distilled.")
+            add("--models", type=Path, default=HERE / "models", help="The folder of models.")
+        if command in (run, forget):
+            add("--variants", nargs="+", help="From jobs.py; '' is the plain system.")
+            add("--seeds", nargs="+", type=int)
+        if command in (run, speed):
+            add("--source", default="", help="A folder of corpora, in place of the download.")
+            add("--threads", type=int, default=1)
+            add("--set", type=json.loads, default={}, metavar="JSON", help="Config overrides.")
+    add = commands.choices["run"].add_argument
+    add("studies", nargs="+", choices=STUDIES)
+    add("--list", action="store_true", help="Only list the jobs.")
+    add = commands.choices["speed"].add_argument
+    add("measures", nargs="+", choices=_MEASURES)
+    add("--repeats", type=int, help="Runs to take the median of: 3 for throughput, else 1.")
+    add("--scale", type=float, default=1, help="Shrink the long inputs by this factor.")
+    commands.choices["show"].add_argument("tables", nargs="*")
+    return parser
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    args = _parser().parse_args(arguments)
+    try:
+        args.command(args)
+    except (TaskoovError, OSError) as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,40 @@
+"""A corpus as gold Docs, and the part of it that a job trains on."""
+
+import random
+from functools import cache
+
+import spacy
+from spacy.tokens import Doc
+
+from benchmarks.jobs import VARIANTS, Job
+from scripts.corpora import Corpus
+from spacy_taskoov.corpora import ReadOptions, read_docs
+from spacy_taskoov.corpora.holdout import split_sentences
+
+
+class Data:
+    def __init__(self, corpus: Corpus) -> None:
+        self.corpus, self.task = corpus, corpus.tasks[0]
+        self._nlp = spacy.blank(corpus.lang)
+        self.documents = cache(self._read)
+
+    def sentences(self, split: str) -> list[Doc]:
+        return [sentence for doc in self.documents(split) for sentence in split_sentences(doc)]
+
+    def training(self, job: Job) -> list[Doc]:
+        """The gold sentences that the job's variant allows."""
+        variant, documents = VARIANTS[job.variant], self.documents("train")
+        documents = documents[: round(len(documents) * (variant.share or 1))]
+        sentences = [sentence for doc in documents for sentence in split_sentences(doc)]
+        if variant.sentences is None:
+            return sentences
+        random.Random(job.seed).shuffle(sentences)
+        return sentences[: variant.sentences]
+
+    def _read(self, split: str) -> list[Doc]:
+        path, options = self.corpus.files[split], ReadOptions(self.task)
+        return list(read_docs(path, self._nlp, options, by_sentence=False))
+
+
+def words_of(doc: Doc) -> list[str]:
+    return [token.text for token in doc]

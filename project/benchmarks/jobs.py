@@ -1,0 +1,152 @@
+"""What can be trained, and the studies as lists of jobs."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import Any, NamedTuple
+
+from scripts.corpora import tasks_of
+
+PEERS = ("spacy", "crfsuite")
+# In the paper's order. All but the second and the sixth are built on the first one's teacher.
+METHODS = {
+    "paper-random-unk": "RandomUNK",
+    "paper-single-unk": "SingleUNK",
+    "paper-lazaridou": "Lazaridou et al.",
+    "paper-khodak": "Khodak et al.",
+    "paper-schick": "Schick and Schütze",
+    "paper-akbik": "Akbik et al.",
+    "paper": "Task-trained student",
+}
+_ON_SHARED_TEACHER = ("paper-lazaridou", "paper-khodak", "paper-schick", "paper")
+
+NER = ("conll02-es", "conll02-nl", "twitter15", "wnut17", "ncbi-disease")
+CORPORA = (*NER, "rit-pos", "ud-hu-szeged", "ud-en-ewt", "ud-ro-rrt")
+PAPER_CORPORA = ("rit-pos", "twitter15", "ud-ro-rrt", "conll02-nl", "conll02-es")
+_SMALL = PAPER_CORPORA[:2]
+
+
+@dataclass(frozen=True)
+class Variant:
+    """A change to a system's config, where `*` is the labeller, or to its training data."""
+
+    title: str
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    sentences: int | None = None  # Train on this many, drawn by the seed.
+    share: float | None = None  # Train on this first share of the documents.
+
+
+_CNN = {"*.model.encoder": {"@architectures": "spacy_taskoov.CNN.v1", "width": 100}}
+_NO_POOLING = {"components.pooled_memory.use_memory": False}
+_NO_WORDS = {"*.model.embed.word_width": 0, "*.model.oov": None}
+
+ABLATIONS = {
+    "no-word-dropout": Variant("No word dropout", {"*.model.embed.word_dropout": 0.0}),
+    "no-ngrams": Variant("No character n-grams", {"*.model.embed.ngram_width": 0}),
+    "no-ngram-dropout": Variant("No n-gram dropout", {"*.model.embed.ngram_dropout": 0.0}),
+    "no-char-cnn": Variant("No character CNN", {"*.model.embed.char_filters": 0}),
+    "no-shape": Variant("No word shape", {"*.model.embed.shape_width": 0}),
+    "no-average": Variant("No weight averaging", {"*.average": 0.0}),
+}
+VARIANTS = {
+    "": Variant("As it is"),
+    "cnn": Variant("CNN encoder", _CNN),
+    "no-pooling": Variant("No pooling", _NO_POOLING),
+    "min": Variant("Min pooling", {"components.pooled_memory.pooling": "min"}),
+    "max": Variant("Max pooling", {"components.pooled_memory.pooling": "max"}),
+    "no-words": Variant("No word table", _NO_WORDS),
+    "no-words-no-pooling": Variant("No word table, no pooling", _NO_WORDS | _NO_POOLING),
+    "tenth": Variant("First tenth of the articles", share=0.1),
+    **{str(n): Variant(f"{n:,} sentences", sentences=n) for n in (100, 500, 2000)},
+    **ABLATIONS,
+}
+
+
+class Job(NamedTuple):
+    """One trained model. A system is a peer, a preset, or "distilled"."""
+
+    corpus: str
+    system: str
+    variant: str = ""
+    seed: int = 0
+
+    def __str__(self) -> str:
+        return f"{self.corpus}/{'.'.join(filter(None, self[1:3]))}.{self.seed}"
+
+    @property
+    def task(self) -> str:
+        return tasks_of(self.corpus)[0]
+
+    @property
+    def parent(self) -> "Job | None":
+        """The job whose model this one is trained from."""
+        if self.system in _ON_SHARED_TEACHER:
+            return self._replace(system="paper-random-unk")
+        return self._replace(system="transformer") if self.system == "distilled" else None
+
+
+@dataclass(frozen=True)
+class Grid:
+    """Every combination of these, each scored on the named views of views.py."""
+
+    corpora: Sequence[str]
+    systems: Sequence[str]
+    variants: Sequence[str] = ("",)
+    seeds: Sequence[int] = (0,)
+    views: Sequence[str] = ("dev", "test", "dev/student-off", "test/student-off")
+
+    def jobs(self) -> Iterator[Job]:
+        for system, corpus, variant, seed in product(
+            self.systems, self.corpora, self.variants, self.seeds
+        ):
+            yield Job(corpus, system, variant, seed)
+
+
+_ALL = ("default", *PEERS)
+_PAPER = Grid(
+    _SMALL, [*METHODS], seeds=(0, 1, 2), views=(*Grid.views, "dev/all-oov", "test/all-oov")
+)
+
+STUDIES = {
+    "peers": [Grid(CORPORA, _ALL)],
+    "pieces": [Grid(("rit-pos", "wnut17", "twitter15"), ["pieces"])],
+    "paper": [_PAPER, replace(_PAPER, corpora=PAPER_CORPORA[2:], seeds=(0,))],
+    "paper-cnn": [
+        replace(_PAPER, systems=[m for m in METHODS if m != "paper-akbik"], variants=["cnn"])
+    ],
+    "memory": [
+        Grid(("ncbi-disease", "conll02-nl"), ["memory"], ("", "no-pooling")),
+        Grid(["conll02-nl"], ["memory"], ("min", "max", "no-words", "no-words-no-pooling")),
+    ],
+    "transformer": [Grid(("wnut17", "conll02-nl"), ["transformer"], ("", "no-pooling"))],
+    "curves": [Grid(("twitter15", "ud-en-ewt"), _ALL, ("100", "500", "2000"), views=["test"])],
+    "robustness": [
+        Grid(("twitter15", "conll02-nl"), _ALL, views=("test", "lower", "upper", "swapped"))
+    ],
+    "articles": [Grid(["conll02-nl"], ["default"], views=("test", "articles"))],
+    "distill": [
+        Grid(["conll02-nl"], ("default", "transformer", "distilled"), ["tenth"], views=["test"])
+    ],
+    "ablation": [Grid(_SMALL, ["default"], ("", *ABLATIONS), views=["dev"])],
+}
+
+
+def plan(studies: Sequence[str], **choices: Sequence[Any] | None) -> dict[Job, list[str]]:
+    """Each job's views. A choice of corpora, systems, variants or seeds replaces the study's."""
+    given = {name: values for name, values in choices.items() if values}
+    views: dict[Job, list[str]] = {}
+    for study in map(STUDIES.__getitem__, studies):
+        for grid in study:
+            for job in _narrow(grid, study, given).jobs():
+                views[job] = list(dict.fromkeys([*views.get(job, ()), *grid.views]))
+    return views
+
+
+def _narrow(grid: Grid, study: Sequence[Grid], given: Mapping[str, Any]) -> Grid:
+    """Put the choices in a grid, leaving out those that belong only to the study's other grids."""
+    changes = {}
+    for name, values in given.items():
+        others = {value for other in study for value in getattr(other, name)}
+        others = set() if name == "seeds" else others - set(getattr(grid, name))
+        changes[name] = [value for value in values if value not in others]
+    return replace(grid, **changes)

@@ -1,0 +1,113 @@
+"""The speed and memory measures, on models that the runner trains or has trained."""
+
+import json
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import cycle, islice
+from pathlib import Path
+from typing import Any
+
+from benchmarks.data import Data, words_of
+from benchmarks.jobs import Job
+from benchmarks.results import Results, Row, provenance
+from benchmarks.runner import Runner
+from benchmarks.training import train_job
+from scripts.corpora import PROJECT, SPLITS
+
+
+@dataclass(frozen=True)
+class Subject:
+    job: Job
+    model: Path
+    data: Data
+    scale: float  # Of the long inputs.
+
+    def sentences(self, *splits: str) -> list[list[str]]:
+        return [words_of(doc) for split in splits for doc in self.data.sentences(split)]
+
+
+def measure(
+    name: str, jobs: Sequence[Job], runner: Runner, results: Results, *, repeats: int, scale: float
+) -> None:
+    """Store the median of each figure. The systems take turns, so that they share any noise."""
+    subjects = [Subject(job, runner.model(job), runner.data(job.corpus), scale) for job in jobs]
+    turns = []
+    for _ in range(repeats):
+        for subject in subjects:
+            with tempfile.TemporaryDirectory() as folder:
+                turns.append(MEASURES[name](subject, Path(folder)))
+    for place, job in enumerate(jobs):
+        own = turns[place :: len(jobs)]
+        figures = {key: round(statistics.median(t[key] for t in own), 3) for key in own[0]}
+        about = {"measure": name, "corpus": job.corpus, "system": job.system, "repeats": repeats}
+        results.put({**about, **figures, **provenance()})
+        print(f"{name} {job}: {figures}", flush=True)
+
+
+def _throughput(subject: Subject, folder: Path) -> Row:
+    return _probe("throughput", subject, folder, ("dev", "test"), 1)
+
+
+def _long_doc(subject: Subject, folder: Path) -> Row:
+    tenth, whole = (
+        _probe("long_doc", subject, folder, SPLITS[::-1], subject.scale * share)
+        for share in (0.1, 1)
+    )
+    return {"tenth_s": tenth["seconds"], "whole_s": whole["seconds"], "extra_mb": whole["extra_mb"]}
+
+
+def _many_texts(subject: Subject, folder: Path) -> Row:
+    return _probe("many_texts", subject, folder, (), subject.scale)
+
+
+def _training(subject: Subject, folder: Path) -> Row:
+    """Two epochs with no dev evaluation between, on a tenth of the documents and on all."""
+    settings = {"training.max_epochs": 2, "training.eval_frequency": 10**6}
+    _warm_up, tenth, whole = (
+        train_job(subject.job._replace(variant=v), subject.data, folder / f"_{v}", None, settings)
+        for v in ("100", "tenth", "")
+    )
+    tokens = whole["tokens"] / tenth["tokens"]
+    return {"tenth_s": tenth["cpu_s"], "whole_s": whole["cpu_s"], "tokens_ratio": tokens}
+
+
+def _workers(subject: Subject, folder: Path) -> Row:
+    """Wall seconds of the whole command on 200,000 sentences, one a line."""
+    lines = [" ".join(words) + "\n" for words in subject.sentences(*SPLITS)]
+    text = folder / "text.txt"
+    text.write_text("".join(islice(cycle(lines), round(200_000 * subject.scale))), "utf-8")
+    seconds = {}
+    for workers in (1, 2):
+        start, output = time.monotonic(), folder / str(workers)
+        _python(
+            "spacy_taskoov", "tag", subject.model, text, "--output", output, "--workers", workers
+        )
+        seconds[f"workers_{workers}_s"] = time.monotonic() - start
+    return seconds
+
+
+def _probe(name: str, subject: Subject, folder: Path, splits: Sequence[str], scale: float) -> Row:
+    text = folder / "text.json"
+    text.write_text(json.dumps(subject.sentences(*splits)), "utf-8")
+    return json.loads(_python("benchmarks.probes", name, subject.model, text, scale))
+
+
+def _python(*arguments: Any) -> str:
+    command = [sys.executable, "-m", *map(str, arguments)]
+    return subprocess.run(
+        command, cwd=PROJECT, stdout=subprocess.PIPE, text=True, check=True
+    ).stdout
+
+
+MEASURES: dict[str, Callable[[Subject, Path], Row]] = {
+    "throughput": _throughput,
+    "long-doc": _long_doc,
+    "many-texts": _many_texts,
+    "training": _training,
+    "workers": _workers,
+}

@@ -1,0 +1,226 @@
+"""The tables. Each yields lines: a label, and cells by heading. Empty lines and columns go."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import product
+
+from benchmarks.figures import (
+    MISSING,
+    Figures,
+    beside,
+    mean,
+    number,
+    pair,
+    ratio,
+    score,
+    spread,
+    values,
+)
+from benchmarks.jobs import ABLATIONS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
+from benchmarks.results import Row
+from scripts.corpora import PINS, SAMPLE
+from spacy_taskoov.errors import check_choice
+
+NAMES = {"spacy": "spaCy", "crfsuite": "CRFsuite", "distilled": "Distilled"}
+_CORPORA = (*PINS, SAMPLE)
+_RACE = (*PEERS, "default")
+_SYSTEMS = (*_RACE, "pieces", "memory", "transformer")
+_SPLITS = ("dev", "test")
+
+Lines = Iterator[tuple[str, dict[str, str]]]
+
+
+def name(system: str) -> str:
+    return NAMES.get(system, f"`{system}`")
+
+
+def _by_system(f: Figures, cell: Callable[[list[Row]], str], systems: Sequence[str]) -> Lines:
+    for corpus in _CORPORA:
+        yield corpus, {name(system): cell(f.rows(corpus, system)) for system in systems}
+
+
+def _by_variant(f: Figures, system: str, variants: Sequence[str], view: str) -> Lines:
+    studied = [c for c in _CORPORA if any(f.rows(c, system, v) for v in variants if v)]
+    for variant in variants:
+        title = VARIANTS[variant].title if variant else name(system)
+        yield title, {corpus: pair(f.rows(corpus, system, variant), view) for corpus in studied}
+
+
+def _cost(rows: list[Row]) -> str:
+    seconds, size = (mean(rows, "training", key) for key in ("cpu_s", "mb"))
+    cached = "*" if any(values(rows, "training", "warm_cache")) else ""
+    return beside(number(seconds, ",.0f", f" s{cached}"), number(size, ".1f", " MB"))
+
+
+def _student(f: Figures) -> Lines:
+    for system, corpus in product(("default", "pieces", "paper"), _CORPORA):
+        rows = f.rows(corpus, system)
+        cells = {}
+        for split in _SPLITS:
+            on, off = score(rows, split), score(rows, f"{split}/student-off")
+            cells[f"Gain on {split}"] = number(
+                None if on is None or off is None else on - off, "+.2f"
+            )
+        below = ", ".join(map(str, values(rows, "replace_below"))) or MISSING
+        scores = {"Teacher alone": spread(rows, "test/student-off"), "Both": spread(rows, "test")}
+        yield f"{corpus}, {name(system)}", {**scores, **cells, "`replace_below`": below}
+
+
+def _calibration(f: Figures) -> Lines:
+    for corpus in _CORPORA:
+        rows, subsets = f.rows(corpus, "default"), {"All entities": "all", "OOV entities": "oov"}
+        yield (
+            corpus,
+            {k: number(score(rows, "test", f"{s}_ece"), ".3f") for k, s in subsets.items()},
+        )
+
+
+def _oov_counts(f: Figures) -> Lines:
+    for corpus in PAPER_CORPORA:
+        rows, cells = [row for row in f.accuracy if row["corpus"] == corpus], {}
+        rows = [row for row in rows if row["variant"] in ("", "cnn")]
+        for split in _SPLITS:
+            oov, total = (score(rows, split, key) for key in ("oov_gold", "all_gold"))
+            published = f.published(split, corpus, "oov-count")
+            cells[f"OOV in {split}"] = beside(number(oov, ".0f"), published)
+            cells[f"Share of {split}"] = number(oov and total and oov / total, ".1%")
+        yield corpus, cells
+
+
+def _paper(f: Figures, task: str, setting: str = "") -> Lines:
+    corpora = [corpus for corpus in PAPER_CORPORA if PINS[corpus][0]["task"] == task]
+    for variant, method in product(("", "cnn"), METHODS):
+        cells = {
+            f"{corpus} {split}": beside(
+                spread(f.rows(corpus, method, variant), split + setting),
+                f.published(split, corpus, method, variant),
+            )
+            for corpus, split in product(corpora, _SPLITS)
+        }
+        yield f"{'CNN' if variant else 'BiLSTM'}, {METHODS[method]}", cells
+
+
+def _curves(f: Figures) -> Lines:
+    for corpus, size in product(_CORPORA, ("100", "500", "2000")):
+        cells = {name(system): pair(f.rows(corpus, system, size)) for system in _SYSTEMS}
+        yield f"{corpus}, {VARIANTS[size].title}", cells
+
+
+def _texts(f: Figures, titles: dict[str, str]) -> Lines:
+    for corpus, system in product(_CORPORA, _SYSTEMS):
+        rows = f.rows(corpus, system)
+        cells = {title: number(score(rows, view, "all")) for view, title in titles.items()}
+        if any(score(rows, view, "all") is not None for view in titles if view != "test"):
+            yield f"{corpus}, {name(system)}", cells
+
+
+def _distill(f: Figures) -> Lines:
+    for corpus in _CORPORA:
+        rows = {s: f.rows(corpus, s, "tenth") for s in ("default", "distilled", "transformer")}
+        low, middle, high = (score(found, "test", "all") for found in rows.values())
+        share = (middle - low) / (high - low) if low and middle and high and high != low else None
+        cells = {name(system): pair(found) for system, found in rows.items()}
+        yield corpus, {**cells, "Overall gap recovered": number(share, ".0%")}
+
+
+def _speed(f: Figures) -> Lines:
+    for corpus, system in product(_CORPORA, _SYSTEMS):
+        own, spacy = (f.measured("throughput", corpus, s).get for s in (system, "spacy"))
+        cells = {
+            "Words/s": number(own("words_per_s"), ",.0f"),
+            "Against spaCy": ratio(own("words_per_s"), spacy("words_per_s")),
+            "20 words": number(own("latency_ms"), ".2f", " ms"),
+            "Load": number(own("load_s"), ".2f", " s"),
+            "Peak memory": number(own("peak_mb"), ",.0f", " MB"),
+        }
+        yield f"{corpus}, {name(system)}", cells
+
+
+def _time_to_spacy(f: Figures) -> Lines:
+    for corpus in _CORPORA:
+        for spacy, ours in zip(
+            f.rows(corpus, "spacy")[:1], f.rows(corpus, "default"), strict=False
+        ):
+            seconds, best = spacy["training"]["curve"][-1]
+            reached = next((s for s, score in ours["training"]["curve"] if score >= best), None)
+            cells = {
+                "spaCy's best dev score": number(best),
+                "spaCy": number(seconds, ",.0f", " s"),
+                "`default`": "never" if reached is None else number(reached, ",.0f", " s"),
+                "Share": ratio(reached, seconds),
+            }
+            yield corpus, cells
+
+
+def _scaling(f: Figures) -> Lines:
+    for row in f.speed:
+        get, kind = row.get, row["measure"]
+        if kind == "long-doc":
+            found = {
+                "Tagging 1,000,000 tokens against 100,000": ratio(get("whole_s"), get("tenth_s")),
+                "Peak memory for that Doc, above the pipeline's": f"{get('extra_mb'):,.0f} MB",
+            }
+        elif kind == "training":
+            label = f"Training on {get('tokens_ratio'):.1f} times the tokens"
+            found = {label: ratio(get("whole_s"), get("tenth_s"))}
+        elif kind == "many-texts":
+            sizes = ", ".join(f"{get(f'mb_{part}'):,.0f}" for part in range(1, 5))
+            found = {"Memory after each quarter of 1,000,000 different texts": f"{sizes} MB"}
+        elif kind == "workers":
+            found = {"`tag --workers 2` against 1": ratio(get("workers_1_s"), get("workers_2_s"))}
+        else:
+            continue
+        for label, cell in found.items():
+            yield label, {"Model": f"{row['corpus']}, {name(row['system'])}", "Result": cell}
+
+
+def _hardware(f: Figures) -> Lines:
+    runs = [*(row["training"] for row in f.accuracy), *f.speed]
+    for cpu, threads in sorted({(run["cpu"], run.get("threads", 1)) for run in runs}):
+        count = sum((run["cpu"], run.get("threads", 1)) == (cpu, threads) for run in runs)
+        yield cpu, {"Threads": str(threads), "Runs": str(count)}
+
+
+_POOLING = ("no-pooling", "", "min", "max", "no-words-no-pooling", "no-words")
+_CHANGED = {
+    "test": "As it is",
+    "lower": "Lower case",
+    "upper": "Upper case",
+    "swapped": "New names",
+}
+
+TABLES: dict[str, Callable[[Figures], Lines]] = {
+    "headline": lambda f: _by_system(f, lambda rows: number(score(rows, "test"), ".1f"), _SYSTEMS),
+    "peers": partial(_by_system, cell=pair, systems=_SYSTEMS),
+    "unseen": lambda f: _by_system(f, partial(spread, view="test", subset="unseen"), _SYSTEMS),
+    "cost": partial(_by_system, cell=_cost, systems=_SYSTEMS),
+    "student": _student,
+    "ablation": partial(_by_variant, system="default", variants=("", *ABLATIONS), view="dev"),
+    "calibration": _calibration,
+    "memory": partial(_by_variant, system="memory", variants=_POOLING, view="test"),
+    "transformer": partial(_by_variant, system="transformer", variants=_POOLING, view="test"),
+    "distill": _distill,
+    "curves": _curves,
+    "robustness": partial(_texts, titles=_CHANGED),
+    "articles": partial(_texts, titles={"test": "By sentence", "articles": "Whole articles"}),
+    "paper-oov": _oov_counts,
+    "paper-pos": partial(_paper, task="pos"),
+    "paper-ner": partial(_paper, task="ner"),
+    "paper-pos-all-oov": partial(_paper, task="pos", setting="/all-oov"),
+    "paper-ner-all-oov": partial(_paper, task="ner", setting="/all-oov"),
+    "speed": _speed,
+    "time-to-spacy": _time_to_spacy,
+    "scaling": _scaling,
+    "hardware": _hardware,
+}
+
+
+def render(table: str, figures: Figures) -> str:
+    check_choice("table", table, TABLES)
+    lines = [line for line in TABLES[table](figures) if set(line[1].values()) - {MISSING}]
+    if not lines:
+        return "Not measured."
+    headings = [key for key in lines[0][1] if any(cells[key] != MISSING for _, cells in lines)]
+    grid = [["", *headings], [":--", *("--:" for _ in headings)]]
+    grid += [[label, *(cells[key] for key in headings)] for label, cells in lines]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in grid)

@@ -1,0 +1,95 @@
+"""Training one job's model as a user of that system would, with a clock on it."""
+
+import json
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stdout
+from pathlib import Path
+from typing import Any
+from unittest.mock import patch
+
+from spacy.cli.init_config import init_config
+from spacy.language import Language
+from spacy.training.initialize import init_nlp
+from spacy.training.loop import train
+
+from benchmarks.crfsuite import train_crfsuite
+from benchmarks.data import Data, words_of
+from benchmarks.jobs import VARIANTS, Job
+from benchmarks.results import Row
+from spacy_taskoov.cli import app
+from spacy_taskoov.corpora.writing import write_docbin
+from spacy_taskoov.presets import COMPONENTS
+
+BEST = "model-best"
+
+
+def train_job(
+    job: Job, data: Data, folder: Path, parent: Path | None, overrides: Mapping[str, Any]
+) -> Row:
+    """Leave `folder`/model-best and a log, and say what they cost."""
+    sentences = data.training(job)
+    write_docbin(sentences, folder / "train.spacy")
+    write_docbin(data.sentences("dev"), folder / "dev.spacy")
+    if job.system == "distilled":
+        rest = data.sentences("train")[len(sentences) :]
+        (folder / "raw.txt").write_text(
+            "".join(" ".join(words_of(s)) + "\n" for s in rest), "utf-8"
+        )
+    overrides = {**VARIANTS[job.variant].overrides, **overrides}
+    with (folder / "log.txt").open("w", 1, "utf-8") as log, redirect_stdout(log), _clock() as cost:
+        if job.system == "crfsuite":
+            train_crfsuite(sentences, job.task, data.corpus.lang, folder / BEST)
+        elif job.system == "spacy":
+            train(_spacy_pipeline(job, data.corpus.lang, folder, overrides), folder, stdout=log)
+        else:
+            app(_command(job, data.corpus.lang, folder, parent, overrides), standalone_mode=False)
+    size = sum(path.stat().st_size for path in (folder / BEST).rglob("*") if path.is_file())
+    return {**cost, "tokens": sum(map(len, sentences)), "mb": round(size / 1e6, 1)}
+
+
+def _spacy_pipeline(job: Job, lang: str, folder: Path, overrides: Mapping[str, Any]) -> Language:
+    config = init_config(lang=lang, pipeline=[COMPONENTS[job.task]], optimize="efficiency")
+    config["system"]["seed"] = job.seed
+    for split in ("train", "dev"):
+        config["paths"][split] = str(folder / f"{split}.spacy")
+        config["corpora"][split]["gold_preproc"] = True
+    own = {key: value for key, value in overrides.items() if key.startswith("training.")}
+    return init_nlp(config.from_str(config.to_str(), interpolate=False, overrides=own))
+
+
+def _command(
+    job: Job, lang: str, folder: Path, parent: Path | None, overrides: Mapping[str, Any]
+) -> Sequence[str]:
+    name, files = COMPONENTS[job.task], [folder / "train.spacy", folder / "dev.spacy"]
+    command: list[Any]
+    if job.system == "distilled":
+        command = ["distill", parent, folder / "raw.txt", "--train", files[0], "--dev", files[1]]
+    else:
+        command = ["train", *files, "--task", job.task, "--lang", lang, "--preset", job.system]
+        command += [f"--initialize.components.{name}.teacher", parent] if parent else []
+    for key, value in overrides.items():
+        command += ["--" + key.replace("*", f"components.{name}"), json.dumps(value)]
+    return [*map(str, command), "--seed", str(job.seed), "--output", str(folder)]
+
+
+@contextmanager
+def _clock() -> Iterator[Row]:
+    """`curve` is the CPU seconds and the score of each dev evaluation that set a record."""
+    curve: list[tuple[float, float]] = []
+    evaluate, cpu, wall = Language.evaluate, time.process_time(), time.monotonic()
+
+    def watched(*args: Any, **kwargs: Any) -> dict[str, Any]:
+        scores = evaluate(*args, **kwargs)
+        score = round(100 * (scores.get("ents_f") or scores.get("tag_acc") or 0), 2)
+        if not curve or score > curve[-1][1]:
+            curve.append((round(time.process_time() - cpu, 1), score))
+        return scores
+
+    cost: Row = {}
+    with patch.object(Language, "evaluate", watched):
+        yield cost
+    cost["cpu_s"] = round(time.process_time() - cpu, 1)
+    cost["wall_s"] = round(time.monotonic() - wall, 1)
+    cost["best_s"] = curve[-1][0] if curve else cost["cpu_s"]
+    cost["curve"] = curve
