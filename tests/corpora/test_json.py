@@ -102,6 +102,22 @@ def test_unlabelled_records_keep_their_ids_and_exact_text(records):
     assert [(r.id, r.text) for r in records(content, None)] == [(0, " Oda\r\n left "), ("b", "")]
 
 
+def test_a_null_text_keeps_its_record(records):
+    content = jsonl({"id": 1, "text": None}, {"id": 2, "tokens": []})
+    assert [(r.id, r.text) for r in records(content, None)] == [(1, ""), (2, "")]
+
+
+def test_tokens_are_not_taken_for_records(read):
+    with pytest.raises(TaskoovError, match="expected one tag a token"):
+        read(jsonl({"tokens": [{"text": "Oda"}], "spans": [ODA]}))
+
+
+@pytest.mark.parametrize("around", ["// exported today\n%s", "```json\n%s\n```"])
+def test_remarks_around_the_records_are_passed_over(read, around):
+    content = json.dumps([{"text": "Oda left", "spans": [ODA]}], indent=1)
+    assert read(around % content) == ["[Oda]PER left"]
+
+
 def test_half_an_emoji_does_not_move_the_spans(read):
     assert read('{"text": "\\ud83d Oda", "label": [[2, 5, "PER"]]}') == ["\ufffd [Oda]PER"]
 

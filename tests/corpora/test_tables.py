@@ -89,3 +89,23 @@ def test_a_table_of_texts_keeps_its_ids_and_has_no_labels(records, write):
     assert [[record.id, record.text] for record in records(write(rows), None)] == rows[1:]
     with pytest.raises(TaskoovError, match="no record has spans or tags"):
         records(write(rows))
+
+
+def test_a_cell_of_spans_is_json_or_empty(read):
+    def table(cell):
+        rows = [[cell, "no one", 1], [' [[0, 3, "PER"]]', "Oda left", 2]]
+        return delimited([["label", "text", "annotation_id"], *rows])
+
+    assert read(table("")) == ["no one", "[Oda]PER left"]
+    with pytest.raises(TaskoovError, match="line 2: expected spans in JSON"):
+        read(table("PER"))
+
+
+def test_an_error_cell_does_not_make_its_row_a_comment(read):
+    rest = "".join(f"{i}\tso\tO\n" for i in range(2, 20))
+    assert read("#N/A\tOda\tB-PER\n" + rest)[0].startswith("[Oda]PER so")
+
+
+def test_sentence_ids_are_never_taken_for_words(read):
+    with pytest.raises(TaskoovError, match="no column of words"):
+        read("s1,B-PER\n" * 6 + "s2,O\n" * 6)

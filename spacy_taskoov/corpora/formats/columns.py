@@ -147,7 +147,8 @@ def _guess_word(values: list[tuple[str, ...]], free: list[int]) -> int | None:
     """The first column that could be words, unless a later one is far more like them."""
     filled = [i for i in free if any(values[i])]
     likely = [i for i in filled if not (_is_entity_column(values[i]) or _groups_rows(values[i]))]
-    best = next(iter(likely or filled), None)
+    few = [i for i in filled if len(values[i]) < 10]  # Too few rows to tell by.
+    best = next(iter(likely or few or [i for i in filled if len(set(values[i])) > 20]), None)
     for i in likely[1:]:
         assert best is not None
         mine, theirs = len(set(values[i])), len(set(values[best]))

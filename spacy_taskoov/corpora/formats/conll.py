@@ -32,19 +32,21 @@ def _spaced_rows(source: Source) -> Iterator[Row]:
 
 
 def _tabbed_rows(source: Source) -> Iterator[Row]:
-    quoted = _saved_with_quotes(source.head)
+    quoted = saved_with_quotes(source.head)
     for number, line in source.lines():
         cells = [] if line.isspace() else line.split("\t")
         if " " in line:
             cells = [cell.strip(" ") for cell in cells]
             if len(cells) == 1 and is_entity_tag(line.split()[-1]) and line[0] != "#":
                 cells = [cell for cell in line.split(" ") if cell]  # A row typed with spaces.
-        if quoted and '"' in line:
-            cells = [c[1:-1].replace('""', '"') if _QUOTED.fullmatch(c) else c for c in cells]
-        yield number, cells
+        yield number, list(map(unquote, cells)) if quoted and '"' in line else cells
 
 
-def _saved_with_quotes(head: list[str]) -> bool:
+def unquote(cell: str) -> str:
+    return cell[1:-1].replace('""', '"') if _QUOTED.fullmatch(cell) else cell
+
+
+def saved_with_quotes(head: list[str]) -> bool:
     """Spreadsheets put quotes around some cells. In other files a quote is just a character."""
     cells = [cell.strip(" ") for line in head if '"' in line for cell in line.split("\t")]
     with_quotes = [cell for cell in cells if '"' in cell]

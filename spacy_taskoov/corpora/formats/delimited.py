@@ -68,14 +68,20 @@ def _evenness(rows: list[list[str]]) -> float:
 def _rows(source: Source, separator: str) -> Iterator[Row]:
     sample = sample_rows(source, separator)
     width = _usual_width(sample)
-    whole_texts = text_header(source, sample) is not None
+    header = text_header(source, sample)  # Offsets count the spaces around a whole text.
+    padded = header is None or f"{separator} " in source.head[header]
     csv.field_size_limit(max(csv.field_size_limit(), limits.LINE_CHARACTERS))
     lines = source.lines()
     for number, line in lines:
         cells = line.split(separator)
         if '"' in line and not (len(cells) == width and _has_bare_quote(cells)):
-            following = (text + "\n" for _, text in chain([(number, line.rstrip())], lines))
-            reader = csv.reader(following, delimiter=separator, skipinitialspace=True, strict=True)
+            following = (
+                text + "\n"
+                for _, text in chain([(number, line.rstrip() if padded else line)], lines)
+            )
+            reader = csv.reader(
+                following, delimiter=separator, skipinitialspace=padded, strict=True
+            )
             try:
                 cells = next(reader)
             except csv.Error as error:
@@ -86,7 +92,7 @@ def _rows(source: Source, separator: str) -> Iterator[Row]:
                 continue
         if line.isspace() or line.rstrip(separator).lower() == f"sep={separator}".rstrip(separator):
             cells = []
-        yield number, cells if whole_texts else [cell.strip(" \t") for cell in cells]
+        yield number, [cell.strip(" \t") for cell in cells] if padded else cells
 
 
 def _has_bare_quote(cells: list[str]) -> bool:

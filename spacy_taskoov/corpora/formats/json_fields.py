@@ -20,7 +20,7 @@ _SCALARS = frozenset({str, int, float, type(None)})
 
 
 def by_key(fields: Fields) -> Fields:
-    return {header_key(name): value for name, value in fields.items()}
+    return {key: value for name, value in fields.items() if (key := header_key(name))}
 
 
 def first_field(fields: Fields, names: Iterable[str], kind: Any = object) -> Any:

@@ -55,10 +55,15 @@ def _items(value: Any) -> list[Any]:
         return value
     if isinstance(value, dict) and not is_task(value):
         lists = [v for v in value.values() if isinstance(v, list) and any(map(_is_record, v[:5]))]
-        own = first_field(by_key(value), (*TEXT_FIELDS, *TOKEN_FIELDS))
-        if len(lists) == 1 and (own is None or own is lists[0]):
+        if len(lists) == 1 and not _has_text(by_key(value)):
             return lists[0]
     return [value]
+
+
+def _has_text(fields: Fields) -> bool:
+    return first_field(fields, TEXT_FIELDS, str) is not None or not fields.keys().isdisjoint(
+        TOKEN_FIELDS
+    )
 
 
 def _is_record(value: Any) -> bool:
@@ -127,6 +132,8 @@ class _Reader:
         names = None if asked is None else [header_key(str(asked))]
         text = first_field(fields, names or TEXT_FIELDS, str)
         tokens = first_field(fields, names or TOKEN_FIELDS, list)
+        if text is None and not tokens and (tokens == [] or fields.get("text", "") is None):
+            text = ""
         if text is None and tokens is None:
             raise self.source.error(
                 record.line,
@@ -138,8 +145,11 @@ class _Reader:
             check_sentence_length(self.source, record.line, len(tokens))
             record.words = [self._word(record, token) for token in tokens]
             if self.options.task is None:
-                record.words = [word for word in record.words if word]
-                record.text = record.text if _agree(record) else None
+                record.words = [word for word in record.words if word] or None
+                if record.words is None:
+                    record.text = record.text or ""
+                elif not _agree(record):
+                    record.text = None
 
     def _word(self, record: Record, token: Any) -> str:
         if isinstance(token, dict):

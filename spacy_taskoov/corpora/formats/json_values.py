@@ -4,6 +4,7 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator
+from itertools import dropwhile
 from typing import Any
 
 from spacy_taskoov.corpora import limits
@@ -12,7 +13,8 @@ from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 _START = re.compile(r"""\s*(?:\[\s*)?(?:\{\s*(?:["'].*?["']\s*:|\})|\[\s*".*?(?<!\\)"\s*[,\]])""")
-_BETWEEN = re.compile(r"[\s,\ufeff\x1a]*")
+_REMARKS = ("//", "#", "```")
+_BETWEEN = re.compile(r"(?:[\s,\ufeff\x1a]+|(?://|#|```).*\n|```\Z)*+")
 _CONTAINERS = re.compile(r"\[\s*(?:[\[\]{]|null)")
 # A value that a piece's end cuts off fails no further from that end than this.
 _LOOKAHEAD = 1_000
@@ -21,6 +23,7 @@ _TOO_DEEP = f"is nested deeper than the limit of {limits.JSON_DEPTH} levels."
 
 def looks_like_json(head: list[str]) -> bool:
     lines = [line[:10_000].strip() for line in head[:50] if line.strip()]
+    lines = list(dropwhile(lambda line: line.startswith(_REMARKS), lines))
     text = " ".join(lines)
     if _START.match(text) or text.startswith(("[[[", '[["', '[{"', '{"')) or text == "[]":
         return True

@@ -206,7 +206,8 @@ class _Table:
         if self._marks_document(cells):
             return True
         if self.columns.word != 0:
-            return not (cells[0][1:].isdecimal() or self.columns.label == 0 and self._fits(cells))
+            glued = cells[0][1:2].strip() or self.columns.label == 0  # `#7`, `#N/A` or a tag.
+            return not (cells[0][1:].isdecimal() or glued and self._fits(cells))
         if _filled_width(cells) <= self.width <= len(cells):
             if self.separator == " " and cells[0] == "#":
                 return not self._fits(cells) or cells[2:3] == ["="]

@@ -59,21 +59,31 @@ def _holds_texts(rows: list[list[str]], column: int, width: int) -> bool:
 def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator[tuple[int, Any]]:
     """Label Studio's CSV export holds each text's spans as JSON in one cell."""
     names = (*TEXT_FIELDS, header_key(str(source.options.word_column)))
-    texts = {name for name in header if header_key(name) in names}
-    for line, cells in rows:
-        if any(cells[len(header) :]):
-            message = (
+    others = [i for i, name in enumerate(header) if header_key(name) not in names]
+    last_text = max(i for i in range(len(header)) if i not in others)
+    head = list(islice(rows, SAMPLE_ROWS))
+    in_json = {i for _, cells in head for i in others if _is_list(cells, i)}
+    for line, cells in chain(head, rows):
+        if any(cells[len(header) :]) or (any(cells) and len(cells) <= last_text):
+            raise source.error(
+                line,
                 f"expected {len(header)} columns like the header, but found {len(cells)}: "
-                f"{quote(cells)}. Put quotes around a text that holds the separator."
+                f"{quote(cells)}. Put quotes around a text that holds the separator.",
             )
-            source.reject(source.error(line, message))
-            continue
-        fields: dict[str, Any] = dict(zip(header, cells, strict=False))
-        for name, cell in fields.items():
-            if source.options.task and name not in texts and cell.startswith(("[[", "[{", "[]")):
-                try:
-                    fields[name] = json.loads(cell)
-                except (ValueError, RecursionError):
-                    raise source.error(line, f"{quote(cell)} is not valid JSON.") from None
         if any(cells) and cells != header:
-            yield line, fields
+            values: list[Any] = cells + [""] * (len(header) - len(cells))
+            in_json.update(i for i in others if _is_list(cells, i))
+            for i in in_json if source.options.task else ():
+                values[i] = _parsed(source, line, values[i])
+            yield line, dict(zip(header, values, strict=False))
+
+
+def _is_list(cells: list[str], column: int) -> bool:
+    return column < len(cells) and cells[column].lstrip().startswith(("[[", "[{", "[]"))
+
+
+def _parsed(source: Source, line: int, cell: str) -> Any:
+    try:
+        return json.loads(cell.strip() or "null")
+    except (ValueError, RecursionError):
+        raise source.error(line, f"expected spans in JSON, but found {quote(cell)}.") from None
