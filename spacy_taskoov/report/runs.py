@@ -14,7 +14,7 @@ from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.report.evaluation import Trial, blank_example
 from spacy_taskoov.scoring import Match, match_entities, match_tags
 
-_GOLD = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
+_GOLD: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
 
 
 class Variation(NamedTuple):
@@ -83,4 +83,4 @@ def _memories(nlp: Language) -> list[PooledMemory]:
 def _recased(gold: Doc, recase: Callable[[str], str]) -> Doc:
     spaces = None if gold.has_unknown_spaces else gold.to_array("SPACY").astype(bool).tolist()
     doc = Doc(gold.vocab, words=[recase(token.text) for token in gold], spaces=spaces)
-    return doc.from_array(_GOLD, gold.to_array(_GOLD))
+    return doc.from_array(_GOLD, gold.to_array(_GOLD))  # type: ignore[arg-type]

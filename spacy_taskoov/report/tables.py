@@ -84,7 +84,8 @@ def confusions(matches: Sequence[Match], labels: Sequence[str]) -> Matrix:
     shown = list(labels[:MATRIX_LABELS])
     extras = ["other"] * (len(labels) > len(shown)) + ["none"] * any(None in p for p in pairs)
     size = len(shown) + len(extras)
-    places = {None: size - 1, **{label: place for place, label in enumerate(shown)}}
+    places: dict[str | None, int] = {label: place for place, label in enumerate(shown)}
+    places[None] = size - 1
     counts = [[0] * size for _ in range(size)]
     for (gold, predicted), count in pairs.items():
         counts[places.get(gold, len(shown))][places.get(predicted, len(shown))] += count

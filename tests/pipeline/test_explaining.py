@@ -1,3 +1,6 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 import samples
@@ -63,3 +66,12 @@ def test_there_must_be_a_trained_student():
     ]:
         with pytest.raises(TaskoovError, match=message):
             nlp.get_pipe("ner").explain(nlp.make_doc("Quorvane left"))
+
+
+def test_the_manuals_example_runs(nlp, tmp_path, monkeypatch, capsys):
+    page = (Path(__file__).parents[2] / "docs" / "report.md").read_text("utf-8")
+    monkeypatch.chdir(tmp_path)
+    Path("model").mkdir()
+    nlp.to_disk("model/model-best")
+    exec(page.split("```python")[1].split("```")[0], {})
+    assert re.fullmatch(r"Quorvane \d+% spelling \[\(.+\)\]\n", capsys.readouterr().out)

@@ -6,6 +6,7 @@ import samples
 import spacy
 from spacy.tokens import Doc, DocBin
 
+from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.report import mistakes
 
@@ -80,19 +81,19 @@ def test_a_component_that_the_file_cannot_score_is_named(report, both_folder, tm
 @pytest.mark.parametrize("name", ["ner", "tagger"])
 def test_users_text_stays_text(report, tmp_path, name):
     nlp = samples.untrained(name, replace_below=1)
-    words = [HOSTILE, f"\x01{HOSTILE}", "left"]
 
-    def gold(words, other):
-        labels = [HOSTILE, other, other][: len(words)]
+    def gold(rare, label):
+        labels = [HOSTILE] * 5 + [label]
+        words = [HOSTILE] * 5 + [rare]
         return Doc(nlp.vocab, words, tags=labels, ents=[f"B-{label}" for label in labels])
 
-    data = [spacy.training.Example(Doc(nlp.vocab, words[:1]), gold(words[:1], ""))] * 6
+    data = [make_example(gold("left", HOSTILE))]
     nlp.initialize(lambda: data)
     samples.update(nlp, data, 5)
     nlp.get_pipe(name).start_student()
     samples.update(nlp, data, 60)
     nlp.to_disk(model := tmp_path / "<script>model")
-    golds = [gold(words, f"</select>{HOSTILE[:30]}"), *[gold(words[:1], "")] * 5]
+    golds = [gold(f"\x01{HOSTILE}", f"</select>{HOSTILE[:30]}")]
     page = report(model, save(tmp_path / "<script>'\"&.spacy", *golds))
 
     assert len(list(page.iter("script"))) == 1 and not list(page.iter("img"))
