@@ -66,9 +66,8 @@ class NetworkShim(PyTorchShim):
 
     def begin_update(self, inputs: ArgsKwargs) -> tuple[float, Callable[[Any], Any]]:
         """The output is the loss, so gradients are taken at once, a bounded part at a time."""
-        assert self.trainer is not None
         batch = inputs.args[0]
-        return self.trainer.accumulate(batch), lambda _: batch.vectors
+        return self.trainer.accumulate(batch) if self.trainer else 0.0, lambda _: batch.vectors
 
     def finish_update(self, optimizer: Optimizer) -> None:
         if self.trainer:

@@ -21,7 +21,6 @@ class Census:
 
     def __init__(self) -> None:
         self.pending: Counter[str] = Counter()
-        self.is_complete = False  # Has `initialize` counted this run's data?
         self._seen: set[int] = set()
         self._batches = 0
 
@@ -32,8 +31,6 @@ class Census:
         return bool(self.pending) and (early or self._batches % _FLUSH_EVERY == 0)
 
     def count(self, docs: Sequence[Doc]) -> None:
-        if self.is_complete:
-            return
         self._batches += 1
         docs = [doc for doc in docs if UNCOUNTED not in doc.user_data]
         marks = [_fingerprint(doc) for doc in docs]
@@ -47,12 +44,13 @@ class Census:
 
     def to_bytes(self) -> bytes:
         seen = np.array(sorted(self._seen), dtype=np.int64)
-        return pack("census", FORMAT_VERSION, {}, {"seen": seen})
+        return pack("census", FORMAT_VERSION, {"pending": self.pending}, {"seen": seen})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Census":
-        census = cls()
-        census._seen = set(unpack("census", FORMAT_VERSION, data)[1]["seen"].tolist())
+        census, (meta, arrays) = cls(), unpack("census", FORMAT_VERSION, data)
+        census.pending.update(meta.get("pending"))
+        census._seen = set(arrays["seen"].tolist())
         return census
 
 

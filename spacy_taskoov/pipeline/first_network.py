@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -11,9 +12,9 @@ from thinc.api import Model
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
-from spacy_taskoov.models.labeller import get_shim, initialize_inputs
+from spacy_taskoov.models.labeller import initialize_inputs
 from spacy_taskoov.models.pieces import load_pieces
-from spacy_taskoov.nn.network import DONE, STUDENT, Network
+from spacy_taskoov.nn.network import STUDENT, Network
 from spacy_taskoov.nn.specs import EmbedSpec
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.text.schemes import Scheme
@@ -56,7 +57,7 @@ def build_network(
         pieces=source.pieces,
     )
     network.teacher.load_state_dict(source.teacher.state_dict())
-    network.stage = STUDENT if network.oov else DONE
+    network.stage = STUDENT
     network.decoding = replace(source.decoding, student_ready=False, replace_below=0)
     return network
 
@@ -79,9 +80,11 @@ def find_memory(nlp: Language | None, name: str) -> PooledMemory | None:
 
 
 def _trained_network(pipeline: Path, name: str) -> Network:
+    best = Path(pipeline) / "model-best"
     try:
-        return get_shim(load_model(pipeline).get_pipe(name).model).network  # type: ignore[attr-defined]
-    except (OSError, KeyError, AttributeError, IndexError) as error:
+        component: Any = load_model(best if best.is_dir() else pipeline).get_pipe(name)
+        return component.stages.shim.network
+    except (OSError, KeyError, AttributeError) as error:
         raise TaskoovError(
             f"teacher is {pipeline}; expected a trained pipeline with a labeller named {name!r}."
         ) from error

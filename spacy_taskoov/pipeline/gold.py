@@ -21,10 +21,7 @@ class Gold(NamedTuple):
     tokens: DocTokens
     values: np.ndarray  # [all tokens, attributes]. The last is the label's string id, or 0.
     sentence_starts: np.ndarray  # [all tokens]
-
-    def labels(self, vocab: Vocab) -> list[str]:
-        ids = np.unique(self.values[self.tokens.kept, -1]).tolist()
-        return sorted(vocab.strings[label] for label in ids if label)
+    labels: list[str]  # Sorted.
 
 
 def read_gold(
@@ -40,7 +37,12 @@ def read_gold(
             tables.append(np.column_stack([np.array(starts, np.uint64), align(example)]))
     table = np.concatenate(tables)
     tokens = DocTokens([example.predicted for example in examples])
-    return Gold(tokens, table[:, 1:], table[:, 0] == 1)
+    ids, firsts = np.unique(table[tokens.kept, -1], return_index=True)
+    # A sourced component's own Vocab lacks the strings that are new to it.
+    owners = [examples[number] for number in tokens.owners(tokens.kept[firsts])]
+    named = zip(owners, ids.tolist(), strict=True)
+    labels = sorted(example.reference.vocab.strings[label] for example, label in named if label)
+    return Gold(tokens, table[:, 1:], table[:, 0] == 1, labels)
 
 
 def label_indices(ids: np.ndarray, scheme: Scheme, vocab: Vocab) -> np.ndarray:

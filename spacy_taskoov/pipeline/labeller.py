@@ -1,6 +1,6 @@
 """What `taskoov_ner` and `taskoov_tagger` have in common: everything but reading and writing."""
 
-import warnings
+import math
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,12 +16,13 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import Job, add_vectors, get_shim, has_moving_input
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.batch import Batch, sequence_lengths
-from spacy_taskoov.nn.network import STAGES, Network
+from spacy_taskoov.nn.network import STAGES, TEACHER, Network
 from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.census import Census
 from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
 from spacy_taskoov.pipeline.extensions import register_extensions, set_extension
 from spacy_taskoov.pipeline.first_network import build_network, extend, find_memory
+from spacy_taskoov.pipeline.forgetting import LabelWatch
 from spacy_taskoov.pipeline.gold import Gold, training_job
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.settings import Settings
@@ -31,7 +32,6 @@ from spacy_taskoov.pipeline.supervision import request_supervision
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
 
-_LABELS_SEEN_BY = 100  # Updates after which a label that has not occurred is pointed out.
 _BEFORE = "taskoov_before_review"
 
 register_extensions()
@@ -61,8 +61,8 @@ class Labeller(Stored):
         self.stages = Stages(get_shim(model), settings, keeps_best=not has_moving_input(model))
         self._census = Census()
         self._added: list[str] = []
-        self._absent: set[str] = set()
-        self._updates = 0
+        self._watch = LabelWatch(name)
+        self._initialized = False  # Rather than loaded.
         self._memory: PooledMemory | None = None
 
     @property
@@ -91,7 +91,8 @@ class Labeller(Stored):
 
     def start_student(self) -> None:
         """Freeze the teacher. Later updates train the student."""
-        self._network()
+        self._require_network()
+        self._take_in_words()
         self.stages.start_student()
 
     def explain(self, doc: Doc) -> list[Explanation]:
@@ -119,26 +120,26 @@ class Labeller(Stored):
     ) -> None:
         """Count the words and build the network, or take the teacher of a saved pipeline."""
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
+        if nlp is not None:
+            request_supervision(nlp, self.name, self.stages, self.prefix)
         examples = list(get_examples())
         docs = [example.predicted for example in examples]
-        found = self._read_gold(examples).labels(self.vocab)
+        found = self._read_gold(examples).labels
         for label in (all_labels := [*self.labels, *(labels or ()), *found]):
             self._check_label(label)
         if not all_labels and len(examples) > 1:
             raise TaskoovError(f"{self.name}: {self._no_labels}")
         self._census = Census()
         self._census.count(docs if found else [])
-        self._census.is_complete = bool(found)
         scheme, counts = self.scheme_type(all_labels), self._census.take()
         network = build_network(self.model, self.name, nlp, docs, counts, scheme, teacher)
         shim = self.stages.shim
         shim.trainer = None
         shim.serve(network)
-        self.stages = Stages(shim, self.stages.settings, keeps_best=self.stages.keeps_best)
-        self._absent, self._memory = set(), find_memory(nlp, self.name)
+        self.stages = self.stages.afresh(has_teacher=teacher is not None)
+        self._watch, self._initialized = LabelWatch(self.name), True
+        self._memory = find_memory(nlp, self.name)
         self._intern_labels()
-        if nlp is not None:
-            request_supervision(nlp, self.stages, self.prefix)
 
     def update(
         self,
@@ -154,9 +155,7 @@ class Labeller(Stored):
         examples = list(examples)
         validate_examples(examples, f"{type(self).__name__}.update")
         self._require_network()
-        if not any(len(example.predicted) for example in examples):
-            return losses
-        if not self.stages.prepare_update():
+        if not self.stages.prepare_update() or not any(len(eg.predicted) for eg in examples):
             return losses
         if self._memory:
             self._memory._serve_training([example.predicted for example in examples])
@@ -166,6 +165,11 @@ class Labeller(Stored):
             return losses
         job = self._gold_job(gold, self.stages.settings.join_sentences)
         loss, backprop = self.model.begin_update(job)
+        if not math.isfinite(loss):
+            raise TaskoovError(
+                f"{self.name}: the loss is {loss}. Lower the optimizer's learn_rate or this "
+                "component's rate_scale, and check any vectors that it is given."
+            )
         backprop(1.0)
         losses[self.name] += loss
         if sgd:
@@ -209,15 +213,15 @@ class Labeller(Stored):
         if is_review:
             # spaCy's table multiplies by 100, and so shows 1, 2 or 3.
             scores[f"{self.prefix}_stage"] = (STAGES.index(self.stage) + 1) / 100
-        plain = scores[self.score_key()] or 0.0
-        scores[f"{self.prefix}_progress"] = stages.progress if is_review else plain
+        if stages.has_begun:
+            progress = stages.progress if is_review else scores[self.score_key()] or 0.0
+            # A sourced component cannot change the config, which may weight its factory's key.
+            for prefix in (self.prefix, self.prefix if self._initialized else type(self).prefix):
+                scores[f"{prefix}_progress"] = progress
         return scores
 
     def dump_part(self, part: str) -> bytes:
-        if self._census.pending:
-            self._grow([])
-        if self._updates:
-            self._point_out_absent_labels()
+        self._watch.report()
         return self._census.to_bytes() if part == "census" else super().dump_part(part)
 
     def load_part(self, part: str, data: bytes) -> None:
@@ -225,7 +229,10 @@ class Labeller(Stored):
             self._census = Census.from_bytes(data)
             return
         super().load_part(part, data)
-        self._absent, self._updates = set(self.labels), 0
+        for label in self.labels:
+            self._check_label(label)
+        self.stages = self.stages.afresh()
+        self._watch, self._initialized = LabelWatch(self.name, self.labels), False
         self._intern_labels()
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
@@ -280,38 +287,40 @@ class Labeller(Stored):
 
     def _take_in(self, gold: Gold) -> None:
         """Make room for labels and words that `initialize` did not see."""
-        labels, known = gold.labels(self.vocab), self.labels
-        self._census.count(gold.tokens.docs)
-        new = [label for label in labels if label not in known]
+        known = self.labels
+        new = [label for label in gold.labels if label not in known]
         for label in new:
             self._check_label(label)
-        if new or self._census.is_due:
-            self._grow(new)
-        self._absent.difference_update(labels)
-        self._updates += 1
-        if self._updates == _LABELS_SEEN_BY:
-            self._point_out_absent_labels()
+        # Under `spacy train`, `initialize` has seen all the data. A hand-written loop may show less.
+        counted = self._initialized and self.stages.supervised
+        if new or not (counted or self.stages.teacher_is_frozen):
+            self._census.count(gold.tokens.docs)
+            if new or self._census.is_due:
+                self._grow(new)
+        self._watch.see(gold.labels, known)
+
+    def _take_in_words(self) -> None:
+        if self._census.pending and self.stage == TEACHER:
+            self._grow([])
 
     def _grow(self, labels: Sequence[str]) -> None:
         network = self.stages.shim.newest
+        scheme = network.scheme.extended(labels)
         vocabulary = extend(network.vocabulary, self._census.take(), network.spec.embed)
-        self.stages.grow(vocabulary, network.scheme.extended(labels))
+        self.stages.grow(vocabulary, scheme)
         self._intern_labels()
-
-    def _point_out_absent_labels(self) -> None:
-        absent, self._absent = sorted(self._absent), set()
-        if absent:
-            warnings.warn(
-                f"{self.name!r} knows {', '.join(absent)}, which the new training data has not "
-                "shown so far. Training on it makes the model forget them. Mix in some of the "
-                "earlier data, or leave unlabelled the tokens that you have not checked.",
-                stacklevel=2,
-            )
 
     def _review(self, examples: Sequence[Example]) -> None:
         """Judge the trainer's weights, and label the Docs again if those are served from now on."""
         docs = [example.predicted for example in examples]
-        dev, _ = add_vectors(self.model, self._gold_job(self._read_gold(examples), 0.0), False)
+        gold = self._read_gold(examples)
+        if not gold.labels:
+            raise TaskoovError(
+                f"{self.name}: the dev data has no labels for this component, so its best weights "
+                "cannot be chosen. Label some, or list it in training.frozen_components."
+            )
+        self._take_in_words()
+        dev, _ = add_vectors(self.model, self._gold_job(gold, 0.0), False)
         before = [doc.user_data.pop((_BEFORE, self.name), None) for doc in docs]
         if self.stages.review(dev, self._biases()):
             for doc, values in zip(docs, before, strict=True):

@@ -66,6 +66,7 @@ def make_tagger(
 class TagLabeller(Labeller):
     """Sets `token.tag_`, `token.pos_` or both. Tags that are kept also guide their neighbours."""
 
+    prefix = "tag"
     task = "pos"
 
     def __init__(
