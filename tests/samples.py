@@ -5,11 +5,18 @@ Names are made of random syllables, so those of one seed are mostly unseen in an
 
 import random
 from typing import NamedTuple
+from unittest.mock import patch
 
+import numpy as np
+import pytest
+import safetensors.numpy
 import spacy
+import tokenizers
 from spacy.tokens import Doc
 from spacy.training import Example
 from spacy.util import fix_random_seed, minibatch
+
+from spacy_taskoov.cli import main
 
 TINY_MODEL = {
     "dropout": 0.1,
@@ -107,6 +114,20 @@ def write_conllu(path, count, seed=0, per_doc=1):
     return path
 
 
+def write_encoder(folder):
+    """The two files that `pieces` reads of a pretrained model, with random vectors."""
+    pieces = ["[UNK]", *_FIXED, *_SYLLABLES, *(f"##{end}" for end in (*_SYLLABLES, "ed", "ment"))]
+    ids = {piece: number for number, piece in enumerate(pieces)}
+    tokenizer = tokenizers.Tokenizer(tokenizers.models.WordPiece(ids, unk_token="[UNK]"))
+    tokenizer.normalizer = tokenizers.normalizers.Lowercase()
+    tokenizer.pre_tokenizer = tokenizers.pre_tokenizers.BertPreTokenizer()
+    folder.mkdir()
+    tokenizer.save(str(folder / "tokenizer.json"))
+    table = np.random.default_rng(0).normal(size=(len(pieces), 8)).astype(np.float32)
+    safetensors.numpy.save_file({"word_embeddings.weight": table}, folder / "model.safetensors")
+    return folder
+
+
 def tiny_overrides(name):
     """Dotted settings that make the component "ner" or "tagger" train in a second or two."""
     sizes = spacy.util.dict_to_dot({"model": TINY_MODEL, "patience": 1, "rate_scale": 20.0})
@@ -151,6 +172,13 @@ def annotations(doc):
     """What the labellers wrote, but for the scores."""
     entities = [(span.start, span.end, span.label_) for span in doc.ents]
     return entities, [(token.tag_, token.pos_) for token in doc]
+
+
+def taskoov(*arguments):
+    """Run our command in this process. It gives the exit code, which is a message on an error."""
+    with patch("sys.argv", ["taskoov", *map(str, arguments)]), pytest.raises(SystemExit) as stop:
+        main()
+    return stop.value.code
 
 
 def _fill(slot, rng):

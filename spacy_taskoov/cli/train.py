@@ -49,9 +49,10 @@ def train(
         overrides=overrides,
         gpu_id=gpu_id,
     )
-    run.check(overwrite=overwrite)
+    blank = blank_pipeline(lang)
+    run.check(overwrite=overwrite, inputs=[Path(path) for path in paths])
     flags.use_gpu(gpu_id)
     dev = Path(paths[1]) if len(paths) == 2 else None
-    data = read_data(Path(paths[0]), dev, blank_pipeline(lang), reading, seed)
+    data = read_data(Path(paths[0]), dev, blank, reading, seed)
     typer.echo("\n".join(data.notes))
     flags.run_and_report(run, data)

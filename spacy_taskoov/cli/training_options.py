@@ -1,7 +1,6 @@
 """What `train` and `distill` have in common: their flags, and how a run is shown."""
 
 import shlex
-from itertools import islice
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -32,7 +31,9 @@ EncoderModel = Annotated[
 ]
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in the folder.")]
-GpuId = Annotated[int, typer.Option("--gpu-id", "-g", metavar="N", help="A GPU, or -1 for the CPU.")]
+GpuId = Annotated[
+    int, typer.Option("--gpu-id", "-g", metavar="N", help="A GPU, or -1 for the CPU.")
+]
 
 
 def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
@@ -46,8 +47,12 @@ def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
             files.append(argument)
         elif not (key.startswith("--") and "." in key):
             raise typer.BadParameter(f"there is no option {key}.")
+        elif "=" in argument:
+            dotted.append(argument)
+        elif (value := next(rest, None)) is None or value.startswith("--"):
+            raise typer.BadParameter(f"{key} needs a value.")
         else:
-            dotted += [argument] if "=" in argument else [argument, *islice(rest, 1)]
+            dotted += [argument, value]
     return files, parse_config_overrides(dotted)
 
 
@@ -71,12 +76,14 @@ def run_and_report(run: "Run", data: "Data") -> None:
     from spacy_taskoov.training.run import BEST
 
     best = run.output / BEST
+    earlier = best.is_dir() and best.stat().st_ino
     try:
         with show_validation_error(hint_fill=False):
             run.train(data)
     except KeyboardInterrupt:
-        kept = f" The best model so far is {best}." if best.is_dir() else ""
-        typer.echo(f"\nStopped.{kept}", err=True)
+        is_new = best.is_dir() and best.stat().st_ino != earlier
+        kept = f"The best model so far is {best}." if is_new else "No model was saved yet."
+        typer.echo(f"\nStopped. {kept}", err=True)
         raise typer.Exit(130) from None
     nlp, dev = load_pipeline(best), run.output / "corpus" / "dev.spacy"
     for trial in prepare_trials(nlp, dev, ReadOptions(run.task), raw=False)[0]:

@@ -3,15 +3,12 @@
 import sys
 import time
 from collections.abc import Callable
-from pathlib import Path
 from typing import IO, Any
 
 from spacy.language import Language
-from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.training.checkpoints import Checkpoints
 
 _COLUMNS = ("Epoch", "Step", "Component", "Stage", "Loss", "Best dev", "Dev OOV", "Time", "Left")
 _ROW = "{:>5} {:>7}  {:<10} {:<8} {:>9} {:>9} {:>8} {:>7} {:>8}\n"
@@ -20,53 +17,44 @@ Info = dict[str, Any]
 
 
 @registry.loggers("spacy_taskoov.Progress.v1")
-def make_progress_logger(keep_best: str | None = None) -> Callable:
-    """With `keep_best`, the best pipeline so far is kept in that folder, safe from any kill."""
-
+def make_progress_logger() -> Callable:
     def set_up(
         nlp: Language, stdout: IO = sys.stdout, stderr: IO = sys.stderr
     ) -> tuple[Callable[[Info | None], None], Callable[[], None]]:
-        # A saved config must not send a later run's checkpoints to this folder.
-        nlp.config["training"]["logger"]["keep_best"] = None
-        return _Progress(nlp, stdout, keep_best).log, lambda: None
+        return _Progress(nlp, stdout).log, lambda: None
 
     return set_up
 
 
 class _Progress:
-    def __init__(self, nlp: Language, stdout: IO, keep_best: str | None) -> None:
-        self._nlp, self._stdout = nlp, stdout
+    def __init__(self, nlp: Language, stdout: IO) -> None:
+        self._stdout = stdout
         self._labellers = find_labellers(nlp)
-        self._checkpoints = Checkpoints(Path(keep_best)) if keep_best else None
-        self._saved: Info | None = None
+        self._max_steps = nlp.config.interpolate()["training"]["max_steps"]
         self._start = self._last = time.monotonic()
+        self._last_step = 0
         stdout.write(_ROW.format(*_COLUMNS))
+        stdout.flush()
 
     def log(self, info: Info | None) -> None:
         if info is None:
             return
-        self._keep(info)
-        now, scores = time.monotonic(), info["other_scores"]
-        for labeller in self._labellers:
-            reviews = labeller.stages.reviews_left
-            left = _clock(reviews * (now - self._last)) + "+" if reviews and info["step"] else ""
+        now, step, scores = time.monotonic(), info["step"], info["other_scores"]
+        for labeller in self._labellers if step else ():
+            left = self._time_left(labeller.stages.reviews_left, step, now - self._last)
             shown = [_percent(scores.get(labeller.score_key(subset))) for subset in ("", "oov")]
             loss = f"{info['losses'].get(labeller.name, 0):.1f}"
-            row = info["epoch"], info["step"], labeller.name, labeller.stage, loss, *shown
+            row = info["epoch"], step, labeller.name, labeller.stage, loss, *shown
             self._stdout.write(_ROW.format(*row, _clock(now - self._start), left))
         self._stdout.flush()
-        self._last = now
+        self._last, self._last_step = now, step
 
-    def _keep(self, info: Info) -> None:
-        if self._checkpoints is None or info["score"] < max(info["checkpoints"])[0]:
-            return
-        scores = info["other_scores"]
-        state = {k: v for k, v in scores.items() if k != "speed" and not k.endswith("_progress")}
-        if state != self._saved:
-            config = self._nlp.config.interpolate()["training"]
-            callback = registry.resolve({"call": config["before_to_disk"]})["call"]
-            self._checkpoints.save(create_before_to_disk_callback(callback)(self._nlp))
-            self._saved = state
+    def _time_left(self, reviews: int, step: int, review_seconds: float) -> str:
+        """The least that it can be, since every better score on dev puts the end off."""
+        allowed = (self._max_steps - step) / (step - self._last_step)
+        if self._max_steps and allowed <= reviews:
+            return _clock(allowed * review_seconds)
+        return _clock(reviews * review_seconds) + "+" if reviews else ""
 
 
 def _percent(score: float | None) -> str:

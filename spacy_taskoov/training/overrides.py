@@ -1,0 +1,90 @@
+"""Checks on a config that holds the user's `--section.key VALUE` settings."""
+
+import configparser
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from spacy.language import Language
+from spacy.schemas import ConfigSchemaTraining
+from spacy.util import load_model_from_config, registry, resolve_dot_names
+from thinc.api import Config, ConfigValidationError
+
+from spacy_taskoov.errors import TaskoovError, check_choice, check_integer, check_number
+from spacy_taskoov.pipeline.loading import find_labellers
+
+_OPEN_SECTIONS = ("paths", "system", "training")  # spaCy would let a misspelt key pass in these.
+_LEAST = {"eval_frequency": 1, "accumulate_gradient": 1, "max_steps": 0, "max_epochs": 0}
+_CONFIG_ERRORS = ValueError, TypeError, KeyError, AttributeError, ImportError, configparser.Error
+_REVIEWS = 10  # The fewest that a run of a set length gets.
+
+
+def check_keys(overrides: Iterable[str], plain: Config) -> None:
+    """`plain` is the config without the overrides."""
+    filled = Language.default_config.merge(plain)
+    for key in overrides:
+        section, name, *_ = [*key.split("."), ""]
+        if section in _OPEN_SECTIONS and name not in filled[section]:
+            raise TaskoovError(f"--{key}: [{section}] has only {', '.join(filled[section])}.")
+
+
+def check_values(values: Mapping[str, Any]) -> None:
+    for flag, value in values.items():
+        if isinstance(value, str) and "$" in value.replace("${", ""):
+            raise TaskoovError(f"--{flag} is {value!r}, but spaCy's config cannot hold a `$`.")
+
+
+def check_config(config: Config) -> None:
+    """Build all that can be built without data."""
+    try:
+        nlp = load_model_from_config(config, auto_fill=True)
+        filled = nlp.config.interpolate()
+        training = filled["training"]
+        if not find_labellers(nlp):
+            raise TaskoovError("nlp.pipeline has no taskoov_ner or taskoov_tagger to train.")
+        check_integer("nlp.batch_size", nlp.batch_size, 1)
+        _check_training(training, nlp.component_names)
+        registry.resolve(training, schema=ConfigSchemaTraining)  # type: ignore[arg-type]
+        resolve_dot_names(filled, [training["train_corpus"], training["dev_corpus"]])
+    except TaskoovError:
+        raise
+    except _CONFIG_ERRORS as error:
+        raise TaskoovError(f"The settings cannot be used. {_describe(error)}") from error
+
+
+def fit_reviews(config: Config, tokens: int) -> None:
+    """Evaluate often enough that a run cut short by max_steps or max_epochs has both stages."""
+    training = config["training"]
+    steps, epochs, batcher = training["max_steps"], training["max_epochs"], training["batcher"]
+    size = batcher.get("size") if isinstance(batcher, dict) else None
+    limits = [steps] if isinstance(steps, int) and steps > 0 else []
+    if isinstance(epochs, int) and isinstance(size, int) and epochs > 0 and size > 0:
+        limits.append(epochs * tokens // size)
+    if limits:
+        training["eval_frequency"] = max(
+            1, min(training["eval_frequency"], min(limits) // _REVIEWS)
+        )
+
+
+def _check_training(training: dict[str, Any], components: list[str]) -> None:
+    for key, least in {**_LEAST, "patience": 0}.items():
+        check_integer(f"training.{key}", training[key], least)
+    patience, between = training["patience"], training["eval_frequency"]
+    if patience < between and (patience or not (training["max_steps"] or training["max_epochs"])):
+        raise TaskoovError(
+            f"training.patience is {patience}, in steps; expected at least eval_frequency, which "
+            f"is {between}. To stop sooner or later, set the component's own `patience`."
+        )
+    for section, key, least in (("batcher", "size", 1), ("optimizer", "learn_rate", 0)):
+        # A schedule in the value's place is left to spaCy.
+        if not isinstance(value := training[section].get(key, {}), dict):
+            check_number(f"training.{section}.{key}", value, least)
+    for key in ("frozen_components", "annotating_components"):
+        for name in training[key]:
+            check_choice(f"A name in training.{key}", name, components)
+
+
+def _describe(error: Exception) -> str:
+    """spaCy's own account of a bad setting ends with the whole section's values."""
+    if isinstance(error, ConfigValidationError):
+        return error.from_error(error, title="", show_config=False).text.strip()
+    return str(error)

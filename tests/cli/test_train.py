@@ -1,0 +1,218 @@
+import os
+import shlex
+import signal
+import subprocess
+import sys
+import time
+
+import pytest
+import samples
+import spacy
+from samples import taskoov
+from spacy.tokens import DocBin
+from spacy.training.initialize import init_nlp
+
+from spacy_taskoov.pipeline.labeller import Labeller
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    return samples.write_conll(tmp_path_factory.mktemp("data") / "train.conll", 240, per_doc=3)
+
+
+def train(corpus, output, *flags, task="ner"):
+    tiny = samples.tiny_flags({"ner": "ner", "pos": "tagger"}[task])
+    return taskoov("train", corpus, "--task", task, "--output", output, *tiny, *flags)
+
+
+def briefly(corpus, output, *flags):
+    return train(corpus, output, "--training.max_steps", 10, *flags)
+
+
+def contents(folder):
+    return {p.relative_to(folder): p.read_bytes() for p in folder.rglob("*") if p.is_file()}
+
+
+def fail_at_update(monkeypatch, number, error):
+    calls, update = iter(range(1, 10_000)), Labeller.update
+
+    def failing(*arguments, **options):
+        if next(calls) == number:
+            raise error
+        return update(*arguments, **options)
+
+    monkeypatch.setattr(Labeller, "update", failing)
+
+
+def test_one_file_gives_a_model_a_config_that_runs_again_and_the_next_command(
+    corpus, tmp_path, capsys
+):
+    assert train(corpus, tmp_path, "--lang", "en") == 0
+    output = capsys.readouterr().out
+    for expected in ("held out", "teacher", "student", "On the dev set", "taskoov evaluate"):
+        assert expected in output
+    assert sorted(os.listdir(tmp_path)) == ["config.cfg", "corpus", "model-best"]
+    nlp = spacy.load(tmp_path / "model-best")
+    assert nlp.lang == "en"
+    assert nlp.evaluate(samples.examples(nlp, 50, seed=1))["ents_unseen_f"] > 0.7
+    assert nlp.meta["performance"]["ents_f"] > 0.7
+    for saved in (tmp_path, tmp_path / "model-best"):
+        config = spacy.util.load_config(saved / "config.cfg")
+        assert config["paths"]["dev"] == str(tmp_path / "corpus" / "dev.spacy")
+        assert config["training"]["logger"] == {"@loggers": "spacy_taskoov.Progress.v1"}
+    assert init_nlp(config).get_pipe("ner").labels == ("LOC", "ORG", "PER")
+
+    splits = [DocBin().from_disk(config["paths"][split]) for split in ("train", "dev")]
+    kept, held = ({doc.text for doc in split.get_docs(nlp.vocab)} for split in splits)
+    assert len(kept | held) == 80 and not kept & held and 5 <= len(held) <= 12
+
+
+@pytest.mark.parametrize(
+    "flags, expected", [([], ("DET", "DET")), (["--column", "XPOS"], ("DT", ""))]
+)
+def test_upos_fills_both_attributes_and_other_columns_the_tag(tmp_path, flags, expected):
+    files = [samples.write_conllu(tmp_path / f"{seed}.conllu", 100, seed) for seed in (0, 1)]
+    assert train(files[0], tmp_path / "out", files[1], *flags, task="pos") == 0
+    token = spacy.load(tmp_path / "out" / "model-best")("we sold the house .")[2]
+    assert (token.tag_, token.pos_) == expected
+
+
+def test_the_seed_decides_the_model(corpus, tmp_path):
+    for name, seed in (("a", 1), ("b", 1), ("c", 2)):
+        assert briefly(corpus, tmp_path / name, "--seed", seed) == 0
+    a, b, c = (contents(tmp_path / name / "model-best" / "ner") for name in "abc")
+    assert a == b != c
+
+
+def test_a_model_is_replaced_only_on_request_and_only_by_another_model(
+    corpus, tmp_path, monkeypatch
+):
+    assert briefly(corpus, tmp_path) == 0
+    before = contents(tmp_path)
+    assert "--overwrite" in briefly(corpus, tmp_path)
+    assert "would replace it" in briefly(tmp_path / "corpus/train.spacy", tmp_path, "--overwrite")
+    fail_at_update(monkeypatch, 5, KeyboardInterrupt)
+    assert briefly(corpus, tmp_path, "--overwrite", "--seed", 1) == 130
+    assert contents(tmp_path) == before
+    (tmp_path / "model-best" / "stale").touch()
+    assert briefly(corpus, tmp_path, "--overwrite", "--seed", 1) == 0
+    after = contents(tmp_path)
+    assert after.keys() == before.keys() and after != before
+
+
+def test_the_users_own_files_are_not_replaced(corpus, tmp_path):
+    (tmp_path / "config.cfg").write_text("mine")
+    assert "config.cfg already exists" in train(corpus, tmp_path)
+    assert "is a file" in train(corpus, tmp_path / "config.cfg" / "model")
+    assert (tmp_path / "config.cfg").read_text() == "mine"
+
+
+def test_a_failed_run_is_not_in_the_next_ones_way(corpus, tmp_path, monkeypatch, capsys):
+    assert "the loss is nan" in train(corpus, tmp_path, "--training.optimizer.learn_rate", 1e30)
+    fail_at_update(monkeypatch, 3, KeyboardInterrupt)
+    assert train(corpus, tmp_path) == 130
+    assert "No model was saved" in capsys.readouterr().err
+    assert not os.listdir(tmp_path)
+    assert briefly(corpus, tmp_path) == 0
+
+
+def test_ctrl_c_leaves_the_best_model_so_far(corpus, tmp_path, monkeypatch, capsys):
+    fail_at_update(monkeypatch, 15, KeyboardInterrupt)
+    assert train(corpus, tmp_path) == 130
+    assert f"best model so far is {tmp_path / 'model-best'}" in capsys.readouterr().err
+    assert spacy.load(tmp_path / "model-best")("Kalomi visited Tuvikba .").ents
+
+
+def test_a_killed_process_leaves_a_model_that_loads(corpus, tmp_path):
+    endless = [
+        "--training.max_steps=0",
+        "--training.eval_frequency=2",
+        "--components.ner.patience=999",
+    ]
+    command = [sys.executable, "-m", "spacy_taskoov", "train", corpus, "--task", "ner"]
+    command += ["--output", tmp_path / "out", *samples.tiny_flags("ner"), *endless]
+    environment = {**os.environ, "TMPDIR": str(tmp_path)}
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
+        try:
+            next(line for line in process.stdout if "teacher" in line)
+            time.sleep(0.3)
+        finally:
+            process.send_signal(signal.SIGKILL)
+    assert spacy.load(tmp_path / "out" / "model-best").get_pipe("ner").stage == "teacher"
+
+
+@pytest.mark.parametrize("name", ['it\'s "a" é', "$HOME ${paths.dev} 100%"])
+def test_odd_characters_in_paths(tmp_path, name, capsys):
+    data = samples.write_conll(tmp_path / f"{name}.conll", 60)
+    assert briefly(data, tmp_path / name) == 0
+    command = next(line for line in capsys.readouterr().out.splitlines() if "evaluate" in line)
+    assert taskoov(*shlex.split(command)[1:3], data) == 0
+    named = spacy.util.load_config(tmp_path / name / "config.cfg", interpolate=True)["paths"]
+    assert named["train"] == (None if "$" in name else str(tmp_path / name / "corpus/train.spacy"))
+
+
+@pytest.mark.parametrize("limit", [("max_steps", 20), ("max_epochs", 3)])
+def test_a_run_of_a_set_length_still_has_both_stages(corpus, tmp_path, limit):
+    flags = [f"--training.{limit[0]}", limit[1], "--components.ner.patience", 50]
+    assert taskoov("train", corpus, "--task", "ner", "--output", tmp_path, *flags) == 0
+    assert spacy.load(tmp_path / "model-best").get_pipe("ner").stage == "student"
+
+
+def test_a_run_with_no_evaluation_leaves_its_last_weights(corpus, tmp_path):
+    assert train(corpus, tmp_path, "--training.eval_frequency", 500) == 0
+    nlp = spacy.load(tmp_path / "model-best")
+    assert nlp.evaluate(samples.examples(nlp, 50, seed=1))["ents_f"] > 0.7
+
+
+def test_another_logger_can_be_used(corpus, tmp_path, capsys):
+    assert briefly(corpus, tmp_path, "--training.logger.@loggers", "spacy.ConsoleLogger.v1") == 0
+    assert "ENTS_OOV_F" in capsys.readouterr().out
+    assert spacy.load(tmp_path / "model-best").pipe_names == ["ner"]
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        ("--preset best", "preset is 'best'"),
+        ("--lang qq", "--lang is 'qq'"),
+        ("--encoder-model bert", "uses no pretrained model"),
+        ("--preset pieces --encoder-model a$b", "cannot hold a `$`"),
+        ("--foo.bar 1", "no such section"),
+        ("--paths.trian x", "[paths] has only train, dev"),
+        ("--training.max_step 3", "max_steps"),
+        ("--training.max_steps ten", "training.max_steps is 'ten'"),
+        ("--training.max_epochs -1", "training.max_epochs is -1"),
+        ("--training.eval_frequency 0", "training.eval_frequency is 0"),
+        ("--training.patience 3", "the component's own `patience`"),
+        ("--training.patience 0 --training.max_steps 0", "training.patience is 0"),
+        ("--training.batcher.size 0", "training.batcher.size is 0"),
+        ("--training.batcher 3", "cannot be used"),
+        ("--training.dropout high", "dropout"),
+        ('--training.frozen_components ["x"]', "frozen_components is 'x'"),
+        ("--nlp.batch_size 0", "nlp.batch_size is 0"),
+        ("--nlp.pipeline []", "no taskoov_ner"),
+        ("--components.ner.patiense 3", "patiense"),
+        ("--components.ner.threshold 2", "threshold is 2"),
+        ("--components.ner.model.encoder.@architectures GRU", "'GRU'"),
+        ("--initialize.components.ner.teacher ${x}", "cannot be used"),
+    ],
+)
+def test_bad_settings_are_refused_before_any_data_is_read(tmp_path, flags, message):
+    assert message in train(tmp_path / "missing.conll", tmp_path / "out", *flags.split())
+    assert not os.listdir(tmp_path)
+
+
+@pytest.mark.parametrize(
+    "flags, message",
+    [("--training.seed", "needs a value"), ("--sed 1", "no option --sed"), ("a b", "3 files")],
+)
+def test_bad_usage_is_refused(corpus, tmp_path, capsys, flags, message):
+    assert train(corpus, tmp_path, *flags.split()) == 2
+    assert message in capsys.readouterr().err
+
+
+def test_data_that_cannot_train_is_refused(tmp_path):
+    (tmp_path / "plain.conll").write_text("we\tO\nleft\tO\n\nthey\tO\nstayed\tO\n")
+    assert "no entities" in train(tmp_path / "plain.conll", tmp_path / "out")
+    assert "missing.conll" in train(tmp_path / "missing.conll", tmp_path / "out")
+    assert not (tmp_path / "out").exists()
