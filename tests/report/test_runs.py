@@ -35,11 +35,20 @@ def test_each_variation_scores_as_that_pipeline_would(memory_nlp, noisy_file, tm
     }
 
 
-def test_parts_that_are_off_are_tried_on(memory_nlp, noisy_file, monkeypatch):
-    monkeypatch.setitem(memory_nlp.get_pipe("ner").cfg, "replace_below", 0)
-    monkeypatch.setattr(memory_nlp.get_pipe("pooled_memory"), "use_memory", False)
+@pytest.mark.parametrize(("on", "word"), [(True, "off"), (False, "on")])
+def test_each_part_is_switched_alone(memory_nlp, noisy_file, monkeypatch, on, word):
+    memory, labeller = memory_nlp.get_pipe("pooled_memory"), memory_nlp.get_pipe("ner")
+    monkeypatch.setitem(labeller.cfg, "replace_below", int(on))
+    monkeypatch.setattr(memory, "use_memory", on)
+    states = []
+
+    def record(docs):
+        states.append((labeller.cfg["replace_below"], memory.use_memory))
+
+    monkeypatch.setattr(labeller, "predict", record)
     names = list(scores(memory_nlp, trial_of(memory_nlp, noisy_file)))
-    assert names[:2] == ["Student on", "Pooling on"]
+    assert names[:2] == [f"Student {word}", f"Pooling {word}"]
+    assert states == [(not on, on), (on, not on), (on, on), (on, on)]
 
 
 @pytest.mark.parametrize("failing_run", [None, 2, 3])
