@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.options import ReadOptions
@@ -70,7 +70,7 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
         columns["TAG"] = [ids[tag] for tag in tags]
         if all(sentence.upos for sentence in sentences):
             columns["POS"] = columns["TAG"]  # UPOS names are symbols, whose ids are the POS values.
-    array = numpy.array(list(columns.values()), dtype="uint64").T.copy()
+    array: Any = numpy.array(list(columns.values()), dtype="uint64").T.copy()
     return Doc(vocab, words=words, spaces=spaces).from_array(list(columns), array)
 
 

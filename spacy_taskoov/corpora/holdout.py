@@ -3,13 +3,14 @@
 import random
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 from spacy.tokens import Doc
 
 from spacy_taskoov.corpora.docs import sentence_bounds
 from spacy_taskoov.errors import TaskoovError, check_number
 
-_ATTRIBUTES = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
+_ATTRIBUTES: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
 
 
 def hold_out(
@@ -81,7 +82,8 @@ def _slices(doc: Doc, bounds: list[int]) -> Iterator[Doc]:
     if len(bounds) == 2:
         yield doc
         return
-    words, array = doc.to_array("ORTH").tolist(), doc.to_array(_ATTRIBUTES)
+    words = doc.to_array("ORTH").tolist()
+    array: Any = doc.to_array(_ATTRIBUTES)
     known = doc.to_array("SPACY").astype(bool).tolist()
     for start, end in pairwise(bounds):
         spaces = None if doc.has_unknown_spaces else known[start:end]

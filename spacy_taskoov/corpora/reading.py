@@ -9,6 +9,7 @@ from pathlib import Path
 
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats import READERS, detect_format
+from spacy_taskoov.corpora.formats.brat import has_annotations
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Record
@@ -82,7 +83,7 @@ def _data_files(folder: Path, options: ReadOptions, findings: Findings) -> Itera
         parts = file.relative_to(folder).parts
         if not file.is_file() or any(part.startswith((".", "~$", "__MACOSX")) for part in parts):
             continue
-        if file.suffix == ".txt" and file.with_suffix(".ann").is_file():
+        if has_annotations(file):
             continue  # Read together with its annotations.
         if file.suffix == ".txt" and file.parent in brat_folders:
             findings.note("Texts with no .ann file, left out", str(file))

@@ -11,7 +11,7 @@ import tempfile
 import zlib
 from collections.abc import Iterable, Iterator
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy
 import srsly
@@ -64,7 +64,7 @@ class _Spool:
         self.strings: dict[int, str] = {}
 
     def add(self, doc: Doc) -> None:
-        array = doc.to_array(_ATTRIBUTES)
+        array: Any = doc.to_array(_ATTRIBUTES)
         self.tokens.write(array.tobytes())
         self.spaces += doc.to_array("SPACY").astype(bool).tobytes()
         self.lengths.append(len(doc))

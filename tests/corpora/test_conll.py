@@ -140,6 +140,11 @@ def test_conllu_gives_words_spacing_and_labels(read, records):
     assert (record.document_id, record.id) == ("d1", "s1")
 
 
+def test_conllu_that_a_spreadsheet_saved_loses_its_quoting(read):
+    content = CONLLU.replace("!", '""""').replace("# sent_id = s1", '"# text = a, b"' + "\t" * 9)
+    assert read(content) == ["[Oda]PER says do n't \""]
+
+
 def test_conllu_with_a_lost_row_is_refused(read):
     with pytest.raises(TaskoovError, match="word 3 follows word 1"):
         read("".join(line for line in CONLLU.splitlines(True) if "says" not in line), "pos")

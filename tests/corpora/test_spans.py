@@ -66,3 +66,8 @@ def test_brat_needs_both_files(read, save, findings, tmp_path):
         save("Oda left", name)
     assert read(tmp_path) == ["[Oda]PER left"]
     assert findings.counts["Texts with no .ann file, left out"] == 1
+
+
+def test_brat_suffixes_may_be_capitals(read, save):
+    save("Oda left", "a.TXT")
+    assert read(save("T1\tPER 0 3\tOda\n", "a.ANN").parent) == ["[Oda]PER left"]

@@ -109,3 +109,8 @@ def test_an_error_cell_does_not_make_its_row_a_comment(read):
 def test_sentence_ids_are_never_taken_for_words(read):
     with pytest.raises(TaskoovError, match="no column of words"):
         read("s1,B-PER\n" * 6 + "s2,O\n" * 6)
+
+
+def test_spaces_around_a_text_count_unless_the_header_has_them_too(read):
+    assert read('label,text,\n"[[1, 4, ""PER""]]", Oda left,\n') == ["  [Oda]PER left"]
+    assert read('label, text\n"[[0, 3, ""PER""]]", Oda left\n') == ["[Oda]PER left"]

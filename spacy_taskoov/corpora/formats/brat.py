@@ -18,7 +18,16 @@ _OTHER = re.compile(r"(?:[REAMN][0-9]\S*|#\S*|\*)\s")
 
 
 def is_brat(path: Path) -> bool:
-    return path.suffix == ".ann" or (path.suffix == ".txt" and path.with_suffix(".ann").is_file())
+    return path.suffix.lower() == ".ann" or has_annotations(path)
+
+
+def has_annotations(path: Path) -> bool:
+    return path.suffix.lower() == ".txt" and _beside(path, ".ann").is_file()
+
+
+def _beside(path: Path, suffix: str) -> Path:
+    paths = (path.with_suffix(suffix), path.with_suffix(suffix.upper()))
+    return next(filter(Path.is_file, paths), paths[0])
 
 
 def read_brat(source: Source) -> Iterator[Record]:
@@ -36,7 +45,7 @@ def read_brat(source: Source) -> Iterator[Record]:
 
 
 def _partner(source: Source, suffix: str) -> Source:
-    path = source.path.with_suffix(suffix)
+    path = _beside(source.path, suffix)
     if not path.is_file():
         raise source.error(None, f"brat needs the file {path.name} beside it.")
     return Source(path, source.options, source.findings)

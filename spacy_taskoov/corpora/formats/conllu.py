@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 
 from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.formats.conll import saved_with_quotes, unquote
 from spacy_taskoov.corpora.formats.marks import Marks, is_document_comment
 from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
@@ -21,19 +22,20 @@ _Row = tuple[int, list[str]]
 
 
 def looks_like_conllu(head: list[str]) -> bool:
-    rows = [_split(line) for line in head if line.strip() and not line.startswith("#")]
+    rows = [_split(line) for line in _plain(head) if line.strip() and not line.startswith("#")]
     fitting = sum(len(row) in (10, 11) and bool(_ID.fullmatch(row[0])) for row in rows)
     return fitting * 2 > len(rows) or _declared_columns(head) is not None
 
 
 def read_conllu(source: Source) -> Iterator[Record]:
-    sample = [_split(line) for line in source.head if _ID.match(line.lstrip())]
+    head = _plain(source.head)
+    sample = [_split(line) for line in head if _ID.match(line.lstrip())]
     names = _column_names(source, sample)
     sample = [row for row in sample if len(row) >= len(names)]
     column, get_tag = _label_column(source, names, sample)
     reader = TagReader(source, map(get_tag, sample))
-    marks = Marks(source.is_one_of_many or any(map(is_document_comment, source.head)))
-    spaced = any("SpaceAfter=" in line or line.startswith("# text") for line in source.head)
+    marks = Marks(source.is_one_of_many or any(map(is_document_comment, head)))
+    spaced = any("SpaceAfter=" in line or line.startswith("# text") for line in head)
     form = names.index("form")
     by_name = not str(source.options.column).isdecimal()
     upos = column == "upos" and source.options.task == "pos" and by_name
@@ -48,6 +50,15 @@ def read_conllu(source: Source) -> Iterator[Record]:
         record.upos = upos
         yield marks.stamp(record)
     reader.finish()
+
+
+def _plain(head: list[str]) -> list[str]:
+    return list(map(_unquoted, head)) if saved_with_quotes(head) else head
+
+
+def _unquoted(line: str) -> str:
+    """For a treebank that was edited in a spreadsheet."""
+    return "\t".join(map(unquote, line.split("\t")))
 
 
 def _split(line: str) -> list[str]:
@@ -77,8 +88,9 @@ def _sentences(source: Source, marks: Marks, width: int) -> Iterator[list[_Row]]
     declared = _declared_columns(source.head) or COLUMNS
     numbered, form = declared[0] == "id", declared.index("form")
     rows: list[_Row] = []
-    last = 0
+    last, quoted = 0, saved_with_quotes(source.head)
     for number, line in source.lines():
+        line = _unquoted(line) if quoted else line
         cells = _split(line)
         is_row = len(cells) == width and (not numbered or _ID.fullmatch(cells[0]))
         if is_row and cells[form]:
@@ -96,14 +108,17 @@ def _sentences(source: Source, marks: Marks, width: int) -> Iterator[list[_Row]]
         elif number <= 5 and not rows and len(cells) != width and not _ID.fullmatch(cells[0]):
             source.note("Title lines skipped", number, quote(line))
         else:
-            message = f"expected {width} CoNLL-U columns with an id and a word, but found"
-            source.reject(source.error(number, f"{message} {len(cells)}: {quote(line)}"))
+            wanted = "a number and a word" if len(cells) == width else f"{width} columns"
+            message = f"expected {wanted} as in CoNLL-U, but found {quote(line)}."
+            source.reject(source.error(number, message))
             last = 0
     if rows:
         yield rows
 
 
 def _check_order(source: Source, line: int, word: int, last: int) -> None:
+    if not last and word > 1:
+        source.note("Sentences whose first word is not number 1 (is a row lost?)", line)
     if last and word != last + 1:
         message = f"word {word} follows word {last}. A row or a blank line is missing above it."
         source.reject(source.error(line, message))

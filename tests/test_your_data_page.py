@@ -1,0 +1,84 @@
+"""Runs the examples of docs/your-data.md."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import samples
+import spacy
+from corpus_formats import jsonl
+from spacy.cli import app as spacy_app
+from typer.testing import CliRunner
+
+from spacy_taskoov.corpora import limits, writing
+from spacy_taskoov.corpora.options import FORMATS
+
+PAGE = (Path(__file__).parents[1] / "docs" / "your-data.md").read_text("utf-8")
+BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))
+
+
+@pytest.fixture(autouse=True)
+def export(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    records = (
+        {"text": doc.text, "label": [[e.start_char, e.end_char, e.label_] for e in doc.ents]}
+        for doc in samples.gold_docs(spacy.blank("en").vocab, 240)
+    )
+    Path("export.jsonl").write_bytes(jsonl(json.loads(BLOCKS["json"]), *records))
+
+
+def run(line):
+    """As written, but with a tiny model, no network, and nothing installed outside the test."""
+    program, *arguments = shlex.split(line)
+    if program == "taskoov":
+        tiny = samples.tiny_flags("ner") if arguments[0] == "train" else []
+        assert samples.taskoov(*arguments, *tiny) == 0
+    elif program == "spacy":
+        assert CliRunner().invoke(spacy_app, arguments, catch_exceptions=False).exit_code == 0
+    elif program == "pip":
+        apart = ["--no-index", "--no-deps", "--target", "site"]
+        subprocess.run([sys.executable, "-m", "pip", *arguments, *apart], check=True)
+    else:
+        subprocess.run([program, *arguments], check=True)
+
+
+def test_an_export_becomes_an_installed_pipeline(tmp_path, monkeypatch):
+    run_command = spacy.util.run_command
+    monkeypatch.setattr(
+        spacy.util, "run_command", lambda build, **_: run_command([*build, "--no-isolation"])
+    )
+    for line in BLOCKS["bash"].splitlines():
+        run(line)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    names = {}
+    exec(BLOCKS["python"], names)
+    assert names["nlp"].path.is_relative_to(tmp_path / "site")
+    assert any(
+        "spacy-taskoov" in name.replace("_", "-") for name in names["nlp"].meta["requirements"]
+    )
+    assert "Ilse Brandvold" in [entity.text for entity in names["doc"].ents]
+
+
+def test_spacy_reads_the_export_converted_or_as_it_is():
+    run(re.search(r"`(taskoov convert .*?)`", PAGE)[1])
+    config = spacy.util.load_config_from_str("[corpora]\n" + BLOCKS["ini"])
+    direct = spacy.registry.resolve(config)["corpora"]["train"]
+    nlp = spacy.blank("en")
+    converted, read = (
+        [[entity.text for entity in example.reference.ents] for example in corpus(nlp)]
+        for corpus in (spacy.training.Corpus("train.spacy"), direct)
+    )
+    assert converted == read
+    assert read[0] == ["Oda Kim", "Nordvik Bank"]
+
+
+def test_the_page_has_every_format_and_the_real_limits():
+    assert all(f"`{name}`" in PAGE for name in FORMATS)
+    stated = "LINE_CHARACTERS JSON_VALUE_CHARACTERS JSON_DEPTH SENTENCE_TOKENS COLUMNS "
+    stated += "UNPACKED_RATIO DOCUMENT_TOKENS SAMPLE_LINES"
+    for limit in (writing.MAX_TOKENS, *(getattr(limits, name) for name in stated.split())):
+        assert f" {limit:,} " in PAGE
