@@ -118,7 +118,11 @@ class Table:
     def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
         rows = list(self._rows.values())
         meta = {"words": list(self._rows), "clock": self._clock, "pooling": self.settings.pooling}
-        arrays = {"values": self._values, "weights": self._weights, "stamps": self._stamps}
+        arrays: dict[str, np.ndarray] = {
+            "values": self._values,
+            "weights": self._weights,
+            "stamps": self._stamps,
+        }
         return meta, {name: array[rows] for name, array in arrays.items()}
 
     @classmethod

@@ -224,7 +224,8 @@ class PooledMemory(Stored):
         return type(self), (self.vocab, self.model, self.name, self._settings), state
 
     def __setstate__(self, state: tuple[dict[str, Any], bytes]) -> None:
-        vars(self).update(state[0])
+        for name, value in state[0].items():
+            setattr(self, name, value)
         self.from_bytes(state[1], exclude=["model"])
 
     @property

@@ -17,7 +17,7 @@ from typer.testing import CliRunner
 from spacy_taskoov.cli import app
 
 PAGE = (Path(__file__).parents[2] / "docs" / "memory.md").read_text("utf-8")
-BRIEFLY = ["--training.max_steps", "12", "--training.eval_frequency", "6"]
+BRIEFLY = ["--training.max_steps", "30", "--training.eval_frequency", "20"]
 
 
 def blocks(language):
@@ -61,6 +61,16 @@ def test_the_commands(output):
         run("char-lm", "--hidden-width", "8")
     run(output, *BRIEFLY)
     assert names(spacy.load(f"{output}/model-best")) == ["Tuka", "Renlo"]
+
+
+def test_the_same_seed_gives_the_same_memory_and_labeller():
+    saved = []
+    for _ in range(2):
+        run("by-characters", *BRIEFLY, "--overwrite")
+        saved.append(
+            [pipe.to_bytes() for _, pipe in spacy.load("by-characters/model-best").pipeline]
+        )
+    assert saved[0] == saved[1]
 
 
 def test_the_transformer_preset():

@@ -49,7 +49,9 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
-        features = getattr(torch.cpu, "get_capabilities", dict)() if device.type == "cpu" else {}
+        features: Any = (
+            getattr(torch.cpu, "get_capabilities", dict)() if device.type == "cpu" else {}
+        )
         native = bool(features.get("amx_bf16") or features.get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
 
@@ -89,8 +91,9 @@ class _Recipe:
         # A config's choice of implementation can name code on the hub, so the file gets no say.
         stored = {k: v for k, v in meta["config"].items() if "_implementation" not in k}
         config = transformers.CONFIG_MAPPING[stored["model_type"]].from_dict(stored)
+        architecture: Any = transformers.MODEL_MAPPING[type(config)]
         with _quietly(bars=False):
-            network, report = transformers.MODEL_MAPPING[type(config)].from_pretrained(
+            network, report = architecture.from_pretrained(
                 None,
                 config=config,
                 state_dict=dict(arrays),
