@@ -154,3 +154,8 @@ def test_a_bad_record_is_refused_with_its_line(read, line, message):
 def test_a_list_that_is_cut_short_is_refused(read):
     with pytest.raises(TaskoovError, match="cut short"):
         read('[{"text": "a", "label": []},')
+
+
+def test_the_categories_of_a_text_are_not_taken_for_tags(read):
+    with pytest.raises(TaskoovError, match="no record has spans or tags"):
+        read(jsonl({"text": "Oda left", "label": ["news", "sport"]}))

@@ -114,3 +114,11 @@ def test_sentence_ids_are_never_taken_for_words(read):
 def test_spaces_around_a_text_count_unless_the_header_has_them_too(read):
     assert read('label,text,\n"[[1, 4, ""PER""]]", Oda left,\n') == ["  [Oda]PER left"]
     assert read('label, text\n"[[0, 3, ""PER""]]", Oda left\n') == ["[Oda]PER left"]
+
+
+@pytest.mark.parametrize(
+    "row", [["Oda left", "B-PER O"], [str(["Oda", "left"]), str(["B-PER", "O"])]]
+)
+def test_a_sentence_in_one_cell_is_not_taken_for_a_token(read, row):
+    with pytest.raises(TaskoovError, match="a whole sentence in each row"):
+        read(delimited([["tokens", "ner_tags"], row, row]))

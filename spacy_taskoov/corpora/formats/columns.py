@@ -83,12 +83,27 @@ def find_columns(
     free = [i for i in free if i != word]
     if label is None and options.task is not None:
         label = _find_label(source, keys, values, free, word)
+    if label is not None:
+        _check_one_token_a_row(source, values[word], values[label])
     if sentence is None:
         unnamed = (i for i in free if i != label and (keys[i] in ("id", "") if keys else i < word))
         sentence = next((i for i in unnamed if _groups_rows(values[i])), None)
     by_name = bool(keys) and not str(options.column).isdecimal()
     upos = by_name and label is not None and keys[label] in ("upos", "upostag")
     return Columns(word, label, sentence, document, counter, upos)
+
+
+def _check_one_token_a_row(source: Source, words: Cells, tags: Cells) -> None:
+    pairs = zip(words, tags, strict=True)
+    several = [
+        tag[:2] in ("['", '["') or 1 < len(tag.split()) == len(w.split()) for w, tag in pairs
+    ]
+    if _share(several) > 0.5:
+        raise source.error(
+            None,
+            f"has a whole sentence in each row, such as {quote(words[several.index(True)])}. Save "
+            'it with one token a row, or as JSON Lines with lists of "tokens" and "tags".',
+        )
 
 
 def _asked(source: Source, name: str | int | None, header: Cells | None, width: int) -> int | None:

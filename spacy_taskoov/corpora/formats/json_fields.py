@@ -5,6 +5,7 @@ from typing import Any
 
 from spacy_taskoov.corpora.formats.columns import NAMES, header_key
 from spacy_taskoov.corpora.formats.json_spans import is_span
+from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Record
 
@@ -40,6 +41,8 @@ def label_field(fields: Fields, record: Record, options: ReadOptions) -> str:
     if options.column is not None:
         return header_key(str(options.column))
     tags = [name for name in NAMES[str(options.task)] if are_tags(fields.get(name))]
+    if record.words is None and options.task == "ner":
+        tags = [name for name in tags if any(is_entity_tag(str(tag)) for tag in fields[name])]
     lists = {n: v for n, v in fields.items() if isinstance(v, list) and not are_tags(v)}
     spans = [name for name in _SPAN_FIELDS if lists.get(name)]
     spans += (
