@@ -3,7 +3,6 @@ import re
 
 import pytest
 import samples
-import spacy
 from spacy.tokens import Doc, DocBin
 
 from spacy_taskoov.corpora.reader import make_example
