@@ -59,11 +59,12 @@ def distill(
     task = choose_task(find_layers(nlp, names[0]), task, names[0])
     run = Run(task=task, lang=nlp.lang, output=output, overrides=overrides, gpu_id=gpu_id)
     run = replace(run, preset=preset, encoder_model=encoder_model, seed=seed)
-    run.check(overwrite=overwrite)
+    texts = [Path(name) for name in names[1:]]
+    run.check(overwrite=overwrite, inputs=[*texts, train, *filter(None, [dev])])
     data = read_data(train, dev, nlp, replace(reading, task=task), seed)
     typer.echo("\n".join(data.notes))
     annotator, findings = Annotator(nlp, task, data.train, threshold), Findings()
-    text = read_text([*map(Path, names[1:])], nlp, text_reading, data.train + data.dev, findings)
+    text = read_text(texts, nlp, text_reading, data.train + data.dev, findings)
     labelled = annotator.label(text)
     typer.echo(f"Model-labelled text: {findings.totals['tokens']:,} tokens.")
     counts = [f"{kind}: {count:,}" for kind, count in sorted(annotator.counts.items())]

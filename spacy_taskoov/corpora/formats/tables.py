@@ -65,12 +65,12 @@ def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator
     in_json = {i for _, cells in head for i in others if _is_list(cells, i)}
     for line, cells in chain(head, rows):
         if any(cells[len(header) :]) or (any(cells) and len(cells) <= last_text):
-            raise source.error(
-                line,
+            message = (
                 f"expected {len(header)} columns like the header, but found {len(cells)}: "
-                f"{quote(cells)}. Put quotes around a text that holds the separator.",
+                f"{quote(cells)}. Put quotes around a text that holds the separator."
             )
-        if any(cells) and cells != header:
+            source.reject(source.error(line, message))
+        elif any(cells) and cells != header:
             values: list[Any] = cells + [""] * (len(header) - len(cells))
             in_json.update(i for i in others if _is_list(cells, i))
             for i in in_json if source.options.task else ():

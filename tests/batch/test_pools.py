@@ -1,0 +1,90 @@
+import os
+import signal
+import socket
+import subprocess
+import sys
+
+import pytest
+from batch_samples import assert_same_results, read_shards, succeeds, tag, write_texts
+
+from spacy_taskoov.batch import pools, run, worker
+from spacy_taskoov.batch.shards import Shards
+from spacy_taskoov.errors import TaskoovError
+
+
+@pytest.fixture
+def job(ner_folder, tmp_path):
+    """A job's model and inputs. Its results from one process are in the folder "single"."""
+    files = [write_texts(tmp_path / f"{seed}.jsonl", 300, seed) for seed in (1, 2)]
+    with files[0].open("a") as file:
+        file.write("{broken\n")
+    succeeds(ner_folder, *files, "-o", tmp_path / "single")
+    return ner_folder, *files
+
+
+def test_local_workers_match_one_process_and_the_parent_loads_no_library(job, tmp_path):
+    script = (
+        "import sys; from spacy_taskoov.batch import chunks; chunks.CHUNK_CHARACTERS = 1000\n"
+        "from spacy_taskoov.cli import app; app(standalone_mode=False)\n"
+        "assert not {'spacy', 'torch', 'distributed'} & set(sys.modules)"
+    )
+    arguments = ["tag", *job, "-o", tmp_path / "out", "--workers", "2"]
+    subprocess.run([sys.executable, "-c", script, *arguments], check=True, timeout=300)
+    assert_same_results(tmp_path / "out", tmp_path / "single")
+
+
+def test_a_dead_local_worker_is_reported():
+    with pytest.raises(TaskoovError, match="worker process died"), pools.local_workers(2) as pool:
+        pool.submit(os._exit, 1).result()
+
+
+def test_a_cluster_loses_nothing_when_a_worker_is_killed(job, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    write, written = Shards.write, []
+
+    def kill_after_the_third(self, name, tagged):
+        write(self, name, tagged)
+        written.append(name)
+        if len(written) == 3:
+            loads = client.run(lambda: (worker._engine.cache_info().misses, os.getpid()))
+            victims.append(max(loads.values())[1])
+            os.kill(victims[0], signal.SIGKILL)
+
+    monkeypatch.setattr(Shards, "write", kill_after_the_third)
+    victims = []
+    with (
+        distributed.LocalCluster(
+            n_workers=2,
+            threads_per_worker=2,
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+            local_directory=tmp_path / "dask",
+        ) as cluster,
+        distributed.Client(cluster) as client,
+    ):
+        succeeds(*job, "-o", tmp_path / "out", "--scheduler", cluster.scheduler_address)
+        loads = client.run(lambda: (worker._engine.cache_info().misses, os.getpid())).values()
+    assert victims[0] not in [pid for _, pid in loads]
+    assert max(count for count, _ in loads) == 1
+    assert len(written) == len(set(written)) > 20
+    assert [row["id"] for row in read_shards(tmp_path / "out")] == [*range(300)] * 2
+    assert_same_results(tmp_path / "out", tmp_path / "single")
+
+
+def test_a_scheduler_that_does_not_answer_is_reported(job, monkeypatch):
+    pytest.importorskip("distributed")
+    monkeypatch.setattr(pools, "_CONNECT_SECONDS", 0.2)
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        result = tag(*job, "--scheduler", f"tcp://127.0.0.1:{closed.getsockname()[1]}")
+    assert "cannot be reached" in str(result.exception)
+
+
+def test_a_worker_with_another_pipeline_is_refused(job, tmp_path, monkeypatch):
+    def other(*arguments):
+        return worker.tag_chunk(*arguments)._replace(fingerprint="other")
+
+    monkeypatch.setattr(run, "tag_chunk", other)
+    assert "not the same on every worker" in str(tag(*job, "-o", tmp_path / "out").exception)
+    assert read_shards(tmp_path / "out") == []
