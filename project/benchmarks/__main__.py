@@ -4,13 +4,12 @@ import argparse
 import json
 import os
 import shutil
-import sys
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmarks.jobs import PEERS, STUDIES, VARIANTS, Job, plan
 from benchmarks.results import HERE, JOB_KEY, open_results
+from scripts.commands import run_script
 from spacy_taskoov.errors import TaskoovError, check_choice
 
 if TYPE_CHECKING:
@@ -100,13 +99,13 @@ def _parser() -> argparse.ArgumentParser:
         add = sub.add_argument
         add("--results", type=Path, default=HERE / "results", help="The folder of results.")
         if command is not docs:
-            add("--corpora", nargs="+")
+            add("--corpora", nargs="*")
         if command in (run, speed, forget):
             add("--systems", nargs="+", help="Presets, spacy, crfsuite or distilled.")
             add("--models", type=Path, default=HERE / "models", help="The folder of models.")
         if command in (run, forget):
             add("--variants", nargs="+", help="From jobs.py; '' is the plain system.")
-            add("--seeds", nargs="+", type=int)
+            add("--seeds", nargs="*", type=int)
         if command in (run, speed):
             add("--source", default="", help="A folder of corpora, in place of the download.")
             add("--threads", type=int, default=1)
@@ -122,13 +121,10 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(*arguments: str) -> None:
     args = _parser().parse_args(arguments)
-    try:
-        args.command(args)
-    except (TaskoovError, OSError) as error:
-        sys.exit(f"Error: {error}")
+    args.command(args)
 
 
 if __name__ == "__main__":
-    main()
+    run_script(main)

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ from benchmarks.crfsuite import train_crfsuite
 from benchmarks.data import Data, words_of
 from benchmarks.jobs import VARIANTS, Job
 from benchmarks.results import Row
-from spacy_taskoov.cli import app
+from scripts.commands import taskoov
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.presets import COMPONENTS
 
@@ -43,7 +43,7 @@ def train_job(
         elif job.system == "spacy":
             train(_spacy_pipeline(job, data.corpus.lang, folder, overrides), folder, stdout=log)
         else:
-            app(_command(job, data.corpus.lang, folder, parent, overrides), standalone_mode=False)
+            taskoov(*_command(job, data.corpus.lang, folder, parent, overrides))
     size = sum(path.stat().st_size for path in (folder / BEST).rglob("*") if path.is_file())
     return {**cost, "tokens": sum(map(len, sentences)), "mb": round(size / 1e6, 1)}
 
@@ -60,7 +60,7 @@ def _spacy_pipeline(job: Job, lang: str, folder: Path, overrides: Mapping[str, A
 
 def _command(
     job: Job, lang: str, folder: Path, parent: Path | None, overrides: Mapping[str, Any]
-) -> Sequence[str]:
+) -> list[Any]:
     name, files = COMPONENTS[job.task], [folder / "train.spacy", folder / "dev.spacy"]
     command: list[Any]
     if job.system == "distilled":
@@ -70,7 +70,7 @@ def _command(
         command += [f"--initialize.components.{name}.teacher", parent] if parent else []
     for key, value in overrides.items():
         command += ["--" + key.replace("*", f"components.{name}"), json.dumps(value)]
-    return [*map(str, command), "--seed", str(job.seed), "--output", str(folder)]
+    return [*command, "--seed", job.seed, "--output", folder]
 
 
 @contextmanager

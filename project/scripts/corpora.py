@@ -2,7 +2,8 @@
 
 import csv
 import hashlib
-from dataclasses import dataclass
+import json
+from dataclasses import asdict, dataclass
 from http.client import HTTPException
 from pathlib import Path
 from urllib.request import urlopen
@@ -25,6 +26,17 @@ class Corpus:
     lang: str
     tasks: tuple[str, ...]
     files: dict[str, Path]  # By split.
+    flags: tuple[str, ...] = ()  # How `taskoov` is to read them.
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as file:
+            file.write(json.dumps(asdict(self), default=str, indent=2).encode())
+
+    @classmethod
+    def load(cls, path: Path) -> "Corpus":
+        saved = json.loads(path.read_text("utf-8"))
+        files = {split: Path(file) for split, file in saved["files"].items()}
+        return cls(saved["name"], saved["lang"], tuple(saved["tasks"]), files, (*saved["flags"],))
 
 
 def _read_pins() -> dict[str, list[Pin]]:

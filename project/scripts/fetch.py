@@ -1,0 +1,53 @@
+"""Get the corpus's files, and note in assets/NAME.json where they are and how to read them."""
+
+import argparse
+import re
+from pathlib import Path
+
+from scripts.commands import run_script
+from scripts.corpora import PINS, SAMPLE, SPLITS, Corpus, get_corpus
+from spacy_taskoov.errors import TaskoovError, check_choice
+
+_TASKS = {"ner": ("ner",), "pos": ("pos",), "both": ("ner", "pos")}
+_NAME = re.compile(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*")  # It becomes part of a package's name.
+
+
+def main(*arguments: str) -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus")
+    for name in ("source", *SPLITS, "task", "lang", "column"):
+        parser.add_argument(f"--{name}", default="")
+    args, assets = parser.parse_args(arguments), Path("assets").resolve()
+    if any(getattr(args, name) for name in (*SPLITS, "task", "column")):
+        corpus = _own_files(args)
+    else:
+        corpus = get_corpus(args.corpus, args.source, assets)
+    corpus.save(assets / f"{corpus.name}.json")
+    for split, path in corpus.files.items():
+        print(f"{split}: {path}")
+
+
+def _own_files(args: argparse.Namespace) -> Corpus:
+    if not (args.train and args.test):
+        raise TaskoovError(
+            "vars.dev, vars.task and vars.column are for your own files, which need both "
+            "--vars.train FILE and --vars.test FILE."
+        )
+    if args.corpus in (SAMPLE, *PINS) or not _NAME.fullmatch(args.corpus):
+        raise TaskoovError(
+            f"vars.corpus is {args.corpus!r}; your own files need a name of their own, in letters, "
+            "digits and dashes, as in --vars.corpus contracts."
+        )
+    check_choice("vars.task", args.task, _TASKS)
+    files = {s: Path(getattr(args, s)).expanduser().resolve() for s in SPLITS if getattr(args, s)}
+    for path in files.values():
+        if not path.exists():
+            raise TaskoovError(
+                f"{path}: there is no such file. A relative path starts at the project's folder."
+            )
+    flags = ("--column", args.column) if args.column else ()
+    return Corpus(args.corpus, args.lang or "xx", _TASKS[args.task], files, flags)
+
+
+if __name__ == "__main__":
+    run_script(main)
