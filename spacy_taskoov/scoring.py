@@ -41,43 +41,66 @@ def match_entities(examples: Iterable[Example], lexicon: Lexicon) -> Iterator[Ma
         return min((lexicon.count(t.text) for t in span if not t.is_space), default=0)
 
     for number, example in enumerate(examples):
-        reference, found = example.reference, example.predicted.ents
-        golds = {(span.start, span.end): span for span in reference.ents}
-        aligned = None if not found or same_tokens(example.x, example.y) else example.alignment.x2y
-        for span in found:
-            places = range(span.start, span.end) if aligned is None else aligned[span.start : span.end]
-            if not len(places):
-                continue
-            start, stop = int(places[0]), int(places[-1]) + 1
-            if all(token.ent_iob for token in reference[start:stop]):
-                gold = golds.pop((start, stop), None)
-                label, counted = (None, span) if gold is None else (gold.label_, gold)
-                yield Match(number, start, stop, label, span.label_, rarest(counted))
+        golds = {(span.start, span.end): span for span in example.reference.ents}
+        placed = list(_placed_spans(example))
+        # The parts of a split token share its range, and one of them may have the right label.
+        right = {
+            place for place, span in placed if place in golds and golds[place].label == span.label
+        }
+        for place, span in placed:
+            gold = golds.get(place)
+            if gold is None or (place in right and gold.label != span.label):
+                yield Match(number, *place, None, span.label_, rarest(span))
+            else:
+                yield Match(number, *place, gold.label_, span.label_, rarest(golds.pop(place)))
         for gold in golds.values():
             yield Match(number, gold.start, gold.end, gold.label_, None, rarest(gold))
 
 
+def _placed_spans(example: Example) -> Iterator[tuple[tuple[int, int], Span]]:
+    """The predicted entities that can be judged, each with its range of reference tokens."""
+    found = example.predicted.ents
+    aligned = None if not found or same_tokens(example.x, example.y) else example.alignment.x2y
+    for span in found:
+        places = range(span.start, span.end) if aligned is None else aligned[span.start : span.end]
+        if len(places):
+            start, stop = int(places[0]), int(places[-1]) + 1
+            if all(token.ent_iob for token in example.reference[start:stop]):
+                yield (start, stop), span
+
+
 def match_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) -> Iterator[Match]:
-    """Whitespace and unlabelled tokens are left out. A misaligned token is always wrong."""
+    """Whitespace and unlabelled tokens are left out."""
     count = cache(lexicon.count)
     for number, example in enumerate(examples):
         reference, strings = example.reference, example.reference.vocab.strings
-        words = [token.text for token in reference]
         golds = reference.to_array(attribute).tolist()
-        tags = example.predicted.to_array(attribute).tolist()
-        placed = dict(enumerate(tags))
-        if not same_tokens(example.x, example.y):
-            placed, aligned = {}, example.alignment.x2y
-            for token, tag in zip(example.predicted, tags, strict=True):
-                places = [] if token.is_space else aligned[token.i].tolist()
-                if len(places) == 1 and reference[places[0]].text == token.text:
-                    placed[places[0]] = tag
-                elif places and tag and all(golds[place] for place in places):
-                    yield Match(number, places[0], places[-1] + 1, None, strings[tag], count(token.text))
-        for place, (word, gold) in enumerate(zip(words, golds, strict=True)):
-            if gold and not word.isspace():
-                predicted = strings[placed.get(place, 0)] or None
-                yield Match(number, place, place + 1, strings[gold], predicted, count(word))
+        for token, gold, tags in zip(
+            reference, golds, _placed_tags(example, attribute), strict=True
+        ):
+            if gold and not token.is_space:
+                place, frequency = token.i, count(token.text)
+                main = gold if gold in tags else tags[0] if tags else 0
+                yield Match(
+                    number, place, place + 1, strings[gold], strings[main] or None, frequency
+                )
+                for other in tags:
+                    if other and other != main:
+                        yield Match(number, place, place + 1, None, strings[other], frequency)
+
+
+def _placed_tags(example: Example, attribute: str) -> list[list[int]]:
+    """Each reference token's predicted tags. As in spaCy: none if joined, and several if split."""
+    tags = example.predicted.to_array(attribute).tolist()
+    if same_tokens(example.x, example.y):
+        return [[tag] for tag in tags]
+    placed: list[list[int]] = [[] for _ in example.reference]
+    aligned = example.alignment.x2y
+    for token, tag in zip(example.predicted, tags, strict=True):
+        places = aligned[token.i]
+        if not token.is_space and len(places) == 1 and tag not in placed[places[0]]:
+            placed[places[0]].append(tag)
+    return placed
 
 
 def tally(matches: Iterable[Match]) -> PRFScore:

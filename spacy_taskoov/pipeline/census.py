@@ -22,12 +22,12 @@ class Census:
     def __init__(self) -> None:
         self.pending: Counter[str] = Counter()
         self._seen: set[int] = set()
-        self._batches = 0
+        self._batches = self._new_batches = 0
 
     @property
     def is_due(self) -> bool:
-        """Should the pending words join the tables now? Early batches always do."""
-        early = self._batches <= _FLUSH_EVERY // 5
+        """Should the pending words join the tables now? The first few batches' always do."""
+        early = self._new_batches <= _FLUSH_EVERY // 5
         return bool(self.pending) and (early or self._batches % _FLUSH_EVERY == 0)
 
     def count(self, docs: Sequence[Doc]) -> None:
@@ -36,6 +36,7 @@ class Census:
         marks = [_fingerprint(doc) for doc in docs]
         new = [doc for doc, mark in zip(docs, marks, strict=True) if mark not in self._seen]
         self._seen.update(marks)
+        self._new_batches += bool(new)
         self.pending.update(DocTokens(new).counts())
 
     def take(self) -> Counter[str]:
@@ -49,7 +50,7 @@ class Census:
     @classmethod
     def from_bytes(cls, data: bytes) -> "Census":
         census, (meta, arrays) = cls(), unpack("census", FORMAT_VERSION, data)
-        census.pending.update(meta.get("pending"))
+        census.pending.update(meta.get("pending", {}))
         census._seen = set(arrays["seen"].tolist())
         return census
 

@@ -1,0 +1,219 @@
+"""spaCy's own command line, run in this process."""
+
+import json
+
+import pytest
+import samples
+import spacy
+import torch
+from spacy.cli import app
+from spacy.tokens import DocBin
+from spacy.util import load_config
+from typer.testing import CliRunner
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.stages import Stages
+
+STAGES = {"@callbacks": "spacy_taskoov.Stages.v1"}
+
+
+def command(*arguments):
+    result = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+    return result.output
+
+
+def write_docs(path, count, seed, **options):
+    docs = samples.gold_docs(spacy.blank("en").vocab, count, seed, **options)
+    DocBin(docs=docs).to_disk(path)
+    return path
+
+
+@pytest.fixture(scope="module")
+def corpus(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("corpus")
+    return write_docs(folder / "train.spacy", 200, 0), write_docs(folder / "dev.spacy", 40, 1)
+
+
+def spacy_train(config, corpus, folder, **training):
+    config = config.copy()
+    config["paths"].update(train=str(corpus[0]), dev=str(corpus[1]))
+    config["training"].update({"eval_frequency": 8, "patience": 8, "max_steps": 400, **training})
+    config["training"]["batcher"]["size"] = 100
+    config.to_disk(folder / "config.cfg", interpolate=False)
+    return command("train", folder / "config.cfg", "--output", folder)
+
+
+def sourcing(folder, name):
+    config = spacy.blank("en").config.copy()
+    config["nlp"]["pipeline"] = [name]
+    config["components"][name] = {"source": str(folder)}
+    return config
+
+
+def best(folder):
+    return spacy.load(folder / "model-best")
+
+
+@pytest.fixture
+def reviews(monkeypatch):
+    """The stage, the dev quality and the network of each review."""
+    seen, tune = [], Stages._tune
+
+    def recording(self, network, *arguments):
+        qualities = tune(self, network, *arguments)
+        seen.append((network.stage, qualities[0], network.clone()))
+        return qualities
+
+    monkeypatch.setattr(Stages, "_tune", recording)
+    return seen
+
+
+def test_init_config_then_train_runs_a_tagger_and_an_ner_through_both_stages(corpus, tmp_path):
+    config = tmp_path / "config.cfg"
+    command("init", "config", config, "--lang", "en", "--pipeline", "taskoov_tagger,taskoov_ner")
+    flags = ["--paths.train", corpus[0], "--paths.dev", corpus[1]]
+    assert "Config is valid" in command("debug", "config", config, *flags)
+    flags += [*samples.tiny_flags("taskoov_tagger"), *samples.tiny_flags("taskoov_ner")]
+    flags += ["--training.max_steps", 500, "--training.patience", 20]
+    output = command("train", config, "--output", tmp_path, *flags)
+    for column in ("TAG_STAGE", "TAG_OOV_ACC", "ENTS_STAGE", "ENTS_OOV_F"):
+        assert column in output
+    nlp = best(tmp_path)
+    assert [pipe.stage for _, pipe in nlp.pipeline] == ["done", "done"]
+    scores = nlp.evaluate(samples.examples(nlp, 50, seed=2))
+    assert scores["tag_oov_acc"] > 0.9 and scores["ents_oov_f"] > 0.7
+
+
+def test_model_best_holds_the_best_teacher_and_its_best_student(corpus, tmp_path, reviews):
+    spacy_train(samples.untrained("ner", patience=2).config, corpus, tmp_path)
+    saved = best(tmp_path).get_pipe("ner").stages.shim.network
+    for stage, part in (("teacher", "teacher"), ("student", "oov")):
+        own = [review for review in reviews if review[0] == stage]
+        chosen = max(own, key=lambda review: review[1])
+        assert chosen is own[-3]
+        weights = (getattr(one, part).state_dict() for one in (saved, chosen[2]))
+        torch.testing.assert_close(*weights, rtol=0, atol=0)
+    assert saved.decoding.replace_below == chosen[2].decoding.replace_below
+    assert list(saved.decoding.calibration.rare) == list(chosen[2].decoding.calibration.rare)
+
+
+def test_two_taggers_and_a_stock_component_share_a_run(corpus, tmp_path):
+    nlp = samples.untrained("tagger", patience=2)
+    config = {"model": samples.TINY_MODEL, "attribute": "pos", "patience": 1, "rate_scale": 20.0}
+    nlp.add_pipe("taskoov_tagger", "upos", config=config)
+    nlp.add_pipe("sentencizer")
+    training = {"accumulate_gradient": 2, "annotating_components": ["tagger"]}
+    assert "POS_OOV_ACC" in spacy_train(nlp.config, corpus, tmp_path, **training)
+    nlp = best(tmp_path)
+    assert nlp.get_pipe("tagger").stage == nlp.get_pipe("upos").stage == "done"
+    assert samples.annotations(nlp("we sold the house ."))[1][2] == ("DT", "DET")
+
+
+def test_a_pos_tagger_shows_only_its_own_scores_and_can_be_sourced(corpus, tmp_path):
+    nlp = samples.untrained("tagger", patience=1, attribute="pos")
+    output = spacy_train(nlp.config, corpus, tmp_path)
+    assert "POS_ACC" in output and "TAG_ACC" not in output
+    (again := tmp_path / "again").mkdir()
+    spacy_train(sourcing(tmp_path / "model-best", "tagger"), corpus, again, max_steps=8)
+    assert best(again).meta["performance"]["tag_progress"] > 0.9
+
+
+def test_the_users_own_callback_still_runs(corpus, tmp_path):
+    steps = []
+    spacy.registry.callbacks("steps", func=lambda: lambda nlp, clock: steps.append(clock["step"]))
+    own = {"@callbacks": "steps"}
+    spacy_train(samples.untrained("ner").config, corpus, tmp_path, max_steps=3, before_update=own)
+    assert steps == [0, 1, 2, 3]
+    assert best(tmp_path).config["training"]["before_update"] == {**STAGES, "then": own}
+
+
+def test_a_sourced_component_runs_both_stages_on_new_labels(ner_folder, tmp_path):
+    templates = samples.TEMPLATES + samples.DRUG_TEMPLATES
+    corpus = [write_docs(tmp_path / f"{n}.spacy", n, n, templates=templates) for n in (400, 40)]
+    source = spacy.load(ner_folder, config={"components.ner.patience": 1})
+    source.to_disk(tmp_path / "source")
+    spacy_train(sourcing(tmp_path / "source", "ner"), corpus, tmp_path, before_update=STAGES)
+    ner = best(tmp_path).get_pipe("ner")
+    assert ner.stage == "done" and ner.labels == ("LOC", "ORG", "PER", "DRUG")
+    assert ner.lexicon.count("dose") > 5 and len(ner.lexicon) > len(source.get_pipe("ner").lexicon)
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_without_the_callback_a_sourced_component_trains_its_teacher(ner_folder, corpus, tmp_path):
+    spacy_train(sourcing(ner_folder, "ner"), corpus, tmp_path, max_steps=16, patience=0)
+    nlp = best(tmp_path)
+    assert nlp.get_pipe("ner").stage == "teacher"
+    assert nlp.meta["performance"]["ents_progress"] == nlp.meta["performance"]["ents_f"] > 0.8
+
+
+def test_a_frozen_labeller_stays_as_it_was_and_does_not_end_anothers_run(
+    ner_folder, ner_nlp, corpus, tmp_path
+):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("taskoov_ner", "new", config={"model": samples.TINY_MODEL, "patience": 1})
+    config = nlp.config.copy()
+    config["nlp"]["pipeline"].append("ner")
+    config["components"]["ner"] = {"source": str(ner_folder)}
+    spacy_train(config, corpus, tmp_path, frozen_components=["ner"])
+    assert best(tmp_path).get_pipe("ner").to_bytes() == ner_nlp.get_pipe("ner").to_bytes()
+    assert best(tmp_path).get_pipe("new").stage == "done"
+
+
+def test_a_run_ends_even_if_nothing_on_dev_is_ever_right(corpus, tmp_path):
+    dev = write_docs(tmp_path / "dev.spacy", 5, 1, templates=samples.DRUG_TEMPLATES)
+    config = samples.untrained("ner", patience=1).config
+    spacy_train(config, (corpus[0], dev), tmp_path, eval_frequency=1, patience=1)
+    assert best(tmp_path).get_pipe("ner").stage == "done"
+
+
+def test_a_stream_and_an_unlabelled_dev_set_are_refused(corpus, tmp_path):
+    config = samples.untrained("ner").config
+    with pytest.raises(TaskoovError, match="max_epochs is -1"):
+        spacy_train(config, corpus, tmp_path, max_epochs=-1)
+    dev = write_docs(tmp_path / "dev.spacy", 5, 1, templates=["we left ."])
+    with pytest.raises(TaskoovError, match="dev data has no labels"):
+        spacy_train(config, (corpus[0], dev), tmp_path)
+
+
+def test_evaluate_and_find_threshold(ner_folder, ner_nlp, corpus, tmp_path):
+    assert "NER F" in command("evaluate", ner_folder, corpus[1], "--output", tmp_path / "s.json")
+    scores = json.loads((tmp_path / "s.json").read_text())
+    own = ner_nlp.evaluate(samples.examples(ner_nlp, 40, 1))
+    assert scores["ents_oov_f"] == pytest.approx(own["ents_oov_f"])
+    assert "ents_progress" not in scores
+    _, _, recall = spacy.cli.find_threshold(
+        str(ner_folder), corpus[1], "ner", "threshold", "ents_r", n_trials=3, silent=True
+    )
+    assert recall[0.0] == own["ents_r"] and recall[1.0] == 0
+
+
+def test_assemble_apply_and_benchmark(ner_folder, tagger_folder, corpus, tmp_path):
+    config = sourcing(ner_folder, "ner")
+    config["nlp"]["pipeline"].append("tagger")
+    config["components"]["tagger"] = {"source": str(tagger_folder)}
+    config.to_disk(tmp_path / "both.cfg")
+    command("assemble", tmp_path / "both.cfg", tmp_path / "both")
+    (tmp_path / "text.txt").write_text("Kalomi visited Tuvikba .")
+    command("apply", tmp_path / "both", tmp_path / "text.txt", tmp_path / "out.spacy")
+    stored = DocBin(store_user_data=True).from_disk(tmp_path / "out.spacy")
+    (doc,) = stored.get_docs(spacy.blank("en").vocab)
+    assert [(span.label_, span[0].pos_) for span in doc.ents] == [
+        ("PER", "PROPN"),
+        ("LOC", "PROPN"),
+    ]
+    assert doc.ents[0]._.ent_score > 0.5
+    flags = ["--batches", 30, "--batch-size", 2, "--warmup", 1]
+    assert "words/s" in command("benchmark", "speed", tmp_path / "both", corpus[1], *flags)
+
+
+def test_init_labels(corpus, tmp_path):
+    samples.untrained("ner").config.to_disk(tmp_path / "config.cfg")
+    paths = ["--paths.train", corpus[0], "--paths.dev", corpus[1]]
+    command("init", "labels", tmp_path / "config.cfg", tmp_path, *paths)
+    config = load_config(tmp_path / "config.cfg")
+    labels = {"@readers": "spacy.read_labels.v1", "path": str(tmp_path / "ner.json")}
+    config["initialize"]["components"]["ner"] = {"labels": labels}
+    nlp = spacy.util.load_model_from_config(config)
+    nlp.initialize()
+    assert nlp.get_pipe("ner").labels == ("LOC", "ORG", "PER")

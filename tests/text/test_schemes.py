@@ -1,0 +1,35 @@
+import itertools
+import re
+
+import numpy as np
+import pytest
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.text.schemes import MAX_TAGS, BiluoScheme, Scheme
+
+SCHEME = BiluoScheme(["a", "b"])
+NAMES = ["O", *(role + label for label in "ab" for role in "BILU")]
+
+
+@pytest.mark.parametrize("length", range(4))
+def test_the_legal_paths_are_the_well_formed_ones_and_round_trip(length):
+    legal = SCHEME.legal()
+    for path in itertools.product(range(SCHEME.size), repeat=length):
+        text = "".join(NAMES[tag] for tag in path)
+        well_formed = bool(re.fullmatch(r"(O|U.|B(.)(I\2)*L\2)*", text))
+        assert legal[(-1, *path), (*path, -1)].all() == well_formed
+        if well_formed and path:
+            labels, begins = np.full(length, -1), np.zeros(length, bool)
+            for start, stop, label in zip(*SCHEME.spans(np.array(path)), strict=True):
+                labels[start:stop], begins[start] = label, True
+            assert tuple(SCHEME.encode(labels, begins)) == path
+
+
+def test_new_labels_go_last():
+    assert SCHEME.extended(["b", "A"]).labels == ("a", "b", "A")
+
+
+def test_too_many_labels_are_refused():
+    assert Scheme(map(str, range(MAX_TAGS))).size == MAX_TAGS
+    with pytest.raises(TaskoovError, match="right column"):
+        Scheme(map(str, range(MAX_TAGS + 1)))
