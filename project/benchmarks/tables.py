@@ -167,7 +167,9 @@ def _scaling(f: Figures) -> Lines:
             sizes = ", ".join(f"{get(f'mb_{part}'):,.0f}" for part in range(1, 5))
             found = {"Memory after each quarter of 1,000,000 different texts": f"{sizes} MB"}
         elif kind == "workers":
-            found = {"`tag --workers 2` against 1": ratio(get("workers_1_s"), get("workers_2_s"))}
+            found = {
+                "Speed-up from `tag --workers 2`": ratio(get("workers_1_s"), get("workers_2_s"))
+            }
         else:
             continue
         for label, cell in found.items():

@@ -79,9 +79,9 @@ def swap_names(sentences: Sequence[Doc], lexicon: Lexicon) -> list[Doc]:
 
 
 def _recase(doc: Doc, change: Callable[[str], str]) -> Doc:
-    labels = ["ENT_IOB", "ENT_TYPE", "TAG"]
+    labels: list[int | str] = ["ENT_IOB", "ENT_TYPE", "TAG"]
     new = Doc(doc.vocab, words=[change(token.text) for token in doc])
-    return new.from_array(labels, doc.to_array(labels))
+    return new.from_array(labels, doc.to_array(labels))  # type: ignore[arg-type]
 
 
 def _predict(nlp: Language, golds: Sequence[Doc], replace_below: int | None) -> list[Example]:
