@@ -27,9 +27,9 @@ def find_layers(nlp: Language, name: str) -> Layers:
 
 def entity_score(doc: Doc, start_char: int, end_char: int) -> float | None:
     """`span._.ent_score`, read many times faster."""
-    return doc.user_data.get(("._.", "ent_score", start_char, end_char))
+    return doc.user_data.get(("._.", "ent_score", start_char, end_char))  # type: ignore[call-overload]
 
 
 def tag_score(doc: Doc, start_char: int) -> float | None:
     """`token._.tag_score`, read many times faster."""
-    return doc.user_data.get(("._.", "tag_score", start_char, None))
+    return doc.user_data.get(("._.", "tag_score", start_char, None))  # type: ignore[call-overload]

@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-import numpy as np
-from spacy.attrs import SENT_START
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.util import get_words_and_spaces
@@ -69,10 +67,10 @@ def _join(group: list[tuple[Record, Doc]]) -> Document:
         return Document(group[0][1], passages)
     parts = [doc for _, doc in group if len(doc)]
     words = [token.text for doc in parts for token in doc]
-    spaces, starts = [], []
+    spaces: list[bool] = []
+    starts: list[bool | int | None] = []
     for doc in parts:
         spaces += doc.to_array("SPACY").astype(bool).tolist()
         spaces[-1] = spaces[-1] or not doc[-1].text[-1].isspace()
-        starts += [1] + [0] * (len(doc) - 1)
-    joined = Doc(group[0][1].vocab, words=words, spaces=spaces)
-    return Document(joined.from_array([SENT_START], np.array(starts, np.uint64)), passages)
+        starts += [True, *[None] * (len(doc) - 1)]
+    return Document(Doc(group[0][1].vocab, words, spaces, sent_starts=starts), passages)

@@ -96,7 +96,7 @@ def _results(document: Document, layers: Layers, *, with_tokens: bool) -> Iterat
     """One for each record, with offsets into that record's own text."""
     doc = document.doc
     spans = [(s.start_char, s.end_char, s.label_) for s in doc.ents] if layers.ents else []
-    columns = ["IDX", "LENGTH", *map(str.upper, layers.tags)]
+    columns: list[int | str] = ["IDX", "LENGTH", *map(str.upper, layers.tags)]
     rows = doc.to_array(columns).tolist() if with_tokens else []
     for passage in document.passages:
         result = _origin(passage.record) | {"text": passage.text}

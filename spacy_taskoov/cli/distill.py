@@ -57,7 +57,7 @@ def distill(
     flags.use_gpu(gpu_id)
     nlp = load_pipeline(names[0])
     task = choose_task(find_layers(nlp, names[0]), task, names[0])
-    run = Run(task=task, lang=nlp.lang, output=output, overrides=overrides, gpu_id=gpu_id)
+    run = Run(task=task, lang=nlp.lang or "xx", output=output, overrides=overrides, gpu_id=gpu_id)
     run = replace(run, preset=preset, encoder_model=encoder_model, seed=seed)
     texts = [Path(name) for name in names[1:]]
     run.check(overwrite=overwrite, inputs=[*texts, train, *filter(None, [dev])])

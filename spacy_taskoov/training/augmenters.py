@@ -5,7 +5,7 @@ whole run. These keep every example, and mark the copies so that the labellers d
 """
 
 import random
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -81,7 +81,7 @@ class _Mentions:
         return random.choice(self._rows[label]).copy()
 
 
-def _swap(rows: np.ndarray, spans: tuple[Span, ...], mentions: _Mentions) -> np.ndarray:
+def _swap(rows: np.ndarray, spans: Sequence[Span], mentions: _Mentions) -> np.ndarray:
     parts, done = [], 0
     for span in spans:
         new = mentions.draw(span.label)
@@ -96,6 +96,7 @@ def _copy(gold: Doc, rows: np.ndarray) -> Example:
     """An example with these [tokens, _COLUMNS] values."""
     spaces = None if gold.has_unknown_spaces else rows[:, _SPACE].astype(bool).tolist()
     doc = Doc(gold.vocab, words=rows[:, _WORD].tolist(), spaces=spaces)
-    example = make_example(doc.from_array(_COLUMNS[_START:], rows[:, _START:].copy()))
+    doc.from_array(_COLUMNS[_START:], rows[:, _START:].copy())  # type: ignore[arg-type]
+    example = make_example(doc)
     example.predicted.user_data[UNCOUNTED] = True
     return example

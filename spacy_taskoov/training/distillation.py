@@ -159,7 +159,8 @@ def open_likely_entities(docs: Sequence[Doc], gold: Sequence[Doc]) -> int:
     doubted = (outside & (by_word | (rare & by_shape)))[:ours]
     for doc, flags in zip(docs, np.split(doubted, np.cumsum(sizes[: len(docs)])), strict=False):
         if flags.any():
-            doc.from_array([ENT_IOB], np.where(flags, np.uint64(MISSING), doc.to_array(ENT_IOB)))
+            iob = np.where(flags, np.uint64(MISSING), doc.to_array(ENT_IOB))
+            doc.from_array([ENT_IOB], iob)  # type: ignore[arg-type]
     return int(doubted.sum())
 
 
@@ -168,7 +169,7 @@ def _relabelled(doc: Doc, attributes: list[int], values: np.ndarray) -> Doc:
     spaces = None if doc.has_unknown_spaces else doc.to_array(SPACY).astype(bool).tolist()
     bare = Doc(doc.vocab, words=doc.to_array(ORTH).tolist(), spaces=spaces)
     table = np.column_stack([doc.to_array(SENT_START), values])
-    return bare.from_array([SENT_START, *attributes], table)
+    return bare.from_array([SENT_START, *attributes], table)  # type: ignore[arg-type]
 
 
 def _sentences(doc: Doc) -> Iterator[str]:

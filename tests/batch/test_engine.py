@@ -2,6 +2,7 @@ import json
 
 import pytest
 import samples
+import spacy
 from batch_samples import parse, write_texts
 
 from spacy_taskoov.batch import engine
@@ -12,6 +13,20 @@ from spacy_taskoov.corpora import ReadOptions
 
 def payloads(file):
     return [chunk.payload for chunk in Inputs([file], ReadOptions(None))]
+
+
+@pytest.mark.parametrize("to", ["jsonl", "conll", "spacy"])
+def test_a_memory_zone_changes_no_result(tmp_path, monkeypatch, to):
+    nlp = spacy.blank("en")
+    nlp.add_pipe("entity_ruler").add_patterns([{"label": "X", "pattern": [{"IS_TITLE": True}]}])
+    nlp.add_pipe("attribute_ruler").add([[{}]], {"TAG": "T", "MORPH": "Case=Nom"})
+    nlp.to_disk(tmp_path / "model")
+    found, results = payloads(write_texts(tmp_path / "in.jsonl", 60)), []
+    for warm_up in (0, 10**9):
+        monkeypatch.setattr(engine, "_WARM_UP_CHARACTERS", warm_up)
+        loaded = Engine(str(tmp_path / "model"), to)
+        results.append([loaded.tag(payload).data for payload in found])
+    assert results[0] == results[1]
 
 
 @pytest.mark.parametrize("to", ["jsonl", "conll", "spacy"])

@@ -77,6 +77,12 @@ def test_texts_of_one_document_keep_their_own_offsets(ruler):
     assert [[e["start"] for e in row["ents"]] for row in rows] == [[3], [], [0], [1], [3]]
 
 
+def test_ids_that_pandas_made_floats_are_kept(ruler):
+    stdin = '{"id": 7.0, "text": "a"}\n{"id": NaN, "text": "b"}\n{"id": 1.5, "text": "c"}'
+    rows = parse(succeeds(ruler, "-", stdin=stdin).stdout)
+    assert [row.get("id") for row in rows] == [7, None, "1.5"]
+
+
 def test_conll_has_offsets_and_ids_on_one_line_each(ruler):
     stdin = json.dumps({"id": "a\nb", "text": "San Telmo  Oslo\nOslo #1"})
     assert succeeds(ruler, "-", "--to", "conll", stdin=stdin).stdout == (

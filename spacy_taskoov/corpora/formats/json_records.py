@@ -1,5 +1,6 @@
 """JSON records: a text with spans, or tokens with tags, under the names that the tools use."""
 
+import math
 import re
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -74,6 +75,14 @@ def _is_pair(value: Any) -> bool:
     return isinstance(value, list) and list(map(type, value)) in ([str, dict], [str, list])
 
 
+def _id(fields: Fields, names: Iterable[str]) -> str | int | None:
+    """pandas writes 7 as 7.0, and no id as NaN, once a column has a gap."""
+    value = first_field(fields, names, str | int | float)
+    if isinstance(value, float):
+        return None if math.isnan(value) else int(value) if value.is_integer() else str(value)
+    return value
+
+
 class _Reader:
     def __init__(self, source: Source) -> None:
         self.source, self.options = source, source.options
@@ -87,8 +96,8 @@ class _Reader:
             return None
         self.first = self.first or (line, list(given))
         fields = by_key(given)
-        record = Record(self.source.name, line, id=first_field(fields, ID_FIELDS, str | int))
-        record.document_id = first_field(fields, DOCUMENT_FIELDS, str | int)
+        record = Record(self.source.name, line, id=_id(fields, ID_FIELDS))
+        record.document_id = _id(fields, DOCUMENT_FIELDS)
         self._set_text(record, fields, given)
         if self.options.task is None:
             return record
