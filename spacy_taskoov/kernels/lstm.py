@@ -119,7 +119,9 @@ def backward(
             for step in range(length - 1, -1, -1):
                 before = cells[t - move, side] if step else zeros
                 d_step = d_gates[t, side]
-                _step_back(gates[t, side], before, cells[t, side], d_states[t, side], d_cell, d_step)
+                _step_back(
+                    gates[t, side], before, cells[t, side], d_states[t, side], d_cell, d_step
+                )
                 if step:
                     _add_product(d_states[t - move, side], d_step, transposed[side])
                 t -= move

@@ -1,6 +1,5 @@
 """Docs as flat arrays, and the way back from a network's tokens to the Docs' own."""
 
-from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
@@ -42,9 +41,6 @@ class DocTokens:
         breaks = np.append(breaks, False)
         breaks[self.offsets] = True
         return np.diff(breaks.cumsum()[self.kept], prepend=0) > 0
-
-    def counts(self) -> Counter[str]:
-        return Counter(dict(zip(self.words, np.bincount(self.index).tolist(), strict=True)))
 
     def write(self, attributes: Sequence[int], values: np.ndarray) -> None:
         """Set the Docs' tokens from [all tokens, attributes] values."""

@@ -1,11 +1,13 @@
 """A batch of token sequences that lie end to end, and ways to cut it."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 from torch import Tensor
+
+from spacy_taskoov.text.schemes import FREE
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,13 @@ class Batch:
         vectors = None if self.vectors is None else self.vectors[tokens]
         words = [self.words[i] for i in used.tolist()]
         return Batch(words, index, lengths, self.tags[tokens], vectors)
+
+    def by_use(self) -> tuple["Batch", np.ndarray]:
+        """This batch with a word listed once for each tag that it has, and those [words] tags."""
+        stride = int(self.tags.max(initial=0)) - FREE + 1
+        uses, index = np.unique(self.index * stride + self.tags - FREE, return_inverse=True)
+        words = [self.words[i] for i in (uses // stride).tolist()]
+        return replace(self, words=words, index=index), uses % stride + FREE
 
     def split(self, budget: int) -> Iterator["Batch"]:
         """Runs of whole sequences within a token budget. A sequence over the budget goes alone."""

@@ -8,6 +8,7 @@ from torch.nn.functional import embedding_bag
 from spacy_taskoov.nn.batch import rows
 from spacy_taskoov.nn.pieces import PieceTable
 from spacy_taskoov.nn.specs import EmbedSpec
+from spacy_taskoov.nn.usage import UsageFeatures
 from spacy_taskoov.text.vocabulary import CHAR_REACH, Spellings, Vocabulary
 
 
@@ -39,7 +40,7 @@ class NgramBag(nn.Module):
 
     def __init__(self, *, ngrams: int, width: int, dropout: float, mode: str) -> None:
         super().__init__()
-        self.table = table(ngrams + 1, width, 0.02)  # The spare row keeps the table from being empty.
+        self.table = table(ngrams + 1, width, 0.02)  # With a spare row, it is never empty.
         self.dropout = dropout
         self.mode = mode
 
@@ -57,18 +58,22 @@ class NgramBag(nn.Module):
 class Spelling(nn.Module):
     """Everything about a word except its own embedding, so that it serves unseen words too."""
 
-    def __init__(self, *, spec: EmbedSpec, vocabulary: Vocabulary, pieces: PieceTable | None):
+    def __init__(
+        self, *, spec: EmbedSpec, vocabulary: Vocabulary, tags: int, pieces: PieceTable | None
+    ) -> None:
         super().__init__()
         self.shapes = table(len(vocabulary.shapes) + 1, spec.shape_width, 0.3)
-        self.chars = self.ngrams = self.from_pieces = None
+        self.chars = self.ngrams = self.usage = self.from_pieces = None
         self.pieces = pieces
-        self.width = spec.shape_width + 2 * spec.char_filters + spec.ngram_width
+        self.width = spec.shape_width + 2 * spec.char_filters + spec.ngram_width + spec.usage_width
         if spec.char_filters:
             size = len(vocabulary.chars) + 1
             self.chars = CharCnn(chars=size, width=spec.char_width, filters=spec.char_filters)
         if spec.ngram_width:
             size, width = len(vocabulary.ngrams), spec.ngram_width
             self.ngrams = NgramBag(ngrams=size, width=width, dropout=spec.ngram_dropout, mode="sum")
+        if spec.usage_width:
+            self.usage = UsageFeatures(vocabulary=vocabulary, tags=tags, width=spec.usage_width)
         if pieces:
             self.from_pieces = nn.Linear(pieces.width, spec.pieces_width)
             self.width += spec.pieces_width
@@ -76,7 +81,7 @@ class Spelling(nn.Module):
     def forward(self, spellings: Spellings) -> Tensor:
         """[words, width]"""
         parts = [rows(self.shapes, spellings.shapes)]
-        parts += [part(spellings) for part in (self.chars, self.ngrams) if part]
+        parts += [part(spellings) for part in (self.chars, self.ngrams, self.usage) if part]
         if self.pieces and self.from_pieces:
             features = self.pieces.features(spellings.words).to(self.shapes.device)
             parts.append(self.from_pieces(features))

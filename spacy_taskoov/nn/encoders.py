@@ -53,7 +53,9 @@ class Cnn(Encoder):
 
         def convolve(taps: Tensor) -> Tensor:
             left, own, right = taps.chunk(3, dim=1)
-            return (rows_or_zeros(left, sides[:, 0]) + own + rows_or_zeros(right, sides[:, 1])).relu()
+            return (
+                rows_or_zeros(left, sides[:, 0]) + own + rows_or_zeros(right, sides[:, 1])
+            ).relu()
 
         states = convolve(projected)
         for layer in self.layers:

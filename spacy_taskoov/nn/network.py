@@ -17,6 +17,7 @@ from spacy_taskoov.nn.student import Student, WindowStudent
 from spacy_taskoov.nn.teacher import Teacher
 from spacy_taskoov.text.lexicon import OOV_BELOW
 from spacy_taskoov.text.schemes import SCHEMES, Scheme
+from spacy_taskoov.text.usage import Usage
 from spacy_taskoov.text.vocabulary import UNKNOWN, Spellings, Vocabulary
 
 FORMAT_VERSION = 1
@@ -61,18 +62,24 @@ class Network(nn.Module):
         self.stage = TEACHER
         self.decoding = Decoding()
         self.teacher = Teacher(
-            spec=spec, vocabulary=vocabulary, scheme=scheme, vector_width=vector_width, pieces=pieces
+            spec=spec,
+            vocabulary=vocabulary,
+            scheme=scheme,
+            vector_width=vector_width,
+            pieces=pieces,
         )
         self.oov = self._build_strategy()
         self.eval()
 
     def forward(self, batch: Batch) -> Tensor:
         """The current stage's loss, summed over the batch."""
+        batch, own_tags = batch.by_use()
+        spellings = self.vocabulary.spell(batch.words, own_tags)
         if self.stage == TEACHER:
-            return self._task_loss(batch, self.emissions(batch))
+            inputs, _ = self._embed(batch, spellings, np.zeros(0, np.int64))
+            return self._task_loss(batch, self.teacher(inputs, batch.lengths))
         spec = self.spec.oov
         assert isinstance(spec, specs.TrainedOovSpec)
-        spellings = self.vocabulary.spell(batch.words)
         hidden = choose_hidden(spec, spellings.counts[batch.index], batch.lengths)
         if not len(hidden):
             return self.teacher.words.new_zeros(())
@@ -121,16 +128,18 @@ class Network(nn.Module):
             "decoding": asdict(self.decoding),
         }
         pieces = {"pieces": self.pieces.table} if self.pieces else {}
-        return pack("network", FORMAT_VERSION, meta, {**self.state_dict(), **pieces})
+        usage = {"usage": np.stack([self.vocabulary.usage.cells, self.vocabulary.usage.counts])}
+        return pack("network", FORMAT_VERSION, meta, {**self.state_dict(), **usage, **pieces})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Network":
         meta, tensors = unpack("network", FORMAT_VERSION, data)
         (scheme, labels), tokenizer = meta["scheme"], meta["tokenizer"]
+        usage = Usage(*tensors.pop("usage").numpy())
         with torch.random.fork_rng(devices=[]):
             network = cls(
                 spec=specs.NetworkSpec.from_dict(meta["spec"]),
-                vocabulary=Vocabulary.from_dict(meta["vocabulary"]),
+                vocabulary=Vocabulary.from_dict(meta["vocabulary"], usage),
                 scheme=SCHEMES[scheme](labels),
                 vector_width=meta["vector_width"],
                 pieces=tokenizer and PieceTable(tokenizer=tokenizer, table=tensors.pop("pieces")),

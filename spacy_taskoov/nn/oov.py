@@ -56,7 +56,9 @@ class ContextMean(OovStrategy):
 
     def __init__(self, *, word_width: int, transform: bool) -> None:
         super().__init__()
-        self.transform = nn.Linear(word_width, word_width, bias=False) if transform else nn.Identity()
+        self.transform = (
+            nn.Linear(word_width, word_width, bias=False) if transform else nn.Identity()
+        )
 
     def forward(self, context: Context) -> Guess:
         vectors, count = context.vectors, len(context.lengths)

@@ -65,7 +65,9 @@ class Predictor:
             projected.addmm_(outside, weight[:, -width:].T)
         hidden = np.flatnonzero(counts.numpy() < replace_below)
         if len(hidden) and self.network.oov:
-            change = self._guess(batch, found, hidden, outside).vectors - rows(found.vectors, hidden)
+            change = self._guess(batch, found, hidden, outside).vectors - rows(
+                found.vectors, hidden
+            )
             where = torch.as_tensor(hidden, device=change.device)
             projected.index_add_(0, where, change @ weight[:, : change.shape[1]].T)
         emissions = teacher.output(teacher.encoder.mix(projected, batch.lengths))
@@ -116,7 +118,9 @@ class Predictor:
             window = batch.take(start - lead, np.array([stop - start + lead]))
             emissions, rare = self.emissions(window, decoding.replace_below)
             lengths = np.array([stop - start])
-            path = self._decode(emissions[lead:], rare[lead:], window.tags[lead:], lengths, decoding)
+            path = self._decode(
+                emissions[lead:], rare[lead:], window.tags[lead:], lengths, decoding
+            )
             kept = stop - start
             if stop < total:
                 between = np.flatnonzero(~scheme.continues(path.tags[: kept - MARGIN]))

@@ -23,20 +23,22 @@ class EmbedSpec:
     """What the teacher knows of a word by itself. A width of 0 leaves that feature out."""
 
     word_width: int = 50
-    word_dropout: float = 8.0
+    word_dropout: float = 30.0
     min_count: int = 1
     shape_width: int = 16
     char_width: int = 24
-    char_filters: int = 64
+    char_filters: int = 32
     ngram_width: int = 64
     ngram_length: int = 4
     ngram_min_words: int = 3
-    ngram_dropout: float = 0.5
+    ngram_dropout: float = 0.7
+    usage_width: int = 64
     pieces: str | None = None
     pieces_width: int = 128
 
     def __post_init__(self) -> None:
         _check_widths(self, 0, "word_width", "shape_width", "char_filters", "ngram_width")
+        _check_widths(self, 0, "usage_width")
         _check_widths(self, 1, "char_width", "pieces_width")
         check_number("word_dropout", self.word_dropout, 0)
         check_integer("min_count", self.min_count, 1)
@@ -96,7 +98,7 @@ class StudentSpec(TrainedOovSpec):
 @dataclass(frozen=True, kw_only=True)
 class WindowStudentSpec(TrainedOovSpec):
     width: int = 64
-    window: int = 2
+    window: int = 1
     dropout: float = 0.3
 
     def __post_init__(self) -> None:

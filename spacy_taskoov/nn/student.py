@@ -5,6 +5,7 @@ import torch
 from torch import Tensor, nn
 
 from spacy_taskoov.nn.batch import neighbours, rows_or_zeros
+from spacy_taskoov.nn.dropout import Dropout
 from spacy_taskoov.nn.embeddings import NgramBag
 from spacy_taskoov.nn.encoders import BiLstm
 from spacy_taskoov.nn.oov import Context, Guess, OovStrategy
@@ -36,7 +37,7 @@ class Student(OovStrategy):
         super().__init__()
         self.rounds = spec.rounds
         self.ngrams = NgramBag(ngrams=ngrams, width=word_width, dropout=spec.dropout, mode="mean")
-        self.dropout = nn.Dropout(spec.dropout)
+        self.dropout = Dropout(spec.dropout)
         self.reader = BiLstm(input_width=input_width, width=spec.width)
         self.to_context = nn.Linear(2 * spec.width, word_width)
         self.gate = Gate(width=word_width)
@@ -78,7 +79,7 @@ class WindowStudent(OovStrategy):
         super().__init__()
         self.offsets = [step for step in range(-spec.window, spec.window + 1) if step]
         self.ngrams = NgramBag(ngrams=ngrams, width=spec.width, dropout=0.5, mode="sum")
-        self.dropout = nn.Dropout(spec.dropout)
+        self.dropout = Dropout(spec.dropout)
         self.read_form = nn.Linear(spelling_width, spec.width)
         self.read_context = nn.Linear(len(self.offsets) * input_width, spec.width)
         self.to_form = nn.Linear(spec.width, word_width, bias=False)

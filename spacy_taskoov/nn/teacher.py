@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.nn.batch import Batch, rows
 from spacy_taskoov.nn.crf import Crf
+from spacy_taskoov.nn.dropout import Dropout
 from spacy_taskoov.nn.embeddings import Spelling, table
 from spacy_taskoov.nn.encoders import BiLstm, Cnn, Encoder
 from spacy_taskoov.nn.pieces import PieceTable
@@ -30,13 +31,15 @@ class Teacher(nn.Module):
         super().__init__()
         self.embed = spec.embed
         self.words = table(len(vocabulary.lexicon) + 1, spec.embed.word_width, 0.1)
-        self.spelling = Spelling(spec=spec.embed, vocabulary=vocabulary, pieces=pieces)
+        self.spelling = Spelling(
+            spec=spec.embed, vocabulary=vocabulary, tags=scheme.size, pieces=pieces
+        )
         self.norm = nn.LayerNorm(vector_width) if vector_width else None
         input_width = spec.embed.word_width + self.spelling.width + vector_width
         if not input_width:
             raise TaskoovError("Every input is turned off. Give one a width, or set model.tok2vec.")
         self.encoder = _build_encoder(spec.encoder, input_width)
-        self.dropout = nn.Dropout(spec.dropout)
+        self.dropout = Dropout(spec.dropout)
         self.output = nn.Linear(self.encoder.output_width, scheme.size)
         self.crf = Crf(legal=scheme.legal())
 

@@ -18,12 +18,12 @@ class Trainer:
     """Works on a copy of the network, so that prediction never sees weights in mid-change."""
 
     def __init__(self, network: Network, *, average: float) -> None:
-        self.network = network.clone().requires_grad_(False)
+        # Dropout stays on in a frozen teacher, which otherwise knows its training text too well
+        # to leave the student anything to learn.
+        self.network = network.clone().requires_grad_(False).train()
         self.steps = 0
         self._decay = average
-        self._parameters = list(_trained_part(self.network).requires_grad_(True).train().parameters())
-        import os
-        if os.environ.get("NOISY"): self.network.train()
+        self._parameters = list(_trained_part(self.network).requires_grad_(True).parameters())
         self._average = [parameter.detach().clone() for parameter in self._parameters]
         self._optimizer = torch.optim.Adam([{"params": self._parameters}], fused=True)
 
@@ -61,7 +61,9 @@ class Trainer:
     def averaged(self) -> Network:
         """A new network that holds the averaged weights."""
         network = self.network.clone().eval()
-        for parameter, average in zip(_trained_part(network).parameters(), self._average, strict=True):
+        for parameter, average in zip(
+            _trained_part(network).parameters(), self._average, strict=True
+        ):
             parameter.copy_(average)
         return network
 

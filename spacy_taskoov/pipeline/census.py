@@ -1,7 +1,6 @@
-"""Word counts for training that goes on without `initialize` having seen its data."""
+"""Counts of words and their tags, to which each training Doc adds once."""
 
 from collections import Counter
-from collections.abc import Sequence
 from hashlib import blake2b
 
 import numpy as np
@@ -20,7 +19,7 @@ class Census:
     """Knows each training Doc by a fingerprint, so that no epoch or later run counts it again."""
 
     def __init__(self) -> None:
-        self.pending: Counter[str] = Counter()
+        self.pending: Counter[tuple[str, int]] = Counter()
         self._seen: set[int] = set()
         self._batches = self._new_batches = 0
 
@@ -30,27 +29,29 @@ class Census:
         early = self._new_batches <= _FLUSH_EVERY // 5
         return bool(self.pending) and (early or self._batches % _FLUSH_EVERY == 0)
 
-    def count(self, docs: Sequence[Doc]) -> None:
+    def count(self, tokens: DocTokens, tags: np.ndarray) -> None:
+        """`tags` holds each kept token's gold tag id, or FREE."""
         self._batches += 1
-        docs = [doc for doc in docs if UNCOUNTED not in doc.user_data]
-        marks = [_fingerprint(doc) for doc in docs]
-        new = [doc for doc, mark in zip(docs, marks, strict=True) if mark not in self._seen]
-        self._seen.update(marks)
-        self._new_batches += bool(new)
-        self.pending.update(DocTokens(new).counts())
+        marks = [None if UNCOUNTED in doc.user_data else _fingerprint(doc) for doc in tokens.docs]
+        is_new = np.array([mark is not None and mark not in self._seen for mark in marks], bool)
+        self._seen.update(mark for mark in marks if mark is not None)
+        self._new_batches += bool(is_new.any())
+        new = is_new[tokens.owners(tokens.kept)]
+        words = map(tokens.words.__getitem__, tokens.index[new].tolist())
+        self.pending.update(zip(words, tags[new].tolist(), strict=True))
 
-    def take(self) -> Counter[str]:
+    def take(self) -> Counter[tuple[str, int]]:
         counts, self.pending = self.pending, Counter()
         return counts
 
     def to_bytes(self) -> bytes:
         seen = np.array(sorted(self._seen), dtype=np.int64)
-        return pack("census", FORMAT_VERSION, {"pending": self.pending}, {"seen": seen})
+        return pack("census", FORMAT_VERSION, {"pending": list(self.pending.items())}, {"seen": seen})
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Census":
         census, (meta, arrays) = cls(), unpack("census", FORMAT_VERSION, data)
-        census.pending.update(meta.get("pending", {}))
+        census.pending.update({tuple(use): count for use, count in meta["pending"]})
         census._seen = set(arrays["seen"].tolist())
         return census
 

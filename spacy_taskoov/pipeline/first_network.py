@@ -1,6 +1,6 @@
 """The network that a labeller's training starts from."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -18,7 +18,7 @@ from spacy_taskoov.nn.network import STUDENT, Network
 from spacy_taskoov.nn.specs import EmbedSpec
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.text.schemes import Scheme
-from spacy_taskoov.text.vocabulary import Vocabulary
+from spacy_taskoov.text.vocabulary import Uses, Vocabulary
 
 
 def build_network(
@@ -26,7 +26,7 @@ def build_network(
     name: str,
     nlp: Language | None,
     docs: Sequence[Doc],
-    counts: Mapping[str, int],
+    uses: Uses,
     scheme: Scheme,
     teacher: Path | None,
 ) -> Network:
@@ -38,7 +38,7 @@ def build_network(
     if teacher is None:
         return Network(
             spec=spec,
-            vocabulary=extend(Vocabulary(), counts, spec.embed),
+            vocabulary=extend(Vocabulary(), uses, spec.embed),
             scheme=scheme,
             vector_width=vector_width,
             pieces=load_pieces(spec.embed.pieces) if spec.embed.pieces else None,
@@ -62,9 +62,9 @@ def build_network(
     return network
 
 
-def extend(vocabulary: Vocabulary, counts: Mapping[str, int], spec: EmbedSpec) -> Vocabulary:
+def extend(vocabulary: Vocabulary, uses: Uses, spec: EmbedSpec) -> Vocabulary:
     return vocabulary.extended(
-        counts, ngram_length=spec.ngram_length, ngram_min_words=spec.ngram_min_words
+        uses, ngram_length=spec.ngram_length, ngram_min_words=spec.ngram_min_words
     )
 
 

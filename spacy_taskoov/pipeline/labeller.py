@@ -124,15 +124,16 @@ class Labeller(Stored):
             request_supervision(nlp, self.name, self.stages, self.prefix)
         examples = list(get_examples())
         docs = [example.predicted for example in examples]
-        found = self._read_gold(examples).labels
-        for label in (all_labels := [*self.labels, *(labels or ()), *found]):
+        gold = self._read_gold(examples)
+        for label in (all_labels := [*self.labels, *(labels or ()), *gold.labels]):
             self._check_label(label)
         if not all_labels and len(examples) > 1:
             raise TaskoovError(f"{self.name}: {self._no_labels}")
-        self._census = Census()
-        self._census.count(docs if found else [])
-        scheme, counts = self.scheme_type(all_labels), self._census.take()
-        network = build_network(self.model, self.name, nlp, docs, counts, scheme, teacher)
+        scheme, self._census = self.scheme_type(all_labels), Census()
+        if gold.labels:
+            self._census.count(gold.tokens, self._gold_tags(gold, scheme))
+        uses = self._census.take()
+        network = build_network(self.model, self.name, nlp, docs, uses, scheme, teacher)
         shim = self.stages.shim
         shim.trainer = None
         shim.serve(network)
@@ -294,7 +295,8 @@ class Labeller(Stored):
         # Under `spacy train`, `initialize` has seen all the data. A hand-written loop may show less.
         counted = self._initialized and self.stages.supervised
         if new or not (counted or self.stages.teacher_is_frozen):
-            self._census.count(gold.tokens.docs)
+            scheme = self.stages.shim.newest.scheme.extended(new)
+            self._census.count(gold.tokens, self._gold_tags(gold, scheme))
             if new or self._census.is_due:
                 self._grow(new)
         self._watch.see(gold.labels, known)

@@ -9,20 +9,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spacy_taskoov.text.lexicon import Lexicon
-from spacy_taskoov.text.words import normalize, shape
+from spacy_taskoov.text.schemes import FREE
+from spacy_taskoov.text.usage import FIRST_TAG, Kinship, Usage, cases
+from spacy_taskoov.text.words import clip, code_points, normalize, shape
 
 UNKNOWN = 0  # The row of every table that stands for anything not listed.
 CHAR_REACH = 2  # Characters on each side that the widest convolution sees.
 
 _GAP = "\0"
 _OPEN, _CLOSE = "\x02", "\x03"
-_KEPT_ENDS = 20  # A longer word is spelled by this many characters from each end.
+
+Uses = Mapping[tuple[str, int], int]  # How often a word occurred with a tag id, or with FREE.
 
 
 class Spellings(NamedTuple):
-    """A list of words as arrays. An `offsets` array gives each word's first row in the one above."""
+    """Words as arrays. An `offsets` array gives each word's first row in the array above it."""
 
     words: Sequence[str]
+    keys: Sequence[str]  # The normalized words.
     ids: np.ndarray  # [words]
     counts: np.ndarray  # [words]
     shapes: np.ndarray  # [words]
@@ -30,6 +34,7 @@ class Spellings(NamedTuple):
     char_offsets: np.ndarray  # [words]
     ngrams: np.ndarray  # [n-grams]
     ngram_offsets: np.ndarray  # [words]
+    own_tags: np.ndarray | None  # [words]: in training, the tag of this use of the word.
 
 
 @dataclass(frozen=True)
@@ -40,42 +45,51 @@ class Vocabulary:
     shapes: Sequence[str] = ()
     chars: Sequence[str] = (_GAP,)
     ngrams: Sequence[str] = ()
+    usage: Usage = field(default_factory=Usage)
 
-    def extended(
-        self, counts: Mapping[str, int], *, ngram_length: int, ngram_min_words: int
-    ) -> "Vocabulary":
+    def extended(self, uses: Uses, *, ngram_length: int, ngram_min_words: int) -> "Vocabulary":
         """Add training words. Features of one word alone stay unknown, to train that row."""
+        counts: Counter[str] = Counter()
+        for (word, _), count in uses.items():
+            counts[word] += count
         lexicon = Lexicon(self.lexicon.counts)
         lexicon.add(counts)
         ngrams = Counter(gram for key in lexicon.counts for gram in _ngrams(key, ngram_length))
-        chars = Counter(char for word, n in counts.items() for char in _clip(word) * min(n, 2))
+        chars = Counter(char for word, n in counts.items() for char in clip(word) * min(n, 2))
         return Vocabulary(
             lexicon,
             _appended(self.shapes, Counter(map(shape, counts)), 2),
             _appended(self.chars, chars, 2),
             _appended(self.ngrams, ngrams, ngram_min_words),
+            _with_uses(self.usage, uses, _rows(lexicon.counts)),
         )
 
-    def spell(self, words: Sequence[str]) -> Spellings:
+    def spell(self, words: Sequence[str], own_tags: np.ndarray | None = None) -> Spellings:
         keys = [normalize(word) for word in words]
         word_ids, shape_ids = self._word_ids, self._shape_ids
         ids = np.array([word_ids.get(key, UNKNOWN) for key in keys], dtype=np.int64)
         shapes = np.array([shape_ids.get(shape(word), UNKNOWN) for word in words], dtype=np.int64)
         chars, ngrams = self._char_windows(words), self._ngram_ids(keys)
-        return Spellings(words, ids, self._counts[ids], shapes, *chars, *ngrams)
+        return Spellings(words, keys, ids, self._counts[ids], shapes, *chars, *ngrams, own_tags)
+
+    @cached_property
+    def kinship(self) -> Kinship:
+        return Kinship(list(self.lexicon.counts))
 
     def to_dict(self) -> dict[str, Any]:
+        """All but the usage, which is arrays."""
         lists = {name: list(getattr(self, name)) for name in ("shapes", "chars", "ngrams")}
         return {"counts": dict(self.lexicon.counts), **lists}
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any]) -> "Vocabulary":
-        return cls(Lexicon(stored["counts"]), stored["shapes"], stored["chars"], stored["ngrams"])
+    def from_dict(cls, stored: Mapping[str, Any], usage: Usage) -> "Vocabulary":
+        lists = stored["shapes"], stored["chars"], stored["ngrams"]
+        return cls(Lexicon(stored["counts"]), *lists, usage)
 
     def _char_windows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        clipped = [_clip(word) for word in words]
+        clipped = [clip(word) for word in words]
         gap = _GAP * CHAR_REACH
-        codes = _code_points(gap + gap.join(clipped) + gap)
+        codes = code_points(gap + gap.join(clipped) + gap)
         ids = self._char_ids[np.minimum(codes, len(self._char_ids) - 1)]
         lengths = np.fromiter(map(len, clipped), np.int64, len(clipped))
         lefts = np.arange(lengths.sum()) + np.repeat(np.arange(len(words)) * CHAR_REACH, lengths)
@@ -84,18 +98,18 @@ class Vocabulary:
     def _ngram_ids(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         from spacy_taskoov.kernels.ngrams import find_ngrams
 
-        clipped = [_clip(key) for key in keys]
-        codes = _code_points(_OPEN + (_CLOSE + _OPEN).join(clipped) + _CLOSE)
+        clipped = [clip(key) for key in keys]
+        codes = code_points(_OPEN + (_CLOSE + _OPEN).join(clipped) + _CLOSE)
         lengths = np.fromiter(map(len, clipped), np.int64, len(clipped)) + 2
         return find_ngrams(codes, lengths, *self._ngram_index)
 
     @cached_property
     def _word_ids(self) -> dict[str, int]:
-        return {key: row for row, key in enumerate(self.lexicon.counts, 1)}
+        return _rows(self.lexicon.counts)
 
     @cached_property
     def _shape_ids(self) -> dict[str, int]:
-        return {key: row for row, key in enumerate(self.shapes, 1)}
+        return _rows(self.shapes)
 
     @cached_property
     def _counts(self) -> np.ndarray:
@@ -103,7 +117,7 @@ class Vocabulary:
 
     @cached_property
     def _char_ids(self) -> np.ndarray:
-        codes = _code_points("".join(self.chars))
+        codes = code_points("".join(self.chars))
         table = np.full(int(codes.max()) + 2, UNKNOWN, dtype=np.int64)
         table[codes] = np.arange(1, len(codes) + 1)
         return table
@@ -113,19 +127,26 @@ class Vocabulary:
         from spacy_taskoov.kernels.ngrams import index_ngrams
 
         lengths = np.array([len(gram) for gram in self.ngrams], dtype=np.int64)
-        return int(lengths.max(initial=0)), *index_ngrams(_code_points("".join(self.ngrams)), lengths)
+        return int(lengths.max(initial=0)), *index_ngrams(
+            code_points("".join(self.ngrams)), lengths
+        )
 
 
-def _clip(word: str) -> str:
-    return word if len(word) <= 2 * _KEPT_ENDS else word[:_KEPT_ENDS] + word[-_KEPT_ENDS:]
+def _rows(keys: Iterable[str]) -> dict[str, int]:
+    return {key: row for row, key in enumerate(keys, 1)}
 
 
-def _code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)
+def _with_uses(usage: Usage, uses: Uses, word_ids: Mapping[str, int]) -> Usage:
+    words = [word for word, _ in uses]
+    rows = np.array([word_ids[normalize(word)] for word in words], np.int64)
+    tags = np.array([tag for _, tag in uses], np.int64)
+    counts, known = np.array(list(uses.values()), np.int64), tags != FREE
+    by_case = usage.added(rows, cases(words), counts)
+    return by_case.added(rows[known], FIRST_TAG + tags[known], counts[known])
 
 
 def _ngrams(key: str, longest: int) -> Iterable[str]:
-    text = _OPEN + _clip(key) + _CLOSE
+    text = _OPEN + clip(key) + _CLOSE
     sizes = range(1, longest + 1)
     return dict.fromkeys(text[i : i + n] for n in sizes for i in range(len(text) - n + 1))
 

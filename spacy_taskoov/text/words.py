@@ -2,6 +2,8 @@
 
 import re
 
+import numpy as np
+
 # Private-use characters, so that no real word is mistaken for a number or a URL.
 NUMBER = "\ue000"
 URL = "\ue001"
@@ -9,6 +11,7 @@ URL = "\ue001"
 _DIGITS = re.compile(r"\d+")
 _URL_STARTS = ("http://", "https://", "www.")
 _SHAPE_LENGTH = 8
+_KEPT_ENDS = 20
 
 
 def normalize(word: str) -> str:
@@ -36,3 +39,12 @@ def shape(word: str) -> str:
             if len(classes) == _SHAPE_LENGTH:
                 break
     return "".join(classes)
+
+
+def clip(word: str) -> str:
+    """A very long word is spelled by its two ends."""
+    return word if len(word) <= 2 * _KEPT_ENDS else word[:_KEPT_ENDS] + word[-_KEPT_ENDS:]
+
+
+def code_points(text: str) -> np.ndarray:
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), dtype=np.uint32)

@@ -1,0 +1,78 @@
+"""How training used each word: with which tags and in which case. And which words are akin."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from spacy_taskoov.text.schemes import MAX_TAGS
+from spacy_taskoov.text.words import clip, code_points
+
+LOWER, UPPER, CASELESS = range(3)
+FIRST_TAG = 3  # A word's counts are by case, then by tag id.
+RELATIVES = 4
+
+_STRIDE = FIRST_TAG + MAX_TAGS
+
+
+def cases(words: Sequence[str]) -> np.ndarray:
+    firsts = [word[0] for word in words]
+    found = [LOWER if c.islower() else UPPER if c.isupper() else CASELESS for c in firsts]
+    return np.array(found, np.int64)
+
+
+@dataclass(frozen=True)
+class Usage:
+    """A sparse table of counts, with a row for each word of the vocabulary."""
+
+    cells: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # Ascending.
+    counts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
+
+    def added(self, rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> "Usage":
+        cells, index = np.unique(
+            np.append(self.cells, rows * _STRIDE + columns), return_inverse=True
+        )
+        totals = np.bincount(index, np.append(self.counts, counts), len(cells))
+        return Usage(cells, totals.astype(np.int64))
+
+    def table(self, rows: np.ndarray, tags: int) -> np.ndarray:
+        """[len(rows), FIRST_TAG + tags] counts."""
+        starts = np.searchsorted(self.cells, rows * _STRIDE)
+        sizes = np.searchsorted(self.cells, (rows + 1) * _STRIDE) - starts
+        places = np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)
+        table = np.zeros((len(rows), FIRST_TAG + tags), np.float32)
+        owners = np.repeat(np.arange(len(rows)), sizes)
+        table[owners, self.cells[places] % _STRIDE] = self.counts[places]
+        return table
+
+
+class Kinship:
+    """Finds a word's relatives: other forms of its stem, and the parts of a compound or hashtag."""
+
+    def __init__(self, known: Sequence[str]) -> None:
+        """`known` holds the normalized words of rows 1, 2, 3 and so on."""
+        self._indexes = []
+        for step in (1, -1):
+            words = [clip(word)[::step] for word in known]
+            order = sorted(range(len(words)), key=words.__getitem__)
+            rows = np.array(order, np.int64) + 1
+            self._indexes.append((*_end_to_end([words[i] for i in order]), rows))
+
+    def find(self, keys: Sequence[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The [words, RELATIVES] rows of normalized words' relatives, and how well each matches.
+
+        A match is [3]: the shared characters as a share of the word, of the relative, and of 8.
+        """
+        from spacy_taskoov.kernels.relatives import find_relatives
+
+        codes, edges = _end_to_end([clip(key.lstrip("#@") or key) for key in keys])
+        by_start = find_relatives(codes, edges, rows, *self._indexes[0])
+        mirrored = codes[::-1].copy(), edges[-1] - edges[::-1], rows[::-1].copy()
+        by_end = find_relatives(*mirrored, *self._indexes[1])[::-1]
+        relatives, shared, sizes = np.concatenate([by_start, by_end], axis=1).transpose(2, 0, 1)
+        wholes = np.diff(edges)[:, None], np.maximum(sizes, 1), np.maximum(shared, 8)
+        return relatives, np.stack([shared / whole for whole in wholes], axis=2, dtype=np.float32)
+
+
+def _end_to_end(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+    return code_points("".join(words)).copy(), np.cumsum([0, *map(len, words)])
