@@ -20,7 +20,13 @@ from spacy_taskoov.cli import main
 
 TINY_MODEL = {
     "dropout": 0.1,
-    "embed": {"word_width": 12, "char_width": 6, "char_filters": 6, "ngram_width": 8},
+    "embed": {
+        "word_width": 12,
+        "char_width": 6,
+        "char_filters": 6,
+        "ngram_width": 8,
+        "usage_width": 4,
+    },
     "encoder": {"width": 16},
     "oov": {"width": 8},
 }

@@ -48,11 +48,10 @@ if __name__ == "__main__":
     torch.set_num_threads(2)
     nlp, texts = spacy.load("en_tiny"), json.loads(sys.argv[1])
     torch.rand(512, 512).exp()  # Starts the threads that a forked child would wait for.
-    list(nlp.pipe(texts * 40))
     found["alone"] = labels(nlp.pipe(texts))
     for method in set(multiprocessing.get_all_start_methods()) & {"fork", "spawn"}:
         multiprocessing.set_start_method(method, force=True)
-        found[method] = labels(nlp.pipe(texts * 40, n_process=2, batch_size=200))[-len(texts):]
+        found[method] = labels(nlp.pipe(texts * 40, n_process=2, batch_size=100))[-len(texts):]
     print(json.dumps(found))
 """
 

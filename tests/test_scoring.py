@@ -24,7 +24,7 @@ def random_iob(rng, length):
 
 
 def random_example(rng, retokenized=False):
-    """With `retokenized`, the predicted Doc joins some of the reference's tokens, and splits one."""
+    """With `retokenized`, the predicted Doc joins and splits some of the reference's tokens."""
     words = rng.choices(WORDS, k=rng.randint(1, 5))
     spaces = [not retokenized or rng.random() < 0.7 for _ in words]
     gold = Doc(VOCAB, words, spaces, ents=random_iob(rng, len(words)))

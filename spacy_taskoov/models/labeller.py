@@ -43,7 +43,8 @@ def build_labeller(
 ) -> Model:
     """A teacher and an OOV strategy. `tok2vec` gives a vector a token, as one more input."""
     spec = NetworkSpec(embed=embed, encoder=encoder, oov=oov, dropout=dropout)
-    wrapper = PyTorchWrapper_v3(None, convert_inputs=_to_torch, convert_outputs=_from_torch)
+    unbuilt: Any = None
+    wrapper = PyTorchWrapper_v3(unbuilt, convert_inputs=_to_torch, convert_outputs=_from_torch)
     wrapper.shims[0] = NetworkShim()
     return Model(
         "taskoov_labeller",

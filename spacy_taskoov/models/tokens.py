@@ -46,7 +46,7 @@ class DocTokens:
         """Set the Docs' tokens from [all tokens, attributes] values."""
         edges = self.offsets.tolist()
         for doc, start, stop in zip(self.docs, edges, edges[1:], strict=False):
-            doc.from_array(attributes, values[start:stop])
+            doc.from_array(list(attributes), values[start:stop])  # type: ignore[arg-type]
 
 
 def same_tokens(first: Doc, second: Doc) -> bool:

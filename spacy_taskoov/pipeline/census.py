@@ -46,7 +46,9 @@ class Census:
 
     def to_bytes(self) -> bytes:
         seen = np.array(sorted(self._seen), dtype=np.int64)
-        return pack("census", FORMAT_VERSION, {"pending": list(self.pending.items())}, {"seen": seen})
+        return pack(
+            "census", FORMAT_VERSION, {"pending": list(self.pending.items())}, {"seen": seen}
+        )
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "Census":

@@ -1,5 +1,6 @@
 """The network that a labeller's training starts from."""
 
+import warnings
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -36,18 +37,23 @@ def build_network(
     memory = find_memory(nlp, name)
     vector_width = initialize_inputs(model, docs, memory.width if memory else 0)
     if teacher is None:
-        return Network(
-            spec=spec,
-            vocabulary=extend(Vocabulary(), uses, spec.embed),
-            scheme=scheme,
-            vector_width=vector_width,
-            pieces=load_pieces(spec.embed.pieces) if spec.embed.pieces else None,
-        )
+        vocabulary = extend(Vocabulary(), uses, spec.embed)
+        pieces = load_pieces(spec.embed.pieces) if spec.embed.pieces else None
+        with warnings.catch_warnings():
+            # A bare `nlp.initialize()` gives a tagger no labels yet.
+            warnings.filterwarnings("ignore", "Initializing zero-element tensors")
+            return Network(
+                spec=spec,
+                vocabulary=vocabulary,
+                scheme=scheme,
+                vector_width=vector_width,
+                pieces=pieces,
+            )
     source = _trained_network(teacher, name)
     fits = replace(source.spec, oov=spec.oov) == spec and source.vector_width == vector_width
     if not fits or not set(scheme.labels) <= set(source.scheme.labels):
         raise TaskoovError(
-            f"{teacher}: its {name!r} has other labels or model settings. Only model.oov may differ."
+            f"{teacher}: its {name!r} has other labels or sizes. Only model.oov may differ."
         )
     network = Network(
         spec=spec,

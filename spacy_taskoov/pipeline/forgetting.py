@@ -8,6 +8,9 @@ _MANY = 100  # Updates after which every label should have occurred.
 
 
 class LabelWatch:
+    _absent: set[str]
+    _updates: int
+
     def __init__(self, name: str, known: Iterable[str] = ()) -> None:
         self._name = name
         self._start(known)

@@ -28,7 +28,7 @@ def read_gold(
     examples: Sequence[Example], attributes: Sequence[int], align: Callable[[Example], np.ndarray]
 ) -> Gold:
     """`align` gives the [tokens, attributes] values of an example that is tokenized otherwise."""
-    tables = [np.zeros((0, len(attributes) + 1), np.uint64)]
+    tables: list[np.ndarray] = [np.zeros((0, len(attributes) + 1), np.uint64)]
     for example in examples:
         if same_tokens(example.predicted, example.reference):
             tables.append(example.reference.to_array([SENT_START, *attributes]))

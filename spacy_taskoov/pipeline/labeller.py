@@ -32,7 +32,7 @@ from spacy_taskoov.pipeline.supervision import request_supervision
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
 
-_BEFORE = "taskoov_before_review"
+_BEFORE = "taskoov_before_review_"
 
 register_extensions()
 
@@ -50,13 +50,14 @@ class Labeller(Stored):
     attributes: tuple[int, ...] = ()
     prefix = ""  # Of the score keys.
     task = ""
+    _fixed_labels: tuple[str, ...] = ()  # Written, but never learned.
     _no_labels = ""  # What to say of training data that has none.
 
     def __init__(self, vocab: Vocab, model: Model, name: str, settings: Settings) -> None:
         if not isinstance(model, Model) or "spec" not in model.attrs:
             raise TaskoovError(f"{name}: model is {model!r}; expected spacy_taskoov.Labeller.v1.")
         self.vocab, self.model, self.name = vocab, model, name
-        self.cfg = {"replace_below": settings.replace_below}
+        self.cfg: dict[str, Any] = {"replace_below": settings.replace_below}
         self.scorer = self.score
         self.stages = Stages(get_shim(model), settings, keeps_best=not has_moving_input(model))
         self._census = Census()
@@ -200,7 +201,7 @@ class Labeller(Stored):
         tokens, prediction = predicted
         if self.stages.review_due:
             for doc in tokens.docs:
-                doc.user_data[_BEFORE, self.name] = doc.to_array(list(self.attributes))
+                doc.user_data[_BEFORE + self.name] = doc.to_array(list(self.attributes))
         rare = tokens.kept[prediction.rare]
         set_extension(tokens, "is_rare", [True] * len(rare), rare)
         self._annotate(tokens, prediction)
@@ -279,8 +280,9 @@ class Labeller(Stored):
         )
 
     def _intern_labels(self) -> None:
-        for label in self.labels:
-            self.vocab.strings.add(label, allow_transient=False)
+        """A string that was first added inside a memory zone would be freed with it."""
+        for label in (*self.labels, *self._fixed_labels):
+            self.vocab.strings.add(label, allow_transient=False)  # type: ignore[call-arg]
 
     def _gold_job(self, gold: Gold, join: float) -> Job:
         scheme = self.stages.shim.newest.scheme
@@ -292,7 +294,7 @@ class Labeller(Stored):
         new = [label for label in gold.labels if label not in known]
         for label in new:
             self._check_label(label)
-        # Under `spacy train`, `initialize` has seen all the data. A hand-written loop may show less.
+        # Under `spacy train`, `initialize` has seen all the data. Other loops may show it less.
         counted = self._initialized and self.stages.supervised
         if new or not (counted or self.stages.teacher_is_frozen):
             scheme = self.stages.shim.newest.scheme.extended(new)
@@ -322,8 +324,10 @@ class Labeller(Stored):
                 "cannot be chosen. Label some, or list it in training.frozen_components."
             )
         self._take_in_words()
+        # Tune on the text as the component gets it, which may have no sentence marks.
+        gold = gold._replace(sentence_starts=gold.tokens.sentence_starts)
         dev, _ = add_vectors(self.model, self._gold_job(gold, 0.0), False)
-        before = [doc.user_data.pop((_BEFORE, self.name), None) for doc in docs]
+        before = [doc.user_data.pop(_BEFORE + self.name, None) for doc in docs]
         if self.stages.review(dev, self._biases()):
             for doc, values in zip(docs, before, strict=True):
                 if values is not None and len(values) == len(doc):

@@ -58,7 +58,7 @@ class Stages:
         if self.stage == DONE:
             return 0
         both = self.stage == TEACHER and _student_learns(self.shim.newest)
-        return max(1, self.settings.patience * (1 + both) - self._waited)
+        return max(1, self._patience(self.stage) + both * self._patience(STUDENT) - self._waited)
 
     def announce(self, *, review_due: bool, time_is_short: bool) -> None:
         """spaCy's loop is about to make a step."""
@@ -121,7 +121,7 @@ class Stages:
         return serves
 
     def _move_on(self, trainer: Trainer | None) -> None:
-        patience = self.settings.patience * (1 if self._best else _SLOW_START)
+        patience = self._patience(self.stage) * (1 if self._best else _SLOW_START)
         if trainer and self.stage == TEACHER:
             hurried = self._time_is_short and trainer.network.oov is not None
             if self._waited >= patience or hurried or self._has_had_its_steps(trainer):
@@ -129,8 +129,12 @@ class Stages:
         elif self.keeps_best and (trainer is None or self._waited >= patience):
             self._finish()
 
+    def _patience(self, stage: str) -> int:
+        """The student is small and levels off soon, so it waits half as long."""
+        return self.settings.patience if stage == TEACHER else max(1, self.settings.patience // 2)
+
     def _note_progress(self) -> None:
-        """It rises at every review until training is done, so spaCy neither stops nor looks back."""
+        """It rises at every review until training is done, so that spaCy keeps the latest."""
         if self.keeps_best:
             reached = (STAGES.index(self.stage) + self._served) / len(STAGES)
             self.progress = max(reached, self.progress + _TICK)

@@ -68,6 +68,7 @@ class TagLabeller(Labeller):
 
     prefix = "tag"
     task = "pos"
+    _fixed_labels = (_WHITESPACE[TAG],)
 
     def __init__(
         self,
@@ -97,10 +98,6 @@ class TagLabeller(Labeller):
                 f"{self.name}: {label!r} is not a Universal Dependencies tag, so `pos_` cannot "
                 'hold it. Set attribute = "tag".'
             )
-
-    def _intern_labels(self) -> None:
-        super()._intern_labels()
-        self.vocab.strings.add(_WHITESPACE[TAG], allow_transient=False)
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
         learned = self.attributes[-1]

@@ -51,7 +51,11 @@ def test_one_file_gives_a_model_a_config_that_runs_again_and_the_next_command(
     output = capsys.readouterr().out
     for expected in ("held out", "teacher", "student", "On the dev set", "taskoov evaluate"):
         assert expected in output
-    assert sorted(os.listdir(tmp_path)) == ["config.cfg", "corpus", "model-best"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == [
+        "config.cfg",
+        "corpus",
+        "model-best",
+    ]
     nlp = spacy.load(tmp_path / "model-best")
     assert nlp.lang == "en"
     assert nlp.evaluate(samples.examples(nlp, 50, seed=1))["ents_unseen_f"] > 0.7
@@ -112,7 +116,7 @@ def test_a_failed_run_is_not_in_the_next_ones_way(corpus, tmp_path, monkeypatch,
     fail_at_update(monkeypatch, 3, KeyboardInterrupt)
     assert train(corpus, tmp_path) == 130
     assert "No model was saved" in capsys.readouterr().err
-    assert not os.listdir(tmp_path)
+    assert not any(tmp_path.iterdir())
     assert briefly(corpus, tmp_path) == 0
 
 
@@ -199,7 +203,7 @@ def test_another_logger_can_be_used(corpus, tmp_path, capsys):
 )
 def test_bad_settings_are_refused_before_any_data_is_read(tmp_path, flags, message):
     assert message in train(tmp_path / "missing.conll", tmp_path / "out", *flags.split())
-    assert not os.listdir(tmp_path)
+    assert not any(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -23,7 +23,7 @@ ENCODERS = [block for block in specs.BLOCKS.values() if issubclass(block, specs.
 def random_network(oov, encoder=specs.BiLstmSpec, vector_width=0):
     torch.manual_seed(0)
     spec = specs.NetworkSpec(oov=oov(), encoder=encoder(width=16))
-    counts = Counter(row.word for sentence in samples.sentences(60) for row in sentence)
+    counts = Counter((row.word, 0) for sentence in samples.sentences(60) for row in sentence)
     network = Network(
         spec=spec,
         vocabulary=extend(Vocabulary(), counts, spec.embed),
@@ -78,6 +78,8 @@ def test_the_cached_path_gives_the_plain_paths_labels(oov, encoder, vector_width
 def test_windows_over_a_long_sequence_give_the_labels_of_the_whole(monkeypatch):
     monkeypatch.setattr(predictor, "BUDGET", 200)
     network = random_network(specs.WindowStudentSpec)
+    torch.nn.init.zeros_(network.teacher.crf.weights)  # A window starts as a sequence does.
+    network.teacher.output.bias.data[[1, 2, 3]] += 1.5  # Longer entities, for edges to fall in.
     batch = make_batch([[row for sentence in samples.sentences(300, 1) for row in sentence]])
     found = Predictor(network)(batch, Decoding(student_ready=True, replace_below=1)).spans
     np.testing.assert_array_equal(found, plain_spans(network, batch, 1))

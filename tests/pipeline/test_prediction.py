@@ -52,8 +52,8 @@ def test_labels_are_steady_straight_after_an_update_and_from_four_threads():
     assert len({tuple(confidences(nlp(TEXTS[0]))) for _ in range(10)}) == 1
 
 
-def test_an_unseen_name_is_found_by_its_context(ner_nlp):
-    doc = ner_nlp("Quorvane reported profits .")
+def test_an_unseen_name_is_found_by_its_context():
+    doc = samples.trained("ner", steps=160)("Quorvane reported profits .")
     assert entities(doc) == [("Quorvane", "ORG")]
     assert [token._.is_rare for token in doc] == [True, False, False, False]
 
@@ -184,8 +184,8 @@ def test_the_threshold_drops_the_less_sure_entities(ner_folder, ner_nlp):
     assert 0 < len(kept) < len(scored)
 
 
-def test_an_entitys_score_is_the_probability_that_the_loss_gives_it():
-    nlp = samples.trained("ner", steps=8)
+def test_an_entitys_score_is_the_probability_of_its_span_and_label():
+    nlp = samples.trained("ner", steps=20)
     ner = nlp.get_pipe("ner")
     doc = nlp("Kalomi Tuvikba visited Renfiba .")
     network = ner.stages.shim.network
@@ -193,7 +193,9 @@ def test_an_entitys_score_is_the_probability_that_the_loss_gives_it():
         gold = nlp.make_doc(doc.text)
         gold.set_ents([Span(gold, span.start, span.end, span.label_)], default="missing")
         job = ner._gold_job(ner._read_gold([Example(nlp.make_doc(doc.text), gold)]), 0.0)
-        assert span._.ent_score == pytest.approx(np.exp(-network(job.batch).item()), abs=1e-4)
+        permitted = network.scheme.permitted(job.batch.tags)
+        loss = network.teacher.crf.loss(network.emissions(job.batch), permitted, job.batch.lengths)
+        assert span._.ent_score == pytest.approx(np.exp(-loss.item()), abs=1e-4)
     assert doc.ents
 
 

@@ -14,7 +14,7 @@ from spacy_taskoov.errors import TaskoovError
 
 # Nothing random is left in an update, so that its loss can be compared with another's.
 STEADY = {
-    "model": {"dropout": 0.0, "embed": {"word_dropout": 0.0, "ngram_width": 0}},
+    "model": {"dropout": 0.0, "embed": {"word_dropout": 0.0, "ngram_width": 0, "usage_width": 0}},
     "join_sentences": 0.0,
 }
 
@@ -92,6 +92,14 @@ def test_the_teacher_is_bit_identical_after_the_student_stage(student):
     assert_same_weights(network(nlp).teacher, before.teacher)
     with pytest.raises(AssertionError):
         assert_same_weights(network(nlp).oov, before.oov)
+
+
+def test_a_student_batch_with_no_hidden_word_changes_nothing():
+    model = {**samples.TINY_MODEL, "oov": {"hide_share": 0.0}}
+    nlp = samples.trained("ner", steps=1, model=model, teacher_steps=1)
+    before = network(nlp).clone()
+    assert nlp.update(samples.examples(nlp, 1, templates=["we left ."])) == {"ner": 0}
+    assert_same_weights(network(nlp), before)
 
 
 def test_an_untrained_student_never_predicts():

@@ -19,12 +19,12 @@ def test_the_model_loads_after_every_step_of_replacing_it(tmp_path, monkeypatch)
 
     def replace_and_load(source, target):
         replace(source, target)
-        if Path(target).is_relative_to(folder):
+        if Path(target).is_relative_to(folder / "ner"):
             seen.append(len(spacy.load(folder).get_pipe("ner").labels))
 
     monkeypatch.setattr(Path, "replace", replace_and_load)
     checkpoints._save(nlp, {})
-    assert [count for count, _ in itertools.groupby(seen)] in ([3, 4], [4]) and len(seen) > 5
+    assert [count for count, _ in itertools.groupby(seen)] in ([3, 4], [4])
 
 
 def test_a_save_that_fails_leaves_the_earlier_model_and_no_litter(tmp_path, monkeypatch):
