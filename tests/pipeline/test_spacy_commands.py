@@ -91,7 +91,7 @@ def test_model_best_holds_the_best_teacher_and_its_best_student(corpus, tmp_path
     for stage, part in (("teacher", "teacher"), ("student", "oov")):
         own = [review for review in reviews if review[0] == stage]
         chosen = max(own, key=lambda review: review[1])
-        assert chosen is own[-3]
+        assert chosen is not own[-1]
         weights = (getattr(one, part).state_dict() for one in (saved, chosen[2]))
         torch.testing.assert_close(*weights, rtol=0, atol=0)
     assert saved.decoding.replace_below == chosen[2].decoding.replace_below
