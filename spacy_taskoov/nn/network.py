@@ -181,12 +181,11 @@ class Network(nn.Module):
         if spec is None or not word_width:
             return None
         sizes = {
-            "ngrams": len(self.vocabulary.ngrams),
             "word_width": word_width,
             "input_width": self.teacher.encoder.project.in_features,
         }
         if isinstance(spec, specs.StudentSpec):
-            return Student(spec=spec, **sizes)
+            return Student(spec=spec, ngrams=len(self.vocabulary.ngrams), **sizes)
         if isinstance(spec, specs.WindowStudentSpec):
             return WindowStudent(spec=spec, spelling_width=self.teacher.spelling.width, **sizes)
         transform = isinstance(spec, specs.ContextTransformSpec)

@@ -97,7 +97,7 @@ class StudentSpec(TrainedOovSpec):
 
 @dataclass(frozen=True, kw_only=True)
 class WindowStudentSpec(TrainedOovSpec):
-    width: int = 64
+    width: int = 32
     window: int = 1
     dropout: float = 0.3
 

@@ -63,22 +63,15 @@ class Student(OovStrategy):
 class WindowStudent(OovStrategy):
     """A light student: one round, a few words of context, and a correction as its output.
 
-    It adds to the teacher's unknown-word vector and starts at zero, so it starts as good as the
-    teacher alone.
+    The form is read from the teacher's own spelling features, n-grams included. The output adds to
+    the teacher's unknown-word vector and starts at zero, so it starts as good as the teacher alone.
     """
 
     def __init__(
-        self,
-        *,
-        spec: WindowStudentSpec,
-        ngrams: int,
-        word_width: int,
-        spelling_width: int,
-        input_width: int,
+        self, *, spec: WindowStudentSpec, word_width: int, spelling_width: int, input_width: int
     ) -> None:
         super().__init__()
         self.offsets = [step for step in range(-spec.window, spec.window + 1) if step]
-        self.ngrams = NgramBag(ngrams=ngrams, width=spec.width, dropout=0.5, mode="sum")
         self.dropout = Dropout(spec.dropout)
         self.read_form = nn.Linear(spelling_width, spec.width)
         self.read_context = nn.Linear(len(self.offsets) * input_width, spec.width)
@@ -89,7 +82,7 @@ class WindowStudent(OovStrategy):
         nn.init.zeros_(self.to_context.weight)
 
     def spell(self, spellings: Spellings, spelling: Tensor) -> Tensor:
-        form = self.ngrams(spellings) + self.read_form(self.dropout(spelling))
+        form = self.read_form(self.dropout(spelling))
         return self.to_form(self.dropout(form.tanh()))
 
     def forward(self, context: Context) -> Guess:

@@ -18,12 +18,10 @@ class Trainer:
     """Works on a copy of the network, so that prediction never sees weights in mid-change."""
 
     def __init__(self, network: Network, *, average: float) -> None:
-        # Dropout stays on in a frozen teacher, which otherwise knows its training text too well
-        # to leave the student anything to learn.
-        self.network = network.clone().requires_grad_(False).train()
+        self.network = network.clone().requires_grad_(False)
         self.steps = 0
         self._decay = average
-        self._parameters = list(_trained_part(self.network).requires_grad_(True).parameters())
+        self._parameters = list(_trained_part(self.network).requires_grad_(True).train().parameters())
         self._average = [parameter.detach().clone() for parameter in self._parameters]
         self._optimizer = torch.optim.Adam([{"params": self._parameters}], fused=True)
 

@@ -10,7 +10,7 @@ from spacy_taskoov.nn.specs import BLOCKS, NetworkSpec
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     replace_below: int | None = None
-    patience: int = 6
+    patience: int = 5
     teacher_steps: int | None = None
     rate_scale: float = 3.0
     average: float = 0.995
