@@ -53,23 +53,51 @@ def _step(gates: np.ndarray, before: np.ndarray, cell: np.ndarray, state: np.nda
 
 
 @kernel
+def _add_four_products(
+    gates: np.ndarray, states: np.ndarray, t: np.ndarray, side: int, matrix: np.ndarray
+) -> None:
+    """`_add_product` for four tokens `t` at once, which reads the weights a quarter as often."""
+    move = 1 - 2 * side
+    p, q, r, s = gates[t[0], side], gates[t[1], side], gates[t[2], side], gates[t[3], side]
+    a, b = states[t[0] - move, side], states[t[1] - move, side]
+    c, d = states[t[2] - move, side], states[t[3] - move, side]
+    for i in range(0, len(a), 4):
+        m = matrix[i:]
+        a0, a1, a2, a3 = a[i], a[i + 1], a[i + 2], a[i + 3]
+        b0, b1, b2, b3 = b[i], b[i + 1], b[i + 2], b[i + 3]
+        c0, c1, c2, c3 = c[i], c[i + 1], c[i + 2], c[i + 3]
+        d0, d1, d2, d3 = d[i], d[i + 1], d[i + 2], d[i + 3]
+        for j in range(len(p)):
+            m0, m1, m2, m3 = m[0, j], m[1, j], m[2, j], m[3, j]
+            p[j] += a0 * m0 + a1 * m1 + a2 * m2 + a3 * m3
+            q[j] += b0 * m0 + b1 * m1 + b2 * m2 + b3 * m3
+            r[j] += c0 * m0 + c1 * m1 + c2 * m2 + c3 * m3
+            s[j] += d0 * m0 + d1 * m1 + d2 * m2 + d3 * m3
+
+
+@kernel
 def forward(gates: np.ndarray, weights: np.ndarray, lengths: np.ndarray) -> tuple:
     """The states and cells, each [tokens, 2, width]. `gates` is overwritten with activations."""
     width = weights.shape[1]
     states = np.empty((len(gates), 2, width), _F)
     cells = np.empty_like(states)
     zeros = np.zeros(width, _F)
-    for side in range(2):
-        move, start = 1 - 2 * side, 0
-        for length in lengths:
-            t = start + side * (length - 1)
-            for step in range(length):
-                if step:
-                    _add_product(gates[t, side], states[t - move, side], weights[side])
-                before = cells[t - move, side] if step else zeros
-                _step(gates[t, side], before, cells[t, side], states[t, side])
-                t += move
-            start += length
+    starts, order = np.cumsum(lengths) - lengths, np.argsort(-lengths)
+    for first in range(0, len(order), 4):
+        group = order[first : first + 4]  # Sequences of about one length go in step.
+        together = lengths[group[-1]] if len(group) == 4 and width % 4 == 0 else 0
+        for side in range(2):
+            move, places = 1 - 2 * side, starts[group] + side * (lengths[group] - 1)
+            for step in range(lengths[group[0]]):
+                if 0 < step < together:
+                    _add_four_products(gates, states, places, side, weights[side])
+                for lane, t in enumerate(places):
+                    if step < lengths[group[lane]]:
+                        if step and step >= together:
+                            _add_product(gates[t, side], states[t - move, side], weights[side])
+                        before = cells[t - move, side] if step else zeros
+                        _step(gates[t, side], before, cells[t, side], states[t, side])
+                        places[lane] += move
     return states, cells
 
 

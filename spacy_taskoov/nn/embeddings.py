@@ -1,11 +1,13 @@
 """Features of a word by itself, computed once for each distinct word of a batch."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import embedding_bag
+from torch.nn.functional import embedding_bag, pad
 
-from spacy_taskoov.nn.batch import rows
+from spacy_taskoov.nn.batch import is_compiled, rows
 from spacy_taskoov.nn.pieces import PieceTable
 from spacy_taskoov.nn.specs import EmbedSpec
 from spacy_taskoov.nn.usage import UsageFeatures
@@ -24,6 +26,21 @@ class CharCnn(nn.Module):
         self.table = table(chars, width, 0.5)
         self.narrow = nn.Linear(3 * width, filters)
         self.wide = nn.Linear((2 * CHAR_REACH + 1) * width, filters)
+
+    def folded(self) -> Callable[[Spellings], Tensor]:
+        """A faster `forward` for weights that no longer change, with the table in the filters."""
+        if not is_compiled(self.table):
+            return self
+        from spacy_taskoov.kernels.chars import pooled_responses
+
+        width = self.table.shape[1]
+        filters = torch.cat([pad(self.narrow.weight, (width, width)), self.wide.weight])
+        taps = torch.einsum("cw,fpw->pcf", self.table, filters.unflatten(1, (-1, width)))
+        taps[0] += torch.cat([self.narrow.bias, self.wide.bias])
+        array = taps.detach().contiguous().numpy()
+        return lambda s: torch.from_numpy(
+            pooled_responses(s.char_windows, s.char_offsets, array)
+        ).tanh_()
 
     def forward(self, spellings: Spellings) -> Tensor:
         """[words, 2 * filters]"""
@@ -52,7 +69,8 @@ class NgramBag(nn.Module):
             ngrams, offsets = ngrams[kept], np.append(0, kept.cumsum())[offsets]
             scale = 1 / (1 - self.dropout) if self.mode == "sum" else 1.0
         ids, starts = (torch.as_tensor(a, device=self.table.device) for a in (ngrams, offsets))
-        return embedding_bag(ids, self.table, starts, mode=self.mode) * scale
+        vectors = self.table if self.training else self.table.detach()  # Which is faster.
+        return embedding_bag(ids, vectors, starts, mode=self.mode) * scale
 
 
 class Spelling(nn.Module):
@@ -78,10 +96,14 @@ class Spelling(nn.Module):
             self.from_pieces = nn.Linear(pieces.width, spec.pieces_width)
             self.width += spec.pieces_width
 
-    def forward(self, spellings: Spellings) -> Tensor:
-        """[words, width]"""
+    def forward(
+        self, spellings: Spellings, folded: Callable[[Spellings], Tensor] | None = None
+    ) -> Tensor:
+        """[words, width]. `folded` stands in for the character CNN."""
         parts = [rows(self.shapes, spellings.shapes)]
-        parts += [part(spellings) for part in (self.chars, self.ngrams, self.usage) if part]
+        parts += [
+            part(spellings) for part in (folded or self.chars, self.ngrams, self.usage) if part
+        ]
         if self.pieces and self.from_pieces:
             features = self.pieces.features(spellings.words).to(self.shapes.device)
             parts.append(self.from_pieces(features))

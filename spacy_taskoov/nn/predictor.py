@@ -58,37 +58,45 @@ class Predictor:
     def emissions(self, batch: Batch, replace_below: int) -> tuple[Tensor, np.ndarray]:
         """[tokens, tags] as `Network.emissions` gives them, and [tokens] flags for rare words."""
         teacher = self.network.teacher
-        found = self.cache.look_up(batch.words, batch.index)
-        weight, projected, counts = teacher.encoder.project.weight, found.projected, found.counts
-        outside = teacher.outside(batch)
+        tables, slots = self.cache.look_up(batch.words)
+        index, outside = slots[batch.index], teacher.outside(batch)
+        projected, counts = rows(tables.projected, index), tables.counts.numpy()[index]
+        weight = teacher.encoder.project.weight
         if width := outside.shape[1]:
             projected.addmm_(outside, weight[:, -width:].T)
-        hidden = np.flatnonzero(counts.numpy() < replace_below)
+        hidden = np.flatnonzero(counts < replace_below)
         if len(hidden) and self.network.oov:
-            change = self._guess(batch, found, hidden, outside).vectors - rows(
-                found.vectors, hidden
-            )
+            guess = self._guess(tables, index, hidden, outside, batch.lengths)
+            change = guess.vectors - rows(tables.vectors, index[hidden])
             where = torch.as_tensor(hidden, device=change.device)
             projected.index_add_(0, where, change @ weight[:, : change.shape[1]].T)
         emissions = teacher.output(teacher.encoder.mix(projected, batch.lengths))
-        return emissions, counts.numpy() < OOV_BELOW
+        return emissions, counts < OOV_BELOW
 
     @torch.no_grad()
     def guess(self, batch: Batch, hidden: np.ndarray) -> Guess:
         """What the OOV strategy makes of these tokens."""
-        found = self.cache.look_up(batch.words, batch.index)
-        return self._guess(batch, found, hidden, self.network.teacher.outside(batch))
+        tables, slots = self.cache.look_up(batch.words)
+        outside = self.network.teacher.outside(batch)
+        return self._guess(tables, slots[batch.index], hidden, outside, batch.lengths)
 
-    def _guess(self, batch: Batch, found: WordRows, hidden: np.ndarray, outside: Tensor) -> Guess:
+    def _guess(
+        self,
+        tables: WordRows,
+        index: np.ndarray,
+        hidden: np.ndarray,
+        outside: Tensor,
+        lengths: np.ndarray,
+    ) -> Guess:
         assert self.network.oov is not None
         context = Context.around(
             hidden,
-            found.vectors,
-            spelling=found.spelling,
-            forms=found.forms,
-            index=batch.index,
+            rows(tables.vectors, index),
+            spelling=tables.spelling,
+            forms=tables.forms,
+            index=index,
             outside=outside,
-            lengths=batch.lengths,
+            lengths=lengths,
             unknown=self.network.teacher.words[UNKNOWN],
         )
         return self.network.oov(context)

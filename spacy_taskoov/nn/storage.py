@@ -65,5 +65,7 @@ def _checksum(tensors: Mapping[str, Tensor]) -> int:
     checksum = 0
     for name in sorted(tensors):
         if tensors[name].numel():
-            checksum = zlib.crc32(tensors[name].reshape(-1).view(torch.uint8).numpy(), checksum)
+            checksum = zlib.crc32(
+                tensors[name].reshape(-1).view(torch.uint8).numpy().data, checksum
+            )
     return checksum

@@ -21,7 +21,8 @@ class Trainer:
         self.network = network.clone().requires_grad_(False)
         self.steps = 0
         self._decay = average
-        self._parameters = list(_trained_part(self.network).requires_grad_(True).train().parameters())
+        trained = _trained_part(self.network).requires_grad_(True).train()
+        self._parameters: list[torch.Tensor] = list(trained.parameters())
         self._average = [parameter.detach().clone() for parameter in self._parameters]
         self._optimizer = torch.optim.Adam([{"params": self._parameters}], fused=True)
 

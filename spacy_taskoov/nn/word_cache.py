@@ -8,7 +8,6 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spacy_taskoov.nn.batch import rows
 from spacy_taskoov.nn.network import Network
 
 CAPACITY = 32_768  # Words. Each takes about 3 kB with the default sizes.
@@ -25,10 +24,12 @@ class WordRows(NamedTuple):
 
 
 class WordCache:
-    """Holds one set of weights' results. It empties when full, as common words soon return."""
+    """Holds one set of weights' results. It starts anew when full, as common words soon return."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
+        chars = network.teacher.spelling.chars
+        self._folded = chars.folded() if chars else None
         self._slots: dict[str, int] = {}
         self._characters = 0
         self._tables: WordRows | None = None
@@ -37,20 +38,18 @@ class WordCache:
     def __len__(self) -> int:
         return len(self._slots)
 
-    def look_up(self, words: Sequence[str], index: np.ndarray) -> WordRows:
-        """Rows for distinct words; `counts`, `vectors` and `projected` follow [tokens] `index`."""
+    def look_up(self, words: Sequence[str]) -> tuple[WordRows, np.ndarray]:
+        """Tables, and the [words] rows of these distinct words. A row is never written again."""
         if len(words) > CAPACITY:
-            return _select(self._compute(words), np.arange(len(words)), index)
+            return self._compute(words), np.arange(len(words))
         with self._lock:
             if len(self._slots) + len(words) > CAPACITY or self._characters > _MAX_CHARACTERS:
-                self._slots.clear()
-                self._characters = 0
+                self._slots, self._characters, self._tables = {}, 0, None
             new = [word for word in words if word not in self._slots]
             for start in range(0, len(new), _BLOCK):
                 self._add(new[start : start + _BLOCK])
             assert self._tables is not None
-            slots = np.fromiter(map(self._slots.__getitem__, words), np.int64, len(words))
-            return _select(self._tables, slots, index)
+            return self._tables, np.fromiter(map(self._slots.__getitem__, words), int, len(words))
 
     def _add(self, words: Sequence[str]) -> None:
         computed, first = self._compute(words), len(self._slots)
@@ -65,14 +64,8 @@ class WordCache:
         teacher, oov = self._network.teacher, self._network.oov
         spellings = self._network.vocabulary.spell(words)
         vectors = teacher.word_vectors(spellings, np.arange(len(words)))
-        spelling = teacher.spelling(spellings)
+        spelling = teacher.spelling(spellings, self._folded)
         forms = oov.spell(spellings, spelling) if oov else spelling[:, :0]
         inputs, layer = torch.cat([vectors, spelling], dim=1), teacher.encoder.project
         projected = torch.addmm(layer.bias, inputs, layer.weight[:, : inputs.shape[1]].T)
         return WordRows(torch.from_numpy(spellings.counts), vectors, spelling, forms, projected)
-
-
-def _select(tables: WordRows, slots: np.ndarray, index: np.ndarray) -> WordRows:
-    tokens = slots[index]
-    by = (tokens, tokens, slots, slots, tokens)
-    return WordRows(*(rows(table, which) for table, which in zip(tables, by, strict=True)))

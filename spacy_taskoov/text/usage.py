@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 
@@ -37,13 +38,15 @@ class Usage:
 
     def table(self, rows: np.ndarray, tags: int) -> np.ndarray:
         """[len(rows), FIRST_TAG + tags] counts."""
-        starts = np.searchsorted(self.cells, rows * _STRIDE)
-        sizes = np.searchsorted(self.cells, (rows + 1) * _STRIDE) - starts
-        places = np.arange(sizes.sum()) + np.repeat(starts - sizes.cumsum() + sizes, sizes)
-        table = np.zeros((len(rows), FIRST_TAG + tags), np.float32)
-        owners = np.repeat(np.arange(len(rows)), sizes)
-        table[owners, self.cells[places] % _STRIDE] = self.counts[places]
-        return table
+        from spacy_taskoov.kernels.relatives import dense_rows
+
+        return dense_rows(rows, *self._by_row, self.counts, FIRST_TAG + tags)
+
+    @cached_property
+    def _by_row(self) -> tuple[np.ndarray, np.ndarray]:
+        """Where each row starts among the cells, and each cell's column."""
+        rows, columns = np.divmod(self.cells, _STRIDE)
+        return np.append(0, np.bincount(rows, minlength=1).cumsum()), columns
 
 
 class Kinship:
@@ -53,7 +56,7 @@ class Kinship:
         """`known` holds the normalized words of rows 1, 2, 3 and so on."""
         self._indexes = []
         for step in (1, -1):
-            words = [clip(word)[::step] for word in known]
+            words = [word[::step] for word in clip(known)]
             order = sorted(range(len(words)), key=words.__getitem__)
             rows = np.array(order, np.int64) + 1
             self._indexes.append((*_end_to_end([words[i] for i in order]), rows))
@@ -65,7 +68,7 @@ class Kinship:
         """
         from spacy_taskoov.kernels.relatives import find_relatives
 
-        codes, edges = _end_to_end([clip(key.lstrip("#@") or key) for key in keys])
+        codes, edges = _end_to_end(clip([key.lstrip("#@") or key for key in keys]))
         by_start = find_relatives(codes, edges, rows, *self._indexes[0])
         mirrored = codes[::-1].copy(), edges[-1] - edges[::-1], rows[::-1].copy()
         by_end = find_relatives(*mirrored, *self._indexes[1])[::-1]

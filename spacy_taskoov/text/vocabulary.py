@@ -54,8 +54,11 @@ class Vocabulary:
             counts[word] += count
         lexicon = Lexicon(self.lexicon.counts)
         lexicon.add(counts)
-        ngrams = Counter(gram for key in lexicon.counts for gram in _ngrams(key, ngram_length))
-        chars = Counter(char for word, n in counts.items() for char in clip(word) * min(n, 2))
+        ngrams = Counter(
+            gram for key in clip(lexicon.counts) for gram in _ngrams(key, ngram_length)
+        )
+        spelled = zip(clip(counts), counts.values(), strict=True)
+        chars = Counter(char for word, count in spelled for char in word * min(count, 2))
         return Vocabulary(
             lexicon,
             _appended(self.shapes, Counter(map(shape, counts)), 2),
@@ -87,7 +90,7 @@ class Vocabulary:
         return cls(Lexicon(stored["counts"]), *lists, usage)
 
     def _char_windows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        clipped = [clip(word) for word in words]
+        clipped = clip(words)
         gap = _GAP * CHAR_REACH
         codes = code_points(gap + gap.join(clipped) + gap)
         ids = self._char_ids[np.minimum(codes, len(self._char_ids) - 1)]
@@ -98,7 +101,7 @@ class Vocabulary:
     def _ngram_ids(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         from spacy_taskoov.kernels.ngrams import find_ngrams
 
-        clipped = [clip(key) for key in keys]
+        clipped = clip(keys)
         codes = code_points(_OPEN + (_CLOSE + _OPEN).join(clipped) + _CLOSE)
         lengths = np.fromiter(map(len, clipped), np.int64, len(clipped)) + 2
         return find_ngrams(codes, lengths, *self._ngram_index)
@@ -127,9 +130,8 @@ class Vocabulary:
         from spacy_taskoov.kernels.ngrams import index_ngrams
 
         lengths = np.array([len(gram) for gram in self.ngrams], dtype=np.int64)
-        return int(lengths.max(initial=0)), *index_ngrams(
-            code_points("".join(self.ngrams)), lengths
-        )
+        keys, rows = index_ngrams(code_points("".join(self.ngrams)), lengths)
+        return int(lengths.max(initial=0)), keys, rows
 
 
 def _rows(keys: Iterable[str]) -> dict[str, int]:
@@ -146,7 +148,7 @@ def _with_uses(usage: Usage, uses: Uses, word_ids: Mapping[str, int]) -> Usage:
 
 
 def _ngrams(key: str, longest: int) -> Iterable[str]:
-    text = _OPEN + clip(key) + _CLOSE
+    text = _OPEN + key + _CLOSE
     sizes = range(1, longest + 1)
     return dict.fromkeys(text[i : i + n] for n in sizes for i in range(len(text) - n + 1))
 

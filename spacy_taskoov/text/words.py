@@ -1,6 +1,7 @@
 """The forms of a word that the lexicon and the models look up."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -41,9 +42,9 @@ def shape(word: str) -> str:
     return "".join(classes)
 
 
-def clip(word: str) -> str:
+def clip(words: Iterable[str]) -> list[str]:
     """A very long word is spelled by its two ends."""
-    return word if len(word) <= 2 * _KEPT_ENDS else word[:_KEPT_ENDS] + word[-_KEPT_ENDS:]
+    return [w if len(w) <= 2 * _KEPT_ENDS else w[:_KEPT_ENDS] + w[-_KEPT_ENDS:] for w in words]
 
 
 def code_points(text: str) -> np.ndarray:

@@ -23,7 +23,7 @@ from spacy_taskoov.errors import TaskoovError
 TRAIN, DEV = sentences(40), [["Quorvane", "met", "Ilse", "."], *sentences(5, seed=1)]
 TEXT = "Tuka thanked Renlo ."
 # With every other input off, a labeller can only learn from the vectors that it is given.
-BLIND = {"word_width": 0, "shape_width": 0, "char_filters": 0, "ngram_width": 0}
+BLIND = {"word_width": 0, "shape_width": 0, "char_filters": 0, "ngram_width": 0, "usage_width": 0}
 WORD_VECTORS = {"@architectures": "spacy_taskoov.WordVectors.v1"}
 
 
