@@ -120,21 +120,22 @@ class Predictor:
         """Label one long sequence. Each window starts between two spans of the one before."""
         scheme, total, start = self.network.scheme, len(batch), 0
         cuts = np.append(np.flatnonzero(~scheme.continues(batch.tags)), total)
+        last = np.zeros(0, np.int64)
         while start < total:
             stop = int(cuts[np.searchsorted(cuts, min(start + BUDGET, total))])
             lead = min(start, MARGIN)
             window = batch.take(start - lead, np.array([stop - start + lead]))
             emissions, rare = self.emissions(window, decoding.replace_below)
-            lengths = np.array([stop - start])
-            path = self._decode(
-                emissions[lead:], rare[lead:], window.tags[lead:], lengths, decoding
-            )
+            # The lead is decoded too, and held to end on the tag that was chosen there.
+            preset = np.concatenate([np.full(lead - len(last), FREE), last, window.tags[lead:]])
+            led = self._decode(emissions, rare, preset, window.lengths, decoding)
+            path = _Path(*(array[lead:] for array in led))
             kept = stop - start
             if stop < total:
                 between = np.flatnonzero(~scheme.continues(path.tags[: kept - MARGIN]))
                 kept = int(between[-1]) or kept
             yield _Path(*(array[:kept] for array in path))
-            start += kept
+            start, last = start + kept, path.tags[kept - 1 : kept]
 
 
 def favour_recall(emissions: Tensor, rare: np.ndarray, bias: float) -> Tensor:

@@ -78,8 +78,8 @@ def test_the_cached_path_gives_the_plain_paths_labels(oov, encoder, vector_width
 def test_windows_over_a_long_sequence_give_the_labels_of_the_whole(monkeypatch):
     monkeypatch.setattr(predictor, "BUDGET", 200)
     network = random_network(specs.WindowStudentSpec)
-    torch.nn.init.zeros_(network.teacher.crf.weights)  # A window starts as a sequence does.
-    network.teacher.output.bias.data[[1, 2, 3]] += 1.5  # Longer entities, for edges to fall in.
+    network.teacher.output.bias.data[[1, 3]] += 1.5  # Longer entities, for edges to fall in.
+    network.teacher.output.bias.data[[2, 6]] -= 1.5  # But none that outlasts a window.
     batch = make_batch([[row for sentence in samples.sentences(300, 1) for row in sentence]])
     found = Predictor(network)(batch, Decoding(student_ready=True, replace_below=1)).spans
     np.testing.assert_array_equal(found, plain_spans(network, batch, 1))
