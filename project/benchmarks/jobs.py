@@ -41,12 +41,23 @@ _NO_POOLING = {"components.pooled_memory.use_memory": False}
 _NO_WORDS = {"*.model.embed.word_width": 0, "*.model.oov": None}
 
 ABLATIONS = {
-    "no-word-dropout": Variant("No word dropout", {"*.model.embed.word_dropout": 0.0}),
+    "no-usage": Variant("No label counts or relatives", {"*.model.embed.usage_width": 0}),
+    "no-hiding": Variant(
+        "No hiding of words or n-grams",
+        {"*.model.embed.word_dropout": 0.0, "*.model.embed.ngram_dropout": 0.0},
+    ),
     "no-ngrams": Variant("No character n-grams", {"*.model.embed.ngram_width": 0}),
-    "no-ngram-dropout": Variant("No n-gram dropout", {"*.model.embed.ngram_dropout": 0.0}),
     "no-char-cnn": Variant("No character CNN", {"*.model.embed.char_filters": 0}),
-    "no-shape": Variant("No word shape", {"*.model.embed.shape_width": 0}),
     "no-average": Variant("No weight averaging", {"*.average": 0.0}),
+}
+AUGMENTERS = {
+    name.lower(): Variant(
+        title, {"corpora.train.augmenter": {"@augmenters": f"spacy_taskoov.{name}.v1"}}
+    )
+    for name, title in (
+        ("Case", "With case augmentation"),
+        ("Mentions", "With mention replacement"),
+    )
 }
 VARIANTS = {
     "": Variant("As it is"),
@@ -59,6 +70,7 @@ VARIANTS = {
     "tenth": Variant("First tenth of the articles", share=0.1),
     **{str(n): Variant(f"{n:,} sentences", sentences=n) for n in (100, 500, 2000)},
     **ABLATIONS,
+    **AUGMENTERS,
 }
 
 
@@ -103,6 +115,7 @@ class Grid:
 
 
 _ALL = ("default", *PEERS)
+_CHANGED = ("test", "lower", "upper", "swapped")
 _PAPER = Grid(
     _SMALL, [*METHODS], seeds=(0, 1, 2), views=(*Grid.views, "dev/all-oov", "test/all-oov")
 )
@@ -121,7 +134,8 @@ STUDIES = {
     "transformer": [Grid(("wnut17", "conll02-nl"), ["transformer"], ("", "no-pooling"))],
     "curves": [Grid(("twitter15", "ud-en-ewt"), _ALL, ("100", "500", "2000"), views=["test"])],
     "robustness": [
-        Grid(("twitter15", "conll02-nl"), _ALL, views=("test", "lower", "upper", "swapped"))
+        Grid(("twitter15", "conll02-nl"), _ALL, views=_CHANGED),
+        Grid(["twitter15"], ["default"], [*AUGMENTERS], views=("dev", *_CHANGED)),
     ],
     "articles": [Grid(["conll02-nl"], ["default"], views=("test", "articles"))],
     "distill": [

@@ -16,7 +16,7 @@ from benchmarks.figures import (
     spread,
     values,
 )
-from benchmarks.jobs import ABLATIONS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
+from benchmarks.jobs import ABLATIONS, AUGMENTERS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
 from benchmarks.results import Row
 from scripts.corpora import PINS, SAMPLE
 from spacy_taskoov.errors import check_choice
@@ -107,11 +107,12 @@ def _curves(f: Figures) -> Lines:
 
 
 def _texts(f: Figures, titles: dict[str, str]) -> Lines:
-    for corpus, system in product(_CORPORA, _SYSTEMS):
-        rows = f.rows(corpus, system)
+    for corpus, system, variant in product(_CORPORA, _SYSTEMS, ("", *AUGMENTERS)):
+        rows = f.rows(corpus, system, variant)
         cells = {title: number(score(rows, view, "all")) for view, title in titles.items()}
         if any(score(rows, view, "all") is not None for view in titles if view != "test"):
-            yield f"{corpus}, {name(system)}", cells
+            change = f" {VARIANTS[variant].title.lower()}" if variant else ""
+            yield f"{corpus}, {name(system)}{change}", cells
 
 
 def _distill(f: Figures) -> Lines:
