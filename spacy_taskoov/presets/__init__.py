@@ -17,6 +17,8 @@ PRESETS = ("default", "pieces", "memory", "transformer", "paper")
 BASELINES = ("random-unk", "single-unk", "lazaridou", "khodak", "schick", "akbik")
 COMPONENTS = {"ner": "ner", "pos": "tagger"}
 
+_ENGLISH_MODEL = "FacebookAI/roberta-base"
+_MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
 _STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within the next bounds.
 _BATCH_TOKENS = (200, 1000)
 _REVIEW_STEPS = (50, 1000)  # A review comes about once an epoch, within these bounds.
@@ -69,11 +71,9 @@ def _fragment(file: str, component: str) -> "Config":
 
 def _name_encoder_model(config: "Config", preset: str, model: str | None) -> None:
     """A fragment that uses a pretrained model reads its name from `paths.encoder_model`."""
-    from spacy_taskoov.presets.encoder_models import default_encoder_model
-
     if "encoder_model" in config["paths"]:
-        lang = config["nlp"]["lang"]
-        config["paths"]["encoder_model"] = model or default_encoder_model(preset, lang)
+        usual = _ENGLISH_MODEL if config["nlp"]["lang"] == "en" else _MULTILINGUAL_MODEL
+        config["paths"]["encoder_model"] = model or usual
     elif model:
         raise TaskoovError(
             f"The {preset} preset uses no pretrained model. Add --preset pieces or transformer."
