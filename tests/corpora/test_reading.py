@@ -33,6 +33,8 @@ def test_standard_input(read, monkeypatch):
         "Oda left.\n\n  Kim stayed, and Ana came.\n",
         "Oda left\nKim stayed\nAna came\n",
         "Oslo\nPorto\n",
+        "3 people went to the market in Porto on Monday\n",
+        "I met Oda\nI saw Ilse\nI like Porto\nI love Lisbon\n",
         "Yes, she said\nNo, he said\n",
         "Oslo, Norway\nPorto, Portugal\n",
         "[1] A note on and/or\n{name} wrote\n",

@@ -22,9 +22,8 @@ _Row = tuple[int, list[str]]
 
 
 def looks_like_conllu(head: list[str]) -> bool:
-    rows = [_split(line) for line in _plain(head) if line.strip() and not line.startswith("#")]
-    fitting = sum(len(row) in (10, 11) and bool(_ID.fullmatch(row[0])) for row in rows)
-    return fitting * 2 > len(rows) or _declared_columns(head) is not None
+    lines = [line for line in _plain(head) if line.strip() and not line.startswith("#")]
+    return sum(map(_is_row, lines)) * 2 > len(lines) or _declared_columns(head) is not None
 
 
 def read_conllu(source: Source) -> Iterator[Record]:
@@ -50,6 +49,14 @@ def read_conllu(source: Source) -> Iterator[Record]:
         record.upos = upos
         yield marks.stamp(record)
     reader.finish()
+
+
+def _is_row(line: str) -> bool:
+    """A sentence of ten words can start with a number too, but has no blank cell or HEAD."""
+    row = _split(line)
+    if len(row) not in (10, 11) or not _ID.fullmatch(row[0]):
+        return False
+    return "\t" in line or "_" in row or row[COLUMNS.index("head")].isdecimal()
 
 
 def _plain(head: list[str]) -> list[str]:

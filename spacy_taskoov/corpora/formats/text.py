@@ -34,7 +34,9 @@ def has_token_rows(source: Source, rows: list[list[str]]) -> bool:
         return False
     columns = list(zip(*filled, strict=True))
     shouted = all(cell == cell.upper() for row in filled for cell in row)
-    return any(map(_are_entity_tags, columns)) or (not shouted and any(map(_are_tags, columns)))
+    # Lines of text can all start with "I" or an acronym, so tags there need a full stop's row.
+    tagged = columns if any("." in row for row in filled) else columns[1:]
+    return any(map(_are_entity_tags, columns)) or (not shouted and any(map(_are_tags, tagged)))
 
 
 def _are_names(cells: list[str]) -> bool:
