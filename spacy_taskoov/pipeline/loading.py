@@ -16,7 +16,7 @@ def load_pipeline(model: str | Path) -> Language:
         return spacy.load(best if best.is_dir() else model)
     except TaskoovError:
         raise
-    except (OSError, ValueError, KeyError) as error:
+    except (OSError, ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
         raise TaskoovError(f"{model}: cannot be loaded as a pipeline. {error}") from error
 
 

@@ -10,6 +10,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
+from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
@@ -49,8 +50,11 @@ def prepare_trials(
         findings, options = Findings(), replace(reading, task=labeller.task)
         try:
             golds = list(read_docs(path, nlp, options, by_sentence=not raw, findings=findings))
-            examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
+            _check_lengths(nlp, golds, path)
             _check_labels(labeller, golds, path)
+            if labeller.prefix == "pos" and not findings.upos:
+                _copy_tags_to_pos(golds, path)
+            examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
         except TaskoovError as error:
             reasons.append(f"{labeller.name}: {error}" if len(labellers) > 1 else str(error))
         else:
@@ -90,6 +94,28 @@ def score_table(labeller: Labeller, scores: dict[str, Any]) -> Iterator[str]:
     yield line("By label", [titles[measure] for measure in "prf"])
     for label, row in by_label.items():
         yield line(label, [row[measure] for measure in "prf"])
+
+
+def _check_lengths(nlp: Language, golds: Sequence[Doc], path: Path) -> None:
+    """`nlp.evaluate` tokenizes each text to time it, even if it is given the tokens."""
+    longest = max((gold[-1].idx + len(gold[-1].text_with_ws) for gold in golds), default=0)
+    if longest > nlp.max_length:
+        raise TaskoovError(
+            f"{path}: one text has {longest:,} characters, more than the limit of "
+            f"{nlp.max_length:,}. Mark where sentences and documents end."
+        )
+
+
+def _copy_tags_to_pos(golds: Sequence[Doc], path: Path) -> None:
+    """For a tagger that writes only `pos_`. The readers fill that only from a column named UPOS."""
+    for gold in golds:
+        for token in gold:
+            if token.tag and token.tag_ not in UPOS_TAGS:
+                raise TaskoovError(
+                    f"{path}: {token.tag_!r} is not a Universal POS tag, and the tagger writes "
+                    "only those. Mend it, or name another column with --column."
+                )
+        gold.from_array(["POS"], gold.to_array("TAG"))  # type: ignore[arg-type]
 
 
 def _check_labels(labeller: Labeller, golds: Sequence[Doc], path: Path) -> None:

@@ -43,9 +43,26 @@ def test_each_labeller_is_scored_if_the_file_has_its_labels(
     assert "Not scored. tagger" in capsys.readouterr().err
 
 
+def test_a_tagger_of_pos_alone_is_scored_on_plain_columns(tagger_folder, tmp_path):
+    folder, file = tmp_path / "pos", tmp_path / "tags.conll"
+    spacy.load(tagger_folder, config={"components.tagger.attribute": "pos"}).to_disk(folder)
+    file.write_text("we PRON\nmet VERB\nOda PROPN\n. PUNCT\n")
+    found = scores(folder, file, "--report", tmp_path / "report.html")
+    assert found["pos_acc"] == scores(tagger_folder, file)["tag_acc"]
+    file.write_text("we PRON\nmet VERB\nOda NNP\n. PUNCT\n")
+    assert "'NNP' is not a Universal" in taskoov("evaluate", folder, file)
+
+
+def test_a_text_past_the_limit_is_refused(ner_folder, tmp_path):
+    file = tmp_path / "long.conll"
+    file.write_text("Oda B-PER\n" + f"{'a' * 1000} O\n" * 1000)
+    assert "limit of 1,000,000" in taskoov("evaluate", ner_folder, file)
+
+
 def test_faults_are_named(ner_folder, tagger_folder, conllu, tmp_path):
     before = conllu.read_bytes()
     assert "cannot be loaded" in taskoov("evaluate", tmp_path / "nothing", conllu)
+    assert "cannot be loaded" in taskoov("evaluate", "numpy", conllu)
     assert "missing.conll" in taskoov("evaluate", ner_folder, tmp_path / "missing.conll")
     assert "--task pos" in taskoov("evaluate", ner_folder, conllu, "--task", "pos")
     assert "--column" in taskoov("evaluate", tagger_folder, conllu, "--column", "XPOS")
