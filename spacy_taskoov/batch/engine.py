@@ -13,6 +13,7 @@ from spacy_taskoov.batch.passages import Document, make_documents
 from spacy_taskoov.batch.results import serialize
 from spacy_taskoov.batch.worker import Description, Tagged
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 
@@ -74,9 +75,8 @@ def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
 
 
 def _fingerprint(model: str, to: str) -> str:
-    folder = Path(model) / "model-best"
-    if not folder.is_dir():
-        folder = get_package_path(model) if is_package(model) else Path(model)
+    name = str(best_or_itself(model))
+    folder = get_package_path(name) if name == model and is_package(name) else Path(name)
     digest = sha256(f"{version('spacy-taskoov')} {version('spacy')} {to}".encode())
     is_pipeline = (folder / "meta.json").is_file()
     for file in sorted(folder.rglob("*")) if is_pipeline else ():

@@ -122,5 +122,3 @@ class Shards:
 def _store(path: Path, data: bytes) -> None:
     with replacing(path) as file:
         file.write(data)
-        file.flush()
-        os.fsync(file.fileno())  # After a power cut, a shard that has its name must be whole.

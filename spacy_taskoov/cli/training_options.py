@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import BEST
 from spacy_taskoov.presets import BASELINES, PRESETS
 
 if TYPE_CHECKING:
@@ -73,7 +74,6 @@ def run_and_report(run: "Run", data: "Data") -> None:
     from spacy_taskoov.corpora import ReadOptions
     from spacy_taskoov.pipeline.loading import load_pipeline
     from spacy_taskoov.report.evaluation import prepare_trials, run_trial, score_table
-    from spacy_taskoov.training.run import BEST
 
     best = run.output / BEST
     earlier = best.is_dir() and best.stat().st_ino

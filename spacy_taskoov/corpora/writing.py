@@ -5,7 +5,6 @@ gigabytes for a large corpus. This writes the same documented format, a zlib str
 map, from arrays spooled to disk.
 """
 
-import os
 import struct
 import tempfile
 import zlib
@@ -19,6 +18,7 @@ from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH, POS, SENT_START, TAG
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import replacing
 
 _ATTRIBUTES = [ORTH, *sorted([POS, TAG, ENT_IOB, ENT_TYPE, SENT_START])]
 _STRING_COLUMNS = [_ATTRIBUTES.index(attribute) for attribute in (ORTH, TAG, ENT_TYPE)]
@@ -33,7 +33,6 @@ def write_docbin(docs: Iterable[Doc], path: str | Path) -> None:
     if path.is_dir():
         raise TaskoovError(f"{path}: is a folder; expected the name of a .spacy file to write.")
     path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.{os.getpid()}.partial")
     with tempfile.TemporaryFile(dir=path.parent) as tokens:
         spool = _Spool(tokens)
         for doc in docs:
@@ -43,16 +42,10 @@ def write_docbin(docs: Iterable[Doc], path: str | Path) -> None:
                     f"{path}: would hold more than the limit of {MAX_TOKENS:,} tokens. Convert the "
                     "data in parts; spaCy reads a folder of .spacy files as one corpus."
                 )
-        try:
-            with partial.open("wb") as file:
-                packer = zlib.compressobj(level=1)
-                file.writelines(map(packer.compress, spool.message()))
-                file.write(packer.flush())
-                file.flush()
-                os.fsync(file.fileno())
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with replacing(path) as file:
+            packer = zlib.compressobj(level=1)
+            file.writelines(map(packer.compress, spool.message()))
+            file.write(packer.flush())
 
 
 class _Spool:

@@ -12,6 +12,7 @@ from spacy.util import load_model
 from thinc.api import Model
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
 from spacy_taskoov.models.labeller import initialize_inputs
 from spacy_taskoov.models.pieces import load_pieces
@@ -86,9 +87,8 @@ def find_memory(nlp: Language | None, name: str) -> PooledMemory | None:
 
 
 def _trained_network(pipeline: Path, name: str) -> Network:
-    best = Path(pipeline) / "model-best"
     try:
-        component: Any = load_model(best if best.is_dir() else pipeline).get_pipe(name)
+        component: Any = load_model(best_or_itself(pipeline)).get_pipe(name)
         return component.stages.shim.network
     except (OSError, KeyError, AttributeError) as error:
         raise TaskoovError(

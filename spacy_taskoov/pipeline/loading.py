@@ -6,14 +6,14 @@ import spacy
 from spacy.language import Language
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.pipeline.labeller import Labeller
 
 
 def load_pipeline(model: str | Path) -> Language:
     """An installed pipeline, a pipeline's folder, or the folder that `taskoov train` wrote."""
-    best = Path(model) / "model-best"
     try:
-        return spacy.load(best if best.is_dir() else model)
+        return spacy.load(best_or_itself(model))
     except TaskoovError:
         raise
     except (OSError, ValueError, KeyError, TypeError, AttributeError, ImportError) as error:

@@ -21,12 +21,11 @@ from spacy_taskoov.corpora.checks import check_data
 from spacy_taskoov.corpora.holdout import hold_out
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import replacing
+from spacy_taskoov.files import BEST, replacing
 from spacy_taskoov.presets import COMPONENTS, build_config
 from spacy_taskoov.training.checkpoints import Checkpoints
 from spacy_taskoov.training.overrides import check_config, check_keys, check_values, fit_reviews
 
-BEST = "model-best"
 _CONFIG = "config.cfg"
 _SPLITS = ("train", "dev")
 
