@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from spacy_taskoov.cli import training_options as flags
-from spacy_taskoov.cli.options import reads_labels
+from spacy_taskoov.cli.options import GpuId, Seed, reads_labels, use_gpu
 from spacy_taskoov.corpora import Findings, ReadOptions
 
 
@@ -37,9 +37,9 @@ def distill(
     ] = None,
     preset: flags.Preset = "default",
     encoder_model: flags.EncoderModel = None,
-    seed: flags.Seed = 0,
+    seed: Seed = 0,
     overwrite: flags.Overwrite = False,
-    gpu_id: flags.GpuId = -1,
+    gpu_id: GpuId = -1,
 ) -> None:
     """Have a slow pipeline label raw text, and train a fast one on that and the gold data.
 
@@ -54,7 +54,7 @@ def distill(
     if len(names) < 2:
         raise typer.BadParameter("expected MODEL and at least one TEXT.")
     text_reading = ReadOptions(None, format=text_format, encoding=reading.encoding)
-    flags.use_gpu(gpu_id)
+    use_gpu(gpu_id)
     nlp = load_pipeline(names[0])
     task = choose_task(find_layers(nlp, names[0]), task, names[0])
     run = Run(task=task, lang=nlp.lang or "xx", output=output, overrides=overrides, gpu_id=gpu_id)

@@ -6,8 +6,7 @@ from typing import Annotated, Any
 
 import typer
 
-from spacy_taskoov.cli.options import reads_labels
-from spacy_taskoov.cli.training_options import GpuId, use_gpu
+from spacy_taskoov.cli.options import GpuId, reads_labels, use_gpu
 from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import replacing

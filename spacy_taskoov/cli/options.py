@@ -1,4 +1,4 @@
-"""The options that say how a file is read, shared by every command that reads one."""
+"""The options that several commands share, above all those that say how a file is read."""
 
 import functools
 import inspect
@@ -20,6 +20,10 @@ Task = Annotated[
 ]
 Lang = Annotated[
     str, typer.Option(metavar="CODE", help="spaCy's code for the language, or xx for any.")
+]
+Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
+GpuId = Annotated[
+    int, typer.Option("--gpu-id", "-g", metavar="N", help="A GPU, or -1 for the CPU.")
 ]
 
 # For each field of ReadOptions but the task: the value's placeholder, and the help.
@@ -47,6 +51,16 @@ def blank_pipeline(lang: str) -> "Language":
         raise TaskoovError(
             f"--lang is {lang!r}, which spaCy cannot load; xx serves any language. {error}"
         ) from None
+
+
+def use_gpu(gpu_id: int) -> None:
+    if gpu_id >= 0:
+        from thinc.api import require_gpu
+
+        try:
+            require_gpu(gpu_id)
+        except ValueError as error:
+            raise TaskoovError(f"--gpu-id is {gpu_id}: {error}") from None
 
 
 def reads_labels(command: Callable[..., None]) -> Callable[..., None]:

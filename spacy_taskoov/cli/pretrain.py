@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.options import Lang, blank_pipeline
+from spacy_taskoov.cli.options import GpuId, Lang, Seed, blank_pipeline
 from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
@@ -25,9 +25,9 @@ def pretrain(
     ] = None,
     hidden_width: Annotated[int, typer.Option(help="LSTM units in each direction.")] = 256,
     epochs: Annotated[int, typer.Option(help="Passes over the text.")] = 1,
-    seed: Annotated[int, typer.Option(help="The random seed.")] = 0,
+    seed: Seed = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
-    gpu_id: Annotated[int, typer.Option(help="The GPU to use, or -1 for the CPU.")] = -1,
+    gpu_id: GpuId = -1,
 ) -> None:
     """Train a character language model on raw text, for the memory preset."""
     import torch

@@ -13,8 +13,7 @@ from spacy_taskoov.batch.chunks import Inputs
 from spacy_taskoov.batch.run import Totals, start, tag_chunks
 from spacy_taskoov.batch.shards import ERRORS, Shards, Stream
 from spacy_taskoov.batch.worker import OUTPUT_FORMATS, Job
-from spacy_taskoov.cli.options import reads_text
-from spacy_taskoov.cli.training_options import GpuId, use_gpu
+from spacy_taskoov.cli.options import GpuId, reads_text, use_gpu
 from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_choice
 

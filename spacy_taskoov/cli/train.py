@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from spacy_taskoov.cli import training_options as flags
-from spacy_taskoov.cli.options import Lang, Task, blank_pipeline, reads_labels
+from spacy_taskoov.cli.options import GpuId, Lang, Seed, Task, blank_pipeline, reads_labels, use_gpu
 from spacy_taskoov.corpora import ReadOptions
 
 
@@ -25,9 +25,9 @@ def train(
     lang: Lang = "xx",
     preset: flags.Preset = "default",
     encoder_model: flags.EncoderModel = None,
-    seed: flags.Seed = 0,
+    seed: Seed = 0,
     overwrite: flags.Overwrite = False,
-    gpu_id: flags.GpuId = -1,
+    gpu_id: GpuId = -1,
 ) -> None:
     """Train a tagger or an entity recognizer, and keep the best one in DIR/model-best.
 
@@ -51,7 +51,7 @@ def train(
     )
     blank = blank_pipeline(lang)
     run.check(overwrite=overwrite, inputs=[Path(path) for path in paths])
-    flags.use_gpu(gpu_id)
+    use_gpu(gpu_id)
     dev = Path(paths[1]) if len(paths) == 2 else None
     data = read_data(Path(paths[0]), dev, blank, reading, seed)
     typer.echo("\n".join(data.notes))

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST
 from spacy_taskoov.presets import BASELINES, PRESETS
 
@@ -30,11 +29,7 @@ EncoderModel = Annotated[
     str | None,
     typer.Option(metavar="NAME|DIR", help="The pretrained model for pieces or transformer."),
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in the folder.")]
-GpuId = Annotated[
-    int, typer.Option("--gpu-id", "-g", metavar="N", help="A GPU, or -1 for the CPU.")
-]
 
 
 def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
@@ -55,16 +50,6 @@ def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
         else:
             dotted += [argument, value]
     return files, parse_config_overrides(dotted)
-
-
-def use_gpu(gpu_id: int) -> None:
-    if gpu_id >= 0:
-        from thinc.api import require_gpu
-
-        try:
-            require_gpu(gpu_id)
-        except ValueError as error:
-            raise TaskoovError(f"--gpu-id is {gpu_id}: {error}") from None
 
 
 def run_and_report(run: "Run", data: "Data") -> None:

@@ -32,7 +32,6 @@ class Plan:
     def __post_init__(self) -> None:
         check_integer("--hidden-width", self.hidden_width, 1, MAX_HIDDEN_WIDTH)
         check_integer("--epochs", self.epochs, 1)
-        check_integer("--seed", self.seed, 0, 2**32 - 1)
 
 
 class Progress(NamedTuple):
