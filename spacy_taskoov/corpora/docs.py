@@ -17,7 +17,8 @@ if TYPE_CHECKING:
 
 # spaCy's values of ENT_IOB.
 MISSING, INSIDE, OUTSIDE, BEGIN = range(4)
-_NOT_A_START = 2**64 - 1  # SENT_START's -1.
+NOT_A_START = 2**64 - 1  # SENT_START's -1.
+GOLD_ATTRIBUTES: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
 
 
 def read_docs(
@@ -61,7 +62,7 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
         spaces = [space for sentence in sentences for space in sentence.spaces or ()]
     columns: dict[str, list[int]] = {"SENT_START": []}
     for sentence in sentences:
-        columns["SENT_START"] += [1] + [_NOT_A_START] * (len(sentence.words or ()) - 1)
+        columns["SENT_START"] += [1] + [NOT_A_START] * (len(sentence.words or ()) - 1)
     if task == "ner":
         columns["ENT_IOB"], columns["ENT_TYPE"] = _entity_columns(vocab, sentences)
     elif task == "pos":
@@ -95,3 +96,8 @@ def sentence_bounds(doc: "Doc") -> list[int]:
     """Where each sentence starts, and where the last one ends."""
     starts = (doc.to_array("SENT_START") == 1).nonzero()[0].tolist()
     return sorted({0, *starts, len(doc)})
+
+
+def known_spaces(doc: "Doc") -> list[bool] | None:
+    """The `spaces` for a copy of the Doc."""
+    return None if doc.has_unknown_spaces else doc.to_array("SPACY").astype(bool).tolist()

@@ -7,23 +7,20 @@ from typing import Any
 
 from spacy.tokens import Doc
 
-from spacy_taskoov.corpora.docs import sentence_bounds
-from spacy_taskoov.errors import TaskoovError, check_number
+from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces, sentence_bounds
+from spacy_taskoov.errors import TaskoovError
 
-_ATTRIBUTES: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
+_SHARE = 0.1
 
 
-def hold_out(
-    documents: Iterable[Doc], *, share: float = 0.1, seed: int = 0
-) -> tuple[list[Doc], list[Doc]]:
-    """Split gold documents into train and dev, with about `share` of the tokens in dev.
+def hold_out(documents: Iterable[Doc], *, seed: int = 0) -> tuple[list[Doc], list[Doc]]:
+    """Split gold documents into train and dev, with about a tenth of the tokens in dev.
 
     Documents stay whole and in order, and copies of one text go to the same side. A document too
     large to be held out is cut into runs of sentences first. Each side gets some of the labels.
     """
-    check_number("share", share, 0.001, 0.5)
     docs = [doc for doc in documents if len(doc)]
-    target = share * sum(map(len, docs))
+    target = _SHARE * sum(map(len, docs))
     if sum(len(doc) for doc in docs if len(doc) <= target) < 2 * target:
         docs = [run for doc in docs for run in _runs(doc, target / 4)]
     copies: dict[bytes, list[int]] = {}
@@ -83,9 +80,9 @@ def _slices(doc: Doc, bounds: list[int]) -> Iterator[Doc]:
         yield doc
         return
     words = doc.to_array("ORTH").tolist()
-    array: Any = doc.to_array(_ATTRIBUTES)
-    known = doc.to_array("SPACY").astype(bool).tolist()
+    array: Any = doc.to_array(GOLD_ATTRIBUTES)
+    known = known_spaces(doc)
     for start, end in pairwise(bounds):
-        spaces = None if doc.has_unknown_spaces else known[start:end]
+        spaces = known and known[start:end]
         piece = Doc(doc.vocab, words=words[start:end], spaces=spaces)
-        yield piece.from_array(_ATTRIBUTES, array[start:end])
+        yield piece.from_array(GOLD_ATTRIBUTES, array[start:end])

@@ -1,8 +1,7 @@
 """What the user can say about how a file is read."""
 
 import codecs
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 from spacy_taskoov.errors import TaskoovError, check_choice
 
@@ -55,7 +54,3 @@ class ReadOptions:
                 raise TaskoovError(
                     f"encoding is {self.encoding!r}; expected a name such as 'utf-8' or 'cp1250'."
                 ) from None
-
-    def to_config(self) -> dict[str, Any]:
-        """These options as arguments of the `spacy_taskoov.Corpus.v1` reader."""
-        return asdict(self) | {"labels": None if self.labels is None else list(self.labels)}

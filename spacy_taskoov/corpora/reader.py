@@ -10,7 +10,7 @@ from spacy.training import Example
 from spacy.util import logger, registry
 from spacy.vocab import Vocab
 
-from spacy_taskoov.corpora.docs import read_docs
+from spacy_taskoov.corpora.docs import known_spaces, read_docs
 from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.options import TASKS, ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_choice, check_flag, check_integer
@@ -57,8 +57,8 @@ def create_corpus(
 
 def make_example(gold: Doc) -> Example:
     """Pair a gold Doc with a Doc of its tokens and spaces alone."""
-    spaces = None if gold.has_unknown_spaces else gold.to_array("SPACY").astype(bool).tolist()
-    return Example(Doc(gold.vocab, words=gold.to_array("ORTH").tolist(), spaces=spaces), gold)
+    words = gold.to_array("ORTH").tolist()
+    return Example(Doc(gold.vocab, words=words, spaces=known_spaces(gold)), gold)
 
 
 class _Corpus:

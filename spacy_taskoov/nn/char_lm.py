@@ -8,6 +8,8 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spacy_taskoov.text.words import code_points
+
 MAX_ALPHABET = 2000
 _CHAR_WIDTH = 48
 _UNKNOWN = 0
@@ -47,14 +49,14 @@ class CharLM(nn.Module):
     after the space that precedes it.
     """
 
-    window = 1024  # Characters read at once, and in one batch.
+    window = 1024  # These three count characters.
     batch_size = 8192
     step = 16
 
     def __init__(self, *, alphabet: str, hidden_width: int) -> None:
         super().__init__()
         self.alphabet, self.hidden_width, self.width = alphabet, hidden_width, 2 * hidden_width
-        self._codes = _code_points(alphabet)
+        self._codes = code_points(alphabet)
         self.ahead = _Direction(characters=len(alphabet) + 1, hidden_width=hidden_width)
         self.behind = _Direction(characters=len(alphabet) + 1, hidden_width=hidden_width)
 
@@ -64,7 +66,7 @@ class CharLM(nn.Module):
 
     def ids(self, text: str) -> np.ndarray:
         """The id [characters] of each character."""
-        codes = _code_points(text)
+        codes = code_points(text)
         places = np.searchsorted(self._codes, codes).clip(max=len(self._codes) - 1)
         return np.where(self._codes[places] == codes, places + 1, _UNKNOWN)
 
@@ -112,7 +114,3 @@ class CharLM(nn.Module):
         # Padding comes last in reading order, so it cannot reach the states that are used.
         ids = self.ids("".join(line.ljust(length) for line in lines)).reshape(len(lines), length)
         return direction(torch.from_numpy(ids).T.to(self.device))
-
-
-def _code_points(text: str) -> np.ndarray:
-    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<u4")

@@ -7,9 +7,8 @@ from collections.abc import Callable, Iterable, Iterator
 
 from spacy_taskoov.errors import TaskoovError
 
-_PIECE = re.compile(
-    r"\S.{0,1999}(?!\S)|\S{2000}"
-)  # A long line is cut, between words if it can be.
+# A long line is cut, between words if it can be.
+_PIECE = re.compile(r"\S.{0,1999}(?!\S)|\S{2000}")
 _HELD_OUT_CHARACTERS = 100_000
 _FEWEST_LINES = 20
 

@@ -8,13 +8,12 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces
 from spacy_taskoov.pipeline.explaining import student_reach
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.report.evaluation import Trial, blank_example
 from spacy_taskoov.scoring import Match, match_entities, match_tags
-
-_GOLD: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
 
 
 class Variation(NamedTuple):
@@ -81,6 +80,5 @@ def _memories(nlp: Language) -> list[PooledMemory]:
 
 
 def _recased(gold: Doc, recase: Callable[[str], str]) -> Doc:
-    spaces = None if gold.has_unknown_spaces else gold.to_array("SPACY").astype(bool).tolist()
-    doc = Doc(gold.vocab, words=[recase(token.text) for token in gold], spaces=spaces)
-    return doc.from_array(_GOLD, gold.to_array(_GOLD))  # type: ignore[arg-type]
+    doc = Doc(gold.vocab, words=[recase(token.text) for token in gold], spaces=known_spaces(gold))
+    return doc.from_array(GOLD_ATTRIBUTES, gold.to_array(GOLD_ATTRIBUTES))  # type: ignore[arg-type]

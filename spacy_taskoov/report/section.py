@@ -40,7 +40,7 @@ class Card(NamedTuple):
 
 
 def build_section(nlp: Language, trial: Trial) -> dict[str, Any]:
-    """The values that templates/section.html names."""
+    """The values that the templates read from a section, as `s`."""
     labeller, labelled = trial.labeller, label_examples(nlp, trial.examples)
     matches, lengths = find_matches(labeller, labelled), [len(eg.reference) for eg in labelled]
     runs = [Variation("As it is", matches), *run_variations(nlp, trial)]

@@ -15,13 +15,13 @@ from spacy.tokens import Doc, Span
 from spacy.training import Example
 from spacy.util import registry
 
+from spacy_taskoov.corpora.docs import NOT_A_START
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import check_number
 from spacy_taskoov.pipeline.census import UNCOUNTED
 
 _COLUMNS = [ORTH, SPACY, SENT_START, TAG, POS, ENT_IOB, ENT_TYPE]
 _WORD, _SPACE, _START = range(3)
-_NOT_A_START = 2**64 - 1  # SENT_START's -1.
 
 
 @registry.augmenters("spacy_taskoov.Case.v1")
@@ -85,7 +85,7 @@ def _swap(rows: np.ndarray, spans: Sequence[Span], mentions: _Mentions) -> np.nd
     parts, done = [], 0
     for span in spans:
         new = mentions.draw(span.label)
-        new[:, _START] = _NOT_A_START
+        new[:, _START] = NOT_A_START
         new[0, _START], new[-1, _SPACE] = rows[span.start, _START], rows[span.end - 1, _SPACE]
         parts += [rows[done : span.start], new]
         done = span.end

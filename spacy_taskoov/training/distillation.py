@@ -5,14 +5,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, ORTH, POS, SENT_START, SPACY, TAG
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, ORTH, POS, SENT_START, TAG
 from spacy.language import Language
 from spacy.tokens import Doc
 from tqdm import tqdm
 
 from spacy_taskoov.batch.layers import Layers, entity_score, tag_score
 from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_corpus
-from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, make_doc, sentence_bounds
+from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, known_spaces, make_doc, sentence_bounds
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.errors import TaskoovError, check_choice
 from spacy_taskoov.text.words import shape
@@ -166,8 +166,7 @@ def open_likely_entities(docs: Sequence[Doc], gold: Sequence[Doc]) -> int:
 
 def _relabelled(doc: Doc, attributes: list[int], values: np.ndarray) -> Doc:
     """The Doc's tokens and sentences with these values, and none of the pipeline's vectors."""
-    spaces = None if doc.has_unknown_spaces else doc.to_array(SPACY).astype(bool).tolist()
-    bare = Doc(doc.vocab, words=doc.to_array(ORTH).tolist(), spaces=spaces)
+    bare = Doc(doc.vocab, words=doc.to_array(ORTH).tolist(), spaces=known_spaces(doc))
     table = np.column_stack([doc.to_array(SENT_START), values])
     return bare.from_array([SENT_START, *attributes], table)  # type: ignore[arg-type]
 
