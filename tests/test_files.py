@@ -18,7 +18,7 @@ def test_links_and_pipes_are_written_through(tmp_path):
     target, link, pipe = (tmp_path / name for name in ("target", "link", "pipe"))
     link.symlink_to(target)
     os.mkfifo(pipe)
-    with open(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
+    with os.fdopen(os.open(pipe, os.O_RDONLY | os.O_NONBLOCK), "rb") as reader:
         for path in (link, pipe):
             with replacing(path) as file:
                 file.write(b"new")

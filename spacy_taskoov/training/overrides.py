@@ -13,13 +13,7 @@ from spacy_taskoov.errors import TaskoovError, check_choice, check_integer, chec
 from spacy_taskoov.pipeline.loading import find_labellers
 
 _OPEN_SECTIONS = ("paths", "system", "training")  # spaCy would let a misspelt key pass in these.
-_LEAST = {
-    "eval_frequency": 1,
-    "accumulate_gradient": 1,
-    "max_steps": 0,
-    "max_epochs": 0,
-    "patience": 0,
-}
+_LEAST = {"eval_frequency": 1, "accumulate_gradient": 1, "max_steps": 0, "max_epochs": 0}
 _CONFIG_ERRORS = ValueError, TypeError, KeyError, AttributeError, ImportError, configparser.Error
 _REVIEWS = 10  # The fewest that a run of a set length gets.
 
@@ -72,7 +66,7 @@ def fit_reviews(config: Config, tokens: int) -> None:
 
 
 def _check_training(training: dict[str, Any], components: list[str]) -> None:
-    for key, least in _LEAST.items():
+    for key, least in {**_LEAST, "patience": 0}.items():
         check_integer(f"training.{key}", training[key], least)
     patience, between = training["patience"], training["eval_frequency"]
     if patience < between and (patience or not (training["max_steps"] or training["max_epochs"])):
