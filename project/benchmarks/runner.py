@@ -17,9 +17,10 @@ from filelock import FileLock, Timeout
 from benchmarks.data import Data, words_of
 from benchmarks.jobs import PEERS, Job
 from benchmarks.results import Results, Row, provenance
-from benchmarks.training import BEST, train_job
+from benchmarks.training import train_job
 from benchmarks.views import score_view
 from scripts.corpora import get_corpus
+from spacy_taskoov.files import BEST
 from spacy_taskoov.models.embedders.cache import FOLDER_VARIABLE
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.text.lexicon import Lexicon

@@ -19,9 +19,8 @@ from benchmarks.jobs import VARIANTS, Job
 from benchmarks.results import Row
 from scripts.commands import taskoov
 from spacy_taskoov.corpora.writing import write_docbin
+from spacy_taskoov.files import BEST
 from spacy_taskoov.presets import COMPONENTS
-
-BEST = "model-best"
 
 
 def train_job(
