@@ -129,10 +129,10 @@ STUDIES = {
     ],
     "memory": [
         Grid(("ncbi-disease", "conll02-nl"), ["memory"], ("", "no-pooling")),
-        Grid(["conll02-nl"], ["memory"], ("min", "max", "no-words", "no-words-no-pooling")),
+        Grid(["ncbi-disease"], ["memory"], ("min", "max", "no-words", "no-words-no-pooling")),
     ],
     "transformer": [Grid(("wnut17", "conll02-nl"), ["transformer"], ("", "no-pooling"))],
-    "curves": [Grid(("twitter15", "ud-en-ewt"), _ALL, ("100", "500", "2000"), views=["test"])],
+    "curves": [Grid(("twitter15", "ud-hu-szeged"), _ALL, ("100", "500", "2000"), views=["test"])],
     "robustness": [
         Grid(("twitter15", "conll02-nl"), _ALL, views=_CHANGED),
         Grid(["twitter15"], ["default"], [*AUGMENTERS], views=("dev", *_CHANGED)),

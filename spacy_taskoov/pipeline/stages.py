@@ -106,6 +106,8 @@ class Stages:
         if self._finished:
             return False
         self._reviews += 1
+        if self._reviews == 2:  # spaCy's first comes after one update. Those weights are not kept.
+            self._best = _NONE_YET
         candidate = trainer.averaged() if trainer else self.shim.network.clone()
         quality, served_quality = self._tune(candidate, dev, biases)
         improved = quality > self._best

@@ -84,3 +84,18 @@ def test_pieces_are_stored_with_the_model(corpus, tmp_path):
     assert "no input table" in train(corpus, tmp_path / "again", "pieces", *flags)
     (encoder / "tokenizer.json").unlink()
     assert "no tokenizer.json" in train(corpus, tmp_path / "again", "pieces", *flags)
+
+
+def test_a_strategy_that_only_gets_worse_leaves_the_model_no_worse_on_dev(corpus, tmp_path):
+    dev = samples.write_conll(tmp_path / "dev.conll", 60, seed=1)
+
+    def score(name, preset, *flags):
+        assert train(corpus, tmp_path / name, preset, dev, *flags) == 0
+        performance = spacy.load(tmp_path / name / "model-best").meta["performance"]
+        return performance["ents_f"] + performance["ents_oov_f"]
+
+    longer = ["--training.max_steps", 60, "--components.ner.teacher_steps", 60]
+    alone = score("teacher", "paper-random-unk", *longer)
+    reckless = ["--components.ner.rate_scale", 3000]
+    teacher = ["--initialize.components.ner.teacher", tmp_path / "teacher"]
+    assert score("both", "paper-khodak", *teacher, *reckless) >= alone > 0
