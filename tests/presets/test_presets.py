@@ -8,6 +8,8 @@ import spacy
 import torch
 from samples import taskoov
 
+from spacy_taskoov.nn.network import Decoding
+from spacy_taskoov.pipeline.stages import Stages
 from spacy_taskoov.presets import BASELINES, PRESETS, build_config
 
 SHORT = ["--training.max_steps", 12, "--training.eval_frequency", 3, "--training.batcher.size", 100]
@@ -86,16 +88,16 @@ def test_pieces_are_stored_with_the_model(corpus, tmp_path):
     assert "no tokenizer.json" in train(corpus, tmp_path / "again", "pieces", *flags)
 
 
-def test_a_strategy_that_only_gets_worse_leaves_the_model_no_worse_on_dev(corpus, tmp_path):
-    dev = samples.write_conll(tmp_path / "dev.conll", 60, seed=1)
+def test_the_saved_weights_are_ones_that_dev_judged(corpus, paper, tmp_path, monkeypatch):
+    judged = []
 
-    def score(name, preset, *flags):
-        assert train(corpus, tmp_path / name, preset, dev, *flags) == 0
-        performance = spacy.load(tmp_path / name / "model-best").meta["performance"]
-        return performance["ents_f"] + performance["ents_oov_f"]
+    def ever_worse(self, candidate, dev, biases):
+        judged.append(candidate)
+        candidate.decoding = Decoding(student_ready=True, recall_bias=float(len(judged)))
+        return 1 / len(judged), 1 / len(judged)
 
-    longer = ["--training.max_steps", 60, "--components.ner.teacher_steps", 60]
-    alone = score("teacher", "paper-random-unk", *longer)
-    reckless = ["--components.ner.rate_scale", 3000]
-    teacher = ["--initialize.components.ner.teacher", tmp_path / "teacher"]
-    assert score("both", "paper-khodak", *teacher, *reckless) >= alone > 0
+    monkeypatch.setattr(Stages, "_tune", ever_worse)
+    assert train(corpus, tmp_path, "paper", "--initialize.components.ner.teacher", paper) == 0
+    saved = network(tmp_path)
+    chosen = judged[int(saved.decoding.recall_bias) - 1]
+    torch.testing.assert_close(saved.state_dict(), chosen.state_dict(), atol=0, rtol=0)
