@@ -55,6 +55,6 @@ def preset_advice(train: Profile) -> Iterator[str]:
     if repeats >= _MANY_REPEATS:
         yield (
             f"Also try memory: {repeats:.0%} of the entities repeat an earlier one in their "
-            "document, which is what it uses."
+            "document, which is what it uses. Compare it with default, which is often ahead."
         )
     yield "Choose transformer if accuracy matters more than speed, and paper only for comparison."

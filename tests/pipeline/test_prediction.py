@@ -144,7 +144,8 @@ def test_any_script_and_a_very_long_token(nlp):
     assert all(token.tag_ and token.ent_iob_ and 0 < token._.tag_score <= 1 for token in doc)
 
 
-def test_a_book_with_no_sentence_marks_scores_like_its_sentences(ner_nlp):
+def test_a_book_with_no_sentence_marks_scores_like_its_sentences():
+    ner_nlp = samples.trained("ner", steps=250)  # The shared one has met few run-on sentences.
     (gold,) = samples.gold_docs(ner_nlp.vocab, 18_000, seed=1, per_doc=18_000)
     words = [token.text for token in gold]
     assert len(words) > 100_000
@@ -177,7 +178,9 @@ def test_random_weights_give_only_legal_entities(seed):
 
 def test_the_threshold_drops_the_less_sure_entities(ner_folder, ner_nlp):
     scored = [(s.text, s._.ent_score) for doc in ner_nlp.pipe(TEXTS) for s in doc.ents]
-    middle = float(np.median([score for _, score in scored]))
+    central = np.sort([score for _, score in scored])[len(scored) // 4 : -len(scored) // 4]
+    widest = np.diff(central).argmax()  # Far from any score, since their last digits vary.
+    middle = float(central[widest : widest + 2].mean())
     strict = spacy.load(ner_folder, config={"components.ner.threshold": middle})
     kept = [span.text for doc in strict.pipe(TEXTS) for span in doc.ents]
     assert kept == [text for text, score in scored if score >= middle]
