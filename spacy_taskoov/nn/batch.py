@@ -17,6 +17,7 @@ class Batch:
     lengths: np.ndarray  # [sequences]
     tags: np.ndarray  # [tokens]: the gold or preset tag id, or FREE.
     vectors: Tensor | None = None  # [tokens, width], from outside the network.
+    docs: np.ndarray | None = None  # [tokens]: the Doc's number, where no sequence spans two.
 
     def __len__(self) -> int:
         return len(self.index)
@@ -27,7 +28,8 @@ class Batch:
         used, index = np.unique(self.index[tokens], return_inverse=True)
         vectors = None if self.vectors is None else self.vectors[tokens]
         words = [self.words[i] for i in used.tolist()]
-        return Batch(words, index, lengths, self.tags[tokens], vectors)
+        docs = None if self.docs is None else self.docs[tokens]
+        return Batch(words, index, lengths, self.tags[tokens], vectors, docs)
 
     def by_use(self) -> tuple["Batch", np.ndarray]:
         """This batch with a word listed once for each tag that it has, and those [words] tags."""
@@ -37,7 +39,10 @@ class Batch:
         return replace(self, words=words, index=index), uses % stride + FREE
 
     def split(self, budget: int) -> Iterator["Batch"]:
-        """Runs of whole sequences within a token budget. A sequence over the budget goes alone."""
+        """Runs of whole sequences within a token budget. A sequence over the budget goes alone.
+
+        A Doc is cut only if it is over the budget, and then at the same places in any batch.
+        """
         if 0 < len(self) <= budget:
             yield self
             return
@@ -45,6 +50,10 @@ class Batch:
         first = start = 0
         while start < len(self):
             last = max(first + 1, int(np.searchsorted(stops, start + budget, side="right")))
+            if self.docs is not None and stops[last - 1] < len(self):
+                opening = np.searchsorted(self.docs, self.docs[stops[last - 1]])
+                if opening > start:
+                    last = int(np.searchsorted(stops, opening, side="right"))
             yield self.take(start, self.lengths[first:last])
             first, start = last, int(stops[last - 1])
 

@@ -2,6 +2,7 @@
 
 import copy
 from dataclasses import asdict, dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,27 +21,26 @@ from spacy_taskoov.text.schemes import SCHEMES, Scheme
 from spacy_taskoov.text.usage import Usage
 from spacy_taskoov.text.vocabulary import UNKNOWN, Spellings, Vocabulary
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # Version 1 has no `mention_weight`, and so reads as 0.
 TEACHER, STUDENT, DONE = STAGES = ("teacher", "student", "done")
 
 
 @dataclass(frozen=True)
 class Decoding:
-    """The choices made on dev for one set of weights."""
+    """How one set of weights predicts. All but `mention_weight` is chosen on dev."""
 
     student_ready: bool = False
     replace_below: int = 0  # The strategy replaces words seen fewer times than this.
     recall_bias: float = 0.0  # Taken from the score of O at rare words.
+    mention_weight: float = 0.0  # Of the labels at a rare word's other mentions in the Doc.
     calibration: Calibration = field(default_factory=Calibration)
 
-    def overruled(
-        self, replace_below: int | None = None, recall_bias: float | None = None
-    ) -> "Decoding":
+    def overruled(self, replace_below: int | None = None, **weights: float | None) -> "Decoding":
         """These choices with the user's own in their place. An untrained student stays off."""
         if replace_below is None or not self.student_ready:
             replace_below = self.replace_below
-        recall_bias = self.recall_bias if recall_bias is None else recall_bias
-        return replace(self, replace_below=replace_below, recall_bias=recall_bias)
+        given: dict[str, Any] = {key: value for key, value in weights.items() if value is not None}
+        return replace(self, replace_below=replace_below, **given)
 
 
 class Network(nn.Module):

@@ -1,6 +1,7 @@
 """Prediction: cached word features, bounded batches, and windows over long sequences."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch import Tensor
 
 from spacy_taskoov.nn.batch import Batch, rows
 from spacy_taskoov.nn.crf import restrict, span_probabilities
+from spacy_taskoov.nn.mentions import pool_mentions
 from spacy_taskoov.nn.network import Decoding, Network
 from spacy_taskoov.nn.oov import Context, Guess
 from spacy_taskoov.nn.word_cache import WordCache, WordRows
@@ -48,7 +50,7 @@ class Predictor:
                 paths.extend(self._windows(part, decoding))
             else:
                 emissions, rare = self.emissions(part, decoding.replace_below)
-                paths.append(self._decode(emissions, rare, part.tags, part.lengths, decoding))
+                paths.append(self._decode(emissions, rare, part, decoding))
         tags, steps, rare = map(np.concatenate, zip(*paths, strict=True))
         spans = self.network.scheme.spans(tags)
         raw = span_probabilities(steps, spans.starts, spans.stops)
@@ -72,6 +74,13 @@ class Predictor:
             projected.index_add_(0, where, change @ weight[:, : change.shape[1]].T)
         emissions = teacher.output(teacher.encoder.mix(projected, batch.lengths))
         return emissions, counts < OOV_BELOW
+
+    def adjust(
+        self, emissions: Tensor, rare: np.ndarray, batch: Batch, decoding: Decoding
+    ) -> Tensor:
+        """The emissions with the decoding's corrections at rare words."""
+        emissions = _favour_recall(emissions, rare, decoding.recall_bias)
+        return pool_mentions(emissions, rare, batch, self.network.scheme, decoding.mention_weight)
 
     @torch.no_grad()
     def guess(self, batch: Batch, hidden: np.ndarray) -> Guess:
@@ -102,19 +111,14 @@ class Predictor:
         return self.network.oov(context)
 
     def _decode(
-        self,
-        emissions: Tensor,
-        rare: np.ndarray,
-        preset: np.ndarray,
-        lengths: np.ndarray,
-        decoding: Decoding,
+        self, emissions: Tensor, rare: np.ndarray, batch: Batch, decoding: Decoding
     ) -> _Path:
-        emissions = favour_recall(emissions, rare, decoding.recall_bias)
-        if (preset != FREE).any():
-            emissions = restrict(emissions, self.network.scheme.permitted(preset))
+        emissions = self.adjust(emissions, rare, batch, decoding)
+        if (batch.tags != FREE).any():
+            emissions = restrict(emissions, self.network.scheme.permitted(batch.tags))
         crf = self.network.teacher.crf
-        tags = crf.best_path(emissions, lengths)
-        return _Path(tags, crf.probabilities(emissions, lengths, tags), rare)
+        tags = crf.best_path(emissions, batch.lengths)
+        return _Path(tags, crf.probabilities(emissions, batch.lengths, tags), rare)
 
     def _windows(self, batch: Batch, decoding: Decoding) -> Iterator[_Path]:
         """Label one long sequence. Each window starts between two spans of the one before."""
@@ -128,7 +132,7 @@ class Predictor:
             emissions, rare = self.emissions(window, decoding.replace_below)
             # The lead is decoded too, and held to end on the tag that was chosen there.
             preset = np.concatenate([np.full(lead - len(last), FREE), last, window.tags[lead:]])
-            led = self._decode(emissions, rare, preset, window.lengths, decoding)
+            led = self._decode(emissions, rare, replace(window, tags=preset), decoding)
             path = _Path(*(array[lead:] for array in led))
             kept = stop - start
             if stop < total:
@@ -138,7 +142,7 @@ class Predictor:
             start, last = start + kept, path.tags[kept - 1 : kept]
 
 
-def favour_recall(emissions: Tensor, rare: np.ndarray, bias: float) -> Tensor:
+def _favour_recall(emissions: Tensor, rare: np.ndarray, bias: float) -> Tensor:
     """Lower the score of O at rare words, which are entities more often than training shows."""
     if not bias:
         return emissions

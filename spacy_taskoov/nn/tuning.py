@@ -11,7 +11,7 @@ from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.calibration import Calibration
 from spacy_taskoov.nn.crf import span_probabilities
 from spacy_taskoov.nn.network import Decoding
-from spacy_taskoov.nn.predictor import BUDGET, Predictor, any_within, favour_recall
+from spacy_taskoov.nn.predictor import BUDGET, Predictor, any_within
 from spacy_taskoov.text.schemes import FREE, Spans
 
 THRESHOLDS = (1, 2, 5)
@@ -40,18 +40,19 @@ def tune(
     crf, scheme = predictor.network.teacher.crf, predictor.network.scheme
     gold = scheme.spans(dev.tags)
     parts = list(dev.split(BUDGET))
-    best = None
+    kept, best = predictor.network.decoding, None
     for threshold in thresholds:
         results = [predictor.emissions(part, threshold) for part in parts]
         emissions = torch.cat([emissions for emissions, _ in results])
         rare = np.concatenate([rare for _, rare in results])
         for bias in biases:
-            shifted = favour_recall(emissions, rare, bias)
+            decoding = replace(kept, replace_below=threshold, recall_bias=bias)
+            shifted = predictor.adjust(emissions, rare, dev, decoding)
             path = crf.best_path(shifted, dev.lengths)
             outcome = _judge(scheme.spans(path), path, dev.tags, rare)
             quality = _quality(outcome, any_within(rare, gold))
             if best is None or quality > best[0]:
-                best = quality, Decoding(False, threshold, bias), shifted, path, outcome
+                best = quality, decoding, shifted, path, outcome
     assert best is not None
     quality, decoding, shifted, path, (spans, judged, correct, rare) = best
     raw = span_probabilities(crf.probabilities(shifted, dev.lengths, path), *spans[:2])

@@ -59,4 +59,5 @@ def training_job(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> J
     if join and len(opens):
         opens[1:] &= torch.rand(len(opens) - 1).numpy() >= join
     lengths = sequence_lengths(opens, scheme.continues(tags), _WINDOW)
-    return Job(tokens, Batch(tokens.words, tokens.index, lengths, tags), {})
+    docs = None if join else tokens.owners(tokens.kept)
+    return Job(tokens, Batch(tokens.words, tokens.index, lengths, tags, docs=docs), {})

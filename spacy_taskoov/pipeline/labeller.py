@@ -33,6 +33,7 @@ from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
 
 _BEFORE = "taskoov_before_review_"
+_CHOICES = ("replace_below", "mention_weight")  # Settings that overrule what is stored.
 
 register_extensions()
 
@@ -51,13 +52,14 @@ class Labeller(Stored):
     prefix = ""  # Of the score keys.
     task = ""
     _fixed_labels: tuple[str, ...] = ()  # Written, but never learned.
+    _mention_weight = 0.0  # What a new network stores.
     _no_labels = ""  # What to say of training data that has none.
 
     def __init__(self, vocab: Vocab, model: Model, name: str, settings: Settings) -> None:
         if not isinstance(model, Model) or "spec" not in model.attrs:
             raise TaskoovError(f"{name}: model is {model!r}; expected spacy_taskoov.Labeller.v1.")
         self.vocab, self.model, self.name = vocab, model, name
-        self.cfg: dict[str, Any] = {"replace_below": settings.replace_below}
+        self.cfg: dict[str, Any] = {key: getattr(settings, key) for key in _CHOICES}
         self.scorer = self.score
         self.stages = Stages(get_shim(model), settings, keeps_best=not has_moving_input(model))
         self._census = Census()
@@ -135,6 +137,7 @@ class Labeller(Stored):
             self._census.count(gold.tokens, self._gold_tags(gold, scheme))
         uses = self._census.take()
         network = build_network(self.model, self.name, nlp, docs, uses, scheme, teacher)
+        network.decoding = network.decoding.overruled(mention_weight=self._mention_weight)
         shim = self.stages.shim
         shim.trainer = None
         shim.serve(network)
@@ -192,8 +195,8 @@ class Labeller(Stored):
         tags, breaks = self._preset_tags(tokens, scheme)
         opens = tokens.opens(tokens.sentence_starts | breaks)
         lengths = sequence_lengths(opens, scheme.continues(tags), None)
-        job = Job(tokens, Batch(tokens.words, tokens.index, lengths, tags), self._choices())
-        return Predicted(tokens, self.model.predict(job))
+        batch = Batch(tokens.words, tokens.index, lengths, tags, docs=tokens.owners(tokens.kept))
+        return Predicted(tokens, self.model.predict(Job(tokens, batch, self._choices())))
 
     def set_annotations(self, docs: Iterable[Doc], predicted: Predicted | None) -> None:
         if predicted is None:
@@ -263,7 +266,7 @@ class Labeller(Stored):
             raise TaskoovError(f"{self.name}: a label is {label!r}; expected a non-empty string.")
 
     def _choices(self) -> dict[str, Any]:
-        return {"replace_below": self.cfg["replace_below"]}
+        return {key: self.cfg[key] for key in _CHOICES}
 
     def _network(self) -> Network:
         self._require_network()

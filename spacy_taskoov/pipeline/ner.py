@@ -51,6 +51,7 @@ def make_ner(
     rate_scale: float,
     average: float,
     join_sentences: float,
+    mention_weight: float | None = None,
 ) -> "EntityLabeller":
     settings = Settings(
         replace_below=replace_below,
@@ -59,6 +60,7 @@ def make_ner(
         rate_scale=rate_scale,
         average=average,
         join_sentences=join_sentences,
+        mention_weight=mention_weight,
     )
     return EntityLabeller(
         nlp.vocab, model, name, settings, threshold=threshold, recall_bias=recall_bias
@@ -72,6 +74,7 @@ class EntityLabeller(Labeller):
     attributes = (ENT_IOB, ENT_TYPE)
     prefix = "ents"
     task = "ner"
+    _mention_weight = 2.0
     _no_labels = (
         "the training data has no entities. Check that the reference Docs have `ents`, and that "
         "their offsets fit the tokens."

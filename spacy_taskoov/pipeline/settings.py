@@ -15,10 +15,13 @@ class Settings:
     rate_scale: float = 3.0
     average: float = 0.995
     join_sentences: float = 0.25
+    mention_weight: float | None = None
 
     def __post_init__(self) -> None:
         if self.replace_below is not None:
             check_integer("replace_below", self.replace_below, 0)
+        if self.mention_weight is not None:
+            check_number("mention_weight", self.mention_weight, 0, 20)
         if self.teacher_steps is not None:
             check_integer("teacher_steps", self.teacher_steps, 1)
         check_integer("patience", self.patience, 1)

@@ -148,6 +148,7 @@ class Stages:
 
         They differ when the student is worse than none, and so stays off.
         """
+        network.decoding = network.decoding.overruled(mention_weight=self.settings.mention_weight)
         predictor, fixed = Predictor(network), self.settings.replace_below
         is_student = network.stage == STUDENT and network.oov is not None
         thresholds = (0,) if not is_student else THRESHOLDS if fixed is None else (fixed,)

@@ -51,6 +51,7 @@ def make_tagger(
     rate_scale: float,
     average: float,
     join_sentences: float,
+    mention_weight: float | None = None,
 ) -> "TagLabeller":
     settings = Settings(
         replace_below=replace_below,
@@ -59,6 +60,7 @@ def make_tagger(
         rate_scale=rate_scale,
         average=average,
         join_sentences=join_sentences,
+        mention_weight=mention_weight,
     )
     return TagLabeller(nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite)
 

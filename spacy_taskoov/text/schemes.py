@@ -54,6 +54,10 @@ class Scheme:
         """[tokens]: does the token share its span with the one before? No cut may fall there."""
         return np.zeros(len(tags), dtype=bool)
 
+    def kinds(self) -> np.ndarray:
+        """[tags]: a number below `size` that the tags of one label share."""
+        return np.arange(self.size)
+
     def spans(self, tags: np.ndarray) -> Spans:
         """What a legal tag sequence labels. Here every tagged token is a span."""
         starts = np.flatnonzero(tags != FREE)
@@ -78,6 +82,9 @@ class BiluoScheme(Scheme):
 
     def continues(self, tags: np.ndarray) -> np.ndarray:
         return self._has_role(tags, _INSIDE, _LAST)
+
+    def kinds(self) -> np.ndarray:
+        return (np.arange(self.size) + 3) // 4
 
     def spans(self, tags: np.ndarray) -> Spans:
         starts = np.flatnonzero(self._has_role(tags, _BEGIN, _UNIT))
