@@ -18,6 +18,7 @@ from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.scoring import SUBSETS
 
 SUBSET_NAMES = {"": "All", "iv": "In-vocabulary", "oov": "OOV", "unseen": "Unseen"}
+_READ_ONCE = "a pipe can be read for only one component. Choose it with --task, or give a file."
 
 
 class Trial(NamedTuple):
@@ -45,7 +46,10 @@ def prepare_trials(
     if not labellers:
         wanted = f" for --task {reading.task}" if reading.task else ""
         raise TaskoovError(f"The pipeline has no taskoov_ner or taskoov_tagger{wanted}.")
-    trials, reasons = [], []
+    trials, reasons = list[Trial](), list[str]()
+    if str(path) == "-" or path.is_fifo():
+        labellers, others = labellers[:1], labellers[1:]
+        reasons += (f"{other.name}: {_READ_ONCE}" for other in others)
     for labeller in labellers:
         findings, options = Findings(), replace(reading, task=labeller.task)
         try:

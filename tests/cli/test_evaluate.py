@@ -1,3 +1,4 @@
+import io
 import json
 import shutil
 
@@ -30,7 +31,7 @@ def test_the_scores_are_those_of_the_pipeline(ner_nlp, ner_folder, conllu, capsy
 
 
 def test_each_labeller_is_scored_if_the_file_has_its_labels(
-    ner_nlp, tagger_folder, conllu, tmp_path, capsys
+    ner_nlp, tagger_folder, conllu, tmp_path, capsys, monkeypatch
 ):
     both, folder = spacy.load(tagger_folder), tmp_path / "run" / "model-best"
     both.add_pipe("ner", source=ner_nlp)
@@ -41,6 +42,9 @@ def test_each_labeller_is_scored_if_the_file_has_its_labels(
     assert "ents_f" not in scores(folder, conllu, "--task", "pos")
     assert "tag_acc" not in scores(folder, samples.write_conll(tmp_path / "ner.conll", 20))
     assert "Not scored. tagger" in capsys.readouterr().err
+    monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(conllu.read_bytes())))
+    assert taskoov("evaluate", folder, "-") == 0
+    assert "Not scored. ner: a pipe can be read for only one" in capsys.readouterr().err
 
 
 def test_a_tagger_of_pos_alone_is_scored_on_plain_columns(tagger_folder, tmp_path):
