@@ -12,23 +12,26 @@ _BUDGET = 4096  # Tokens in one pass. A larger batch takes several passes, and s
 _LOSS_TOKENS = 20  # The loss is scaled to this many tokens, whatever the batch's size.
 _MAX_NORM = 5.0
 _AVERAGE_EVERY = 4
+_DECAYS_AN_EPOCH = 250  # With more steps than this in an epoch, each one decays the weights less.
 
 
 class Trainer:
     """Works on a copy of the network, so that prediction never sees weights in mid-change."""
 
-    def __init__(self, network: Network, *, average: float) -> None:
+    def __init__(self, network: Network, *, average: float, weight_decay: float = 0.0) -> None:
         self.network = network.clone().requires_grad_(False)
         self.steps = 0
-        self._decay = average
+        self._decay, self._weight_decay = average, weight_decay
+        self._corpus_tokens, self._step_tokens = network.vocabulary.lexicon.counts.total(), 0
         trained = _trained_part(self.network).requires_grad_(True).train()
         self._parameters: list[torch.Tensor] = list(trained.parameters())
         self._average = [parameter.detach().clone() for parameter in self._parameters]
-        self._optimizer = torch.optim.Adam([{"params": self._parameters}], fused=True)
+        self._optimizer = torch.optim.AdamW([{"params": self._parameters}], fused=True)
 
     def accumulate(self, batch: Batch) -> float:
         """Add the batch's gradients, those of its outside vectors included, and give its loss."""
         total = 0.0
+        self._step_tokens += len(batch)
         for part in batch.split(_BUDGET):
             loss = self.network(part)
             if loss.requires_grad:
@@ -41,7 +44,11 @@ class Trainer:
         gradients = [p.grad for p in self._parameters if p.grad is not None]
         if not gradients:
             return
-        self._optimizer.param_groups[0]["lr"] = learn_rate
+        share = min(1.0, _DECAYS_AN_EPOCH * self._step_tokens / max(self._corpus_tokens, 1))
+        self._optimizer.param_groups[0].update(
+            lr=learn_rate, weight_decay=self._weight_decay * share
+        )
+        self._step_tokens = 0
         norm = sum(float(g.ravel().dot(g.ravel())) for g in gradients) ** 0.5
         if norm > _MAX_NORM:
             torch._foreach_mul_(gradients, _MAX_NORM / norm)
@@ -69,8 +76,12 @@ class Trainer:
     @torch.no_grad()
     def grown(self, vocabulary: Vocabulary, scheme: Scheme) -> "Trainer":
         """Go on with more words and labels, keeping the average and the optimizer's moments."""
-        grown = Trainer(self.network.grown(vocabulary, scheme), average=self._decay)
-        grown.steps = self.steps
+        grown = Trainer(
+            self.network.grown(vocabulary, scheme),
+            average=self._decay,
+            weight_decay=self._weight_decay,
+        )
+        grown.steps, grown._step_tokens = self.steps, self._step_tokens
         for new_average, average in zip(grown._average, self._average, strict=True):
             fill_corner(new_average, average)
         for new, old in zip(grown._parameters, self._parameters, strict=True):

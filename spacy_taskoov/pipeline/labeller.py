@@ -141,7 +141,7 @@ class Labeller(Stored):
         shim = self.stages.shim
         shim.trainer = None
         shim.serve(network)
-        self.stages = self.stages.afresh(has_teacher=teacher is not None)
+        self.stages = self.stages.afresh(built=True, has_teacher=teacher is not None)
         self._watch, self._initialized = LabelWatch(self.name), True
         self._memory = find_memory(nlp, self.name)
         self._intern_labels()

@@ -10,10 +10,11 @@ from spacy_taskoov.nn.specs import BLOCKS, NetworkSpec
 @dataclass(frozen=True, kw_only=True)
 class Settings:
     replace_below: int | None = None
-    patience: int = 5
+    patience: int = 7
     teacher_steps: int | None = None
     rate_scale: float = 3.0
-    average: float = 0.995
+    average: float = 0.998
+    weight_decay: float = 0.2
     join_sentences: float = 0.25
     mention_weight: float | None = None
 
@@ -27,6 +28,7 @@ class Settings:
         check_integer("patience", self.patience, 1)
         check_number("rate_scale", self.rate_scale, 0)
         check_number("average", self.average, 0, 0.9999)
+        check_number("weight_decay", self.weight_decay, 0, 10)
         check_number("join_sentences", self.join_sentences, 0, 1)
 
 

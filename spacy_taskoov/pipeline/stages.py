@@ -40,12 +40,13 @@ class Stages:
         self._announced = self._time_is_short = self._finished = self._resting = False
         self._best = self._served = _NONE_YET
         self._reviews = self._waited = 0
+        self._untaught = False  # Are the teacher's weights new in this run?
         shim.rate_scale = settings.rate_scale
 
-    def afresh(self, *, has_teacher: bool = False) -> "Stages":
-        """For a network that was just built or loaded."""
+    def afresh(self, *, built: bool = False, has_teacher: bool = False) -> "Stages":
+        """For a network that was just `built`, or else loaded."""
         stages = Stages(self.shim, self.settings, keeps_best=self.keeps_best)
-        stages.teacher_is_frozen = has_teacher
+        stages.teacher_is_frozen, stages._untaught = has_teacher, built and not has_teacher
         return stages
 
     @property
@@ -177,12 +178,18 @@ class Stages:
         if self._resting and network.oov is not None:
             _switch_on_student(network)
         self.shim.serve(network)
+        # Decay would wear away what earlier data taught and the new data does not repeat.
+        decay = self.settings.weight_decay if self._untaught and stage == TEACHER else 0.0
+        self._untaught &= stage == TEACHER
         self.shim.trainer = (
-            None if self._resting else Trainer(network, average=self.settings.average)
+            None
+            if self._resting
+            else Trainer(network, average=self.settings.average, weight_decay=decay)
         )
 
     def _finish(self) -> None:
         self.shim.trainer, self._finished, self._resting = None, True, False
+        self._untaught = False
         self.shim.network.stage = DONE
 
 

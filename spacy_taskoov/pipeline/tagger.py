@@ -52,6 +52,7 @@ def make_tagger(
     average: float,
     join_sentences: float,
     mention_weight: float | None = None,
+    weight_decay: float = Settings.weight_decay,
 ) -> "TagLabeller":
     settings = Settings(
         replace_below=replace_below,
@@ -61,6 +62,7 @@ def make_tagger(
         average=average,
         join_sentences=join_sentences,
         mention_weight=mention_weight,
+        weight_decay=weight_decay,
     )
     return TagLabeller(nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite)
 

@@ -21,7 +21,7 @@ _ENGLISH_MODEL = "FacebookAI/roberta-base"
 _MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
 _STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within the next bounds.
 _BATCH_TOKENS = (200, 1000)
-_REVIEW_STEPS = (50, 1000)  # A review comes about once an epoch, within these bounds.
+_REVIEW_STEPS = (100, 1000)  # A review comes about once an epoch, within these bounds.
 
 
 def build_config(

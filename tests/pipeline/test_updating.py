@@ -249,3 +249,25 @@ def test_other_trained_components_are_left_untouched():
         assert samples.update(nlp, data, 2).keys() == {"taskoov_ner"}
     assert own.to_bytes(exclude=["vocab"]) == before
     assert nlp("Kalomi left .").has_annotation("TAG")
+
+
+def shrinkage(nlp, data):
+    """What one update does to the vector of a word that its example lacks."""
+    lexicon = nlp.get_pipe("ner").lexicon
+    row = 1 + list(lexicon.counts).index("visited")
+    before = network(nlp).teacher.words[row].norm().item()
+    nlp.update([next(example for example in data if "visited" not in example.text)])
+    return network(nlp).teacher.words[row].norm().item() / before
+
+
+@pytest.mark.parametrize("sentences", [100, 3000])
+def test_weights_decay_by_the_epoch_and_only_in_a_new_teacher(sentences, tmp_path):
+    nlp = samples.untrained("ner", weight_decay=2.0, rate_scale=10.0)
+    data = samples.examples(nlp, sentences)
+    nlp.initialize(lambda: data)
+    nlp.to_disk(tmp_path)
+    step = next(len(example) for example in data if "visited" not in example.text)
+    share = min(1, 250 * step / nlp.get_pipe("ner").lexicon.counts.total())
+    assert (share == 1) == (sentences == 100)
+    assert shrinkage(nlp, data) == pytest.approx(1 - 0.02 * share)
+    assert shrinkage(spacy.load(tmp_path), data) == 1
