@@ -116,6 +116,7 @@ class Grid:
 
 _ALL = ("default", *PEERS)
 _CHANGED = ("test", "lower", "upper", "swapped")
+_ARTICLES = [t + s for t in ("test", "marked", "articles") for s in ("", "/mentions-off")]
 _PAPER = Grid(
     _SMALL, [*METHODS], seeds=(0, 1, 2), views=(*Grid.views, "dev/all-oov", "test/all-oov")
 )
@@ -137,7 +138,7 @@ STUDIES = {
         Grid(("twitter15", "conll02-nl"), _ALL, views=_CHANGED),
         Grid(["twitter15"], ["default"], [*AUGMENTERS], views=("dev", *_CHANGED)),
     ],
-    "articles": [Grid(["conll02-nl"], ["default"], views=("test", "articles"))],
+    "articles": [Grid(["conll02-nl"], ["default"], views=_ARTICLES)],
     "distill": [
         Grid(["conll02-nl"], ("default", "transformer", "distilled"), ["tenth"], views=["test"])
     ],

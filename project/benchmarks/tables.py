@@ -106,13 +106,29 @@ def _curves(f: Figures) -> Lines:
         yield f"{corpus}, {VARIANTS[size].title}", cells
 
 
-def _texts(f: Figures, titles: dict[str, str]) -> Lines:
+def _robustness(f: Figures) -> Lines:
     for corpus, system, variant in product(_CORPORA, _SYSTEMS, ("", *AUGMENTERS)):
         rows = f.rows(corpus, system, variant)
-        cells = {title: number(score(rows, view, "all")) for view, title in titles.items()}
-        if any(score(rows, view, "all") is not None for view in titles if view != "test"):
+        cells = {title: number(score(rows, view, "all")) for view, title in _CHANGED.items()}
+        if any(score(rows, view, "all") is not None for view in _CHANGED if view != "test"):
             change = f" {VARIANTS[variant].title.lower()}" if variant else ""
             yield f"{corpus}, {name(system)}{change}", cells
+
+
+def _articles(f: Figures) -> Lines:
+    texts = {
+        "test": "By sentence",
+        "marked": "Articles",
+        "articles": "Articles, no sentence starts",
+    }
+    settings = {"/mentions-off": "`mention_weight` 0", "": "`default`"}
+    for corpus, (setting, label) in product(_CORPORA, settings.items()):
+        rows = f.rows(corpus, "default")
+        if score(rows, "articles") is not None:
+            yield (
+                f"{corpus}, {label}",
+                {title: pair(rows, t + setting) for t, title in texts.items()},
+            )
 
 
 def _distill(f: Figures) -> Lines:
@@ -204,8 +220,8 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "transformer": partial(_by_variant, system="transformer", variants=_POOLING, view="test"),
     "distill": _distill,
     "curves": _curves,
-    "robustness": partial(_texts, titles=_CHANGED),
-    "articles": partial(_texts, titles={"test": "By sentence", "articles": "Whole articles"}),
+    "robustness": _robustness,
+    "articles": _articles,
     "paper-oov": _oov_counts,
     "paper-pos": partial(_paper, task="pos"),
     "paper-ner": partial(_paper, task="ner"),

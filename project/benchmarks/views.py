@@ -1,6 +1,6 @@
 """The texts that a trained model is scored on, and the one scorer for every system.
 
-A view is a text's name and, after a slash, perhaps a setting of the student: "test/student-off".
+A view is a text's name and, after a slash, perhaps a change of setting: "test/student-off".
 """
 
 import random
@@ -19,7 +19,12 @@ from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.scoring import SUBSETS, Match, match_entities, match_tags, tally
 from spacy_taskoov.text.lexicon import OOV_BELOW, Lexicon
 
-REPLACE_BELOW = {"": None, "student-off": 0, "all-oov": OOV_BELOW}
+_SETTINGS: dict[str, dict[str, int]] = {
+    "": {},
+    "student-off": {"replace_below": 0},
+    "all-oov": {"replace_below": OOV_BELOW},
+    "mentions-off": {"mention_weight": 0},
+}
 _BINS = 10
 
 _TEXTS: dict[str, Callable[[Data, Lexicon], list[Doc]]] = {
@@ -29,13 +34,15 @@ _TEXTS: dict[str, Callable[[Data, Lexicon], list[Doc]]] = {
     "upper": lambda data, _: [_recase(doc, str.upper) for doc in data.sentences("test")],
     "swapped": lambda data, lexicon: swap_names(data.sentences("test"), lexicon),
     "articles": lambda data, _: data.documents("test"),
+    "marked": lambda data, _: data.documents("test"),  # With their sentence starts.
 }
 
 
 def score_view(nlp: Language, view: str, data: Data, lexicon: Lexicon) -> Row:
     """F1 or accuracy in percent, overall and by subset; gold counts; and calibration errors."""
-    text, _, student = view.partition("/")
-    examples = _predict(nlp, _TEXTS[text](data, lexicon), REPLACE_BELOW[student])
+    text, _, setting = view.partition("/")
+    golds = _TEXTS[text](data, lexicon)
+    examples = _predict(nlp, golds, _SETTINGS[setting], marked=text == "marked")
     is_ner = data.task == "ner"
     found = match_entities(examples, lexicon) if is_ner else match_tags(examples, lexicon, "TAG")
     subsets = {"all": list(found)}
@@ -43,7 +50,7 @@ def score_view(nlp: Language, view: str, data: Data, lexicon: Lexicon) -> Row:
         k: [m for m in subsets["all"] if holds(m.frequency)] for k, holds in SUBSETS.items()
     }
     scores: Row = {k: round(100 * tally(ms).fscore, 2) if ms else None for k, ms in subsets.items()}
-    if not student:
+    if not setting:
         for key in ("all", "oov"):
             scores[f"{key}_gold"] = sum(match.gold is not None for match in subsets[key])
             if is_ner and find_labellers(nlp):
@@ -84,12 +91,17 @@ def _recase(doc: Doc, change: Callable[[str], str]) -> Doc:
     return new.from_array(labels, doc.to_array(labels))  # type: ignore[arg-type]
 
 
-def _predict(nlp: Language, golds: Sequence[Doc], replace_below: int | None) -> list[Example]:
+def _predict(
+    nlp: Language, golds: Sequence[Doc], settings: dict[str, int], *, marked: bool
+) -> list[Example]:
     for labeller in find_labellers(nlp):
-        own = nlp.get_pipe_config(labeller.name)["replace_below"]
-        labeller.cfg["replace_below"] = own if replace_below is None else replace_below
-    docs = nlp.pipe(Doc(nlp.vocab, words=words_of(gold)) for gold in golds)
-    examples = [Example(doc, gold) for doc, gold in zip(docs, golds, strict=True)]
+        own = nlp.get_pipe_config(labeller.name)
+        labeller.cfg |= {key: own[key] for keys in _SETTINGS.values() for key in keys} | settings
+    docs = [Doc(nlp.vocab, words=words_of(gold)) for gold in golds]
+    if marked:
+        for doc, gold in zip(docs, golds, strict=True):
+            doc.from_array(["SENT_START"], gold.to_array("SENT_START"))  # type: ignore[arg-type]
+    examples = [Example(doc, gold) for doc, gold in zip(nlp.pipe(docs), golds, strict=True)]
     for _, component in nlp.pipeline:
         if isinstance(component, PooledMemory):
             component.score(examples)  # Takes this text out of the memory again.
