@@ -116,7 +116,8 @@ class Grid:
 
 _ALL = ("default", *PEERS)
 _CHANGED = ("test", "lower", "upper", "swapped")
-_ARTICLES = [t + s for t in ("test", "marked", "articles") for s in ("", "/mentions-off")]
+_TEXTS = ("test", "marked", "articles", "marked-dev")
+_ARTICLES = [text + setting for text in _TEXTS for setting in ("", "/mentions-off")]
 _PAPER = Grid(
     _SMALL, [*METHODS], seeds=(0, 1, 2), views=(*Grid.views, "dev/all-oov", "test/all-oov")
 )

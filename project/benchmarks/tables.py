@@ -120,6 +120,7 @@ def _articles(f: Figures) -> Lines:
         "test": "By sentence",
         "marked": "Articles",
         "articles": "Articles, no sentence starts",
+        "marked-dev": "Dev articles",
     }
     settings = {"/mentions-off": "`mention_weight` 0", "": "`default`"}
     for corpus, (setting, label) in product(_CORPORA, settings.items()):

@@ -35,6 +35,7 @@ _TEXTS: dict[str, Callable[[Data, Lexicon], list[Doc]]] = {
     "swapped": lambda data, lexicon: swap_names(data.sentences("test"), lexicon),
     "articles": lambda data, _: data.documents("test"),
     "marked": lambda data, _: data.documents("test"),  # With their sentence starts.
+    "marked-dev": lambda data, _: data.documents("dev"),
 }
 
 
@@ -42,7 +43,7 @@ def score_view(nlp: Language, view: str, data: Data, lexicon: Lexicon) -> Row:
     """F1 or accuracy in percent, overall and by subset; gold counts; and calibration errors."""
     text, _, setting = view.partition("/")
     golds = _TEXTS[text](data, lexicon)
-    examples = _predict(nlp, golds, _SETTINGS[setting], marked=text == "marked")
+    examples = _predict(nlp, golds, _SETTINGS[setting], marked=text.startswith("marked"))
     is_ner = data.task == "ner"
     found = match_entities(examples, lexicon) if is_ner else match_tags(examples, lexicon, "TAG")
     subsets = {"all": list(found)}
