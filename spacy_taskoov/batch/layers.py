@@ -1,4 +1,4 @@
-"""What a pipeline writes, and its scores, whether or not its components are ours."""
+"""What a pipeline writes, whether or not its components are ours."""
 
 from typing import NamedTuple
 
@@ -23,13 +23,3 @@ def find_layers(nlp: Language, name: str) -> Layers:
             f"{name}: sets neither entities nor tags. Its components are {nlp.pipe_names}."
         )
     return layers
-
-
-def entity_score(doc: Doc, start_char: int, end_char: int) -> float | None:
-    """`span._.ent_score`, read many times faster."""
-    return doc.user_data.get(("._.", "ent_score", start_char, end_char))  # type: ignore[call-overload]
-
-
-def tag_score(doc: Doc, start_char: int) -> float | None:
-    """`token._.tag_score`, read many times faster."""
-    return doc.user_data.get(("._.", "tag_score", start_char, None))  # type: ignore[call-overload]

@@ -8,14 +8,14 @@ from typing import Any
 
 from spacy.tokens import Doc, DocBin
 
-from spacy_taskoov.batch.layers import Layers, entity_score, tag_score
+from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.batch.passages import Document, Passage
 from spacy_taskoov.corpora import Record
+from spacy_taskoov.pipeline.extensions import entity_score, is_extension, tag_score
 
 Fields = dict[str, Any]
 
 _DIGITS = 4
-_EXTENSIONS = ("ent_score", "tag_score", "is_rare")
 _BREAKS = re.compile("[\t\n-\r\x1c-\x1e\x85\u2028\u2029]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
@@ -74,7 +74,7 @@ def _docbin(documents: Iterable[Document]) -> bytes:
     docbin = DocBin(store_user_data=True)
     for doc, passages in documents:
         # Components leave their vectors here too, which would dwarf the labels.
-        doc.user_data = {key: value for key, value in doc.user_data.items() if _is_ours(key)}
+        doc.user_data = {key: value for key, value in doc.user_data.items() if is_extension(key)}
         records = [
             _origin(record) | {"start": start, "end": start + len(text)}
             for record, start, text in passages
@@ -82,10 +82,6 @@ def _docbin(documents: Iterable[Document]) -> bytes:
         doc.user_data["records"] = [{k: _encodable(v) for k, v in r.items()} for r in records]
         docbin.add(doc)
     return docbin.to_bytes()
-
-
-def _is_ours(key: object) -> bool:
-    return isinstance(key, tuple) and key[0] == "._." and key[1] in _EXTENSIONS
 
 
 def _encodable(value: object) -> object:

@@ -1,22 +1,23 @@
-"""The labellers' custom attributes, written in bulk to the place where spaCy keeps them."""
+"""The labellers' custom attributes, read and written directly where spaCy keeps them."""
 
 from collections.abc import Iterable
 from itertools import repeat
 from typing import Any
 
 import numpy as np
-from spacy.tokens import Span, Token
+from spacy.tokens import Doc, Span, Token
 
 from spacy_taskoov.models.tokens import DocTokens
 
+_EXTENSIONS: dict[str, tuple[Any, Any]] = {
+    "is_rare": (Token, False),
+    "tag_score": (Token, None),
+    "ent_score": (Span, None),
+}
+
 
 def register_extensions() -> None:
-    defaults: list[tuple[Any, str, Any]] = [
-        (Token, "is_rare", False),
-        (Token, "tag_score", None),
-        (Span, "ent_score", None),
-    ]
-    for owner, name, default in defaults:
+    for name, (owner, default) in _EXTENSIONS.items():
         if not owner.has_extension(name):
             owner.set_extension(name, default=default)
 
@@ -38,3 +39,18 @@ def set_extension(
     for doc, start, stop in zip(tokens.docs, edges, edges[1:], strict=False):
         if start < stop:
             doc.user_data.update(items[start:stop])
+
+
+def entity_score(doc: Doc, start_char: int, end_char: int) -> float | None:
+    """`span._.ent_score`, read many times faster."""
+    return doc.user_data.get(("._.", "ent_score", start_char, end_char))  # type: ignore[call-overload]
+
+
+def tag_score(doc: Doc, start_char: int) -> float | None:
+    """`token._.tag_score`, read many times faster."""
+    return doc.user_data.get(("._.", "tag_score", start_char, None))  # type: ignore[call-overload]
+
+
+def is_extension(key: object) -> bool:
+    """Does this key of `doc.user_data` hold one of these attributes?"""
+    return isinstance(key, tuple) and key[0] == "._." and key[1] in _EXTENSIONS

@@ -10,11 +10,12 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from tqdm import tqdm
 
-from spacy_taskoov.batch.layers import Layers, entity_score, tag_score
+from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_corpus
 from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, known_spaces, make_doc, sentence_bounds
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.errors import TaskoovError, check_choice
+from spacy_taskoov.pipeline.extensions import entity_score, tag_score
 from spacy_taskoov.text.words import shape
 
 MAX_TOKENS = 5_000_000  # Training holds its corpus in memory.
