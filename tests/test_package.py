@@ -127,7 +127,7 @@ def test_a_packaged_pipeline_serves_a_new_process_and_its_workers(ner_nlp, tagge
     nlp.to_disk(work / "model")
     package(work / "model", work, name="tiny", version="1.0", create_sdist=False, silent=True)
     meta = json.loads((work / "en_tiny-1.0" / "meta.json").read_text())
-    assert any(re.match("spacy.taskoov", line) for line in meta["requirements"])
+    assert f"spacy-taskoov>={distribution('spacy-taskoov').version}" in meta["requirements"]
     offline = ["--no-index", "--no-deps", "--no-build-isolation", "--target", tmp_path]
     python("-m", "pip", "install", *offline, work / "en_tiny-1.0", cwd=tmp_path)
     shutil.rmtree(work)

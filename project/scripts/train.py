@@ -23,8 +23,6 @@ def main(fetched: str, converted: str, output: str, preset: str, seed: str) -> N
     nlp = _join([Path(output, task, "model-best") for task in corpus.tasks])
     name = f"taskoov_{corpus.name}" + ("" if preset == "default" else f"_{preset}")
     nlp.meta["name"] = name.replace("-", "_").lower()
-    if preset == "transformer":
-        nlp.meta["requirements"] = ["spacy-transformers"]
     shutil.rmtree(Path(output, "pipeline"), ignore_errors=True)
     nlp.to_disk(Path(output, "pipeline"))
 

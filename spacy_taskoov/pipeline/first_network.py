@@ -19,6 +19,7 @@ from spacy_taskoov.models.pieces import load_pieces
 from spacy_taskoov.nn.network import STUDENT, Network
 from spacy_taskoov.nn.specs import EmbedSpec
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
+from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.text.schemes import Scheme
 from spacy_taskoov.text.vocabulary import Uses, Vocabulary
 
@@ -35,6 +36,7 @@ def build_network(
     """A fresh network, or a fresh OOV strategy on the teacher of the pipeline at `teacher`."""
     spec = model.attrs["spec"]
     load_frozen_transformers(nlp)
+    list_requirement(nlp, model)
     memory = find_memory(nlp, name)
     vector_width = initialize_inputs(model, docs, memory.width if memory else 0)
     if teacher is None:

@@ -24,6 +24,7 @@ from spacy_taskoov.models.embedders import char_lm  # noqa: F401  (registers the
 from spacy_taskoov.models.embedders.frozen import chunks, spread, words_of
 from spacy_taskoov.models.embedders.reader import Reader
 from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
+from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.stored import Stored
 
 if not Doc.has_extension("pooled_vectors"):
@@ -139,6 +140,7 @@ class PooledMemory(Stored):
         if not docs:
             raise TaskoovError(f"The examples for {self.name!r} hold no words. Check the corpus.")
         load_frozen_transformers(nlp)
+        list_requirement(nlp, self.model)
         reader = Reader(self.model)
         width = reader.initialize(docs)
         memory = Memory(width, self._settings, reader.own.fingerprint if reader.own else "")

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import torch
-from tokenizers import Tokenizer
 from torch import Tensor
 
 _WINDOW = 256
@@ -21,6 +20,8 @@ class SubwordEncoder:
 
     def __init__(self, *, network: Any, tokenizer: str, unknown: int) -> None:
         """`tokenizer` is the JSON of a `tokenizers.Tokenizer`."""
+        from tokenizers import Tokenizer
+
         if getattr(network, "pooler", None) is not None:
             network.pooler = None
         self.network = network.eval().requires_grad_(False)

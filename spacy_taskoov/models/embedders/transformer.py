@@ -16,6 +16,8 @@ from spacy_taskoov.models.embedders.cache import Cache
 from spacy_taskoov.models.embedders.frozen import Embedder, Words, frozen_embedder
 from spacy_taskoov.models.embedders.subword_encoder import SubwordEncoder
 
+TRANSFORMER_KIND = "transformer embedder"
+
 
 @registry.architectures("spacy_taskoov.FrozenTransformer.v1")
 def build_frozen_transformer(
@@ -61,7 +63,7 @@ class _Recipe:
     name: str
     layers: int | None
     precision: str
-    kind: str = "transformer embedder"
+    kind: str = TRANSFORMER_KIND
 
     def build(self, texts: Sequence[Words], cache: Cache, device: torch.device) -> SubwordEncoder:
         name = self.name

@@ -1,11 +1,13 @@
 import importlib.util
 import pickle
+from importlib.metadata import version
 
 import numpy as np
 import pytest
 import spacy
 import torch
 from memory_samples import ENCODER, memory_pipeline, require_encoder, sentences
+from spacy.cli.package import get_meta
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
@@ -92,6 +94,15 @@ def test_a_saved_pipeline_holds_the_lower_layers_and_needs_no_hub_or_pickle(tmp_
     loaded = spacy.load(tmp_path, config={"components.pooled_memory.model.name": "/gone"})
     for other in (loaded, copy):
         np.testing.assert_allclose(other("Kalo met Quorvane")._.pooled_vectors, expected, atol=1e-5)
+
+
+def test_only_a_pipeline_with_a_transformer_asks_for_the_extra(tmp_path):
+    require_encoder()
+    nlp, _ = memory_pipeline(sentences(10), {**MODEL, "layers": 1, "width": 16})
+    nlp.to_disk(tmp_path)
+    floor = f">={version('spacy-taskoov')}"
+    assert get_meta(tmp_path, nlp.meta)["requirements"] == [f"spacy-taskoov[transformers]{floor}"]
+    assert memory_pipeline()[0].meta["requirements"] == [f"spacy-taskoov{floor}"]
 
 
 def test_bad_settings_and_models_are_refused(tmp_path):
