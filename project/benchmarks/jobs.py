@@ -18,7 +18,7 @@ METHODS = {
     "paper-akbik": "Akbik et al.",
     "paper": "Task-trained student",
 }
-_ON_SHARED_TEACHER = ("paper-lazaridou", "paper-khodak", "paper-schick", "paper")
+SHARED_TEACHER = ("paper-random-unk", "paper-lazaridou", "paper-khodak", "paper-schick", "paper")
 
 NER = ("conll02-es", "conll02-nl", "twitter15", "wnut17", "ncbi-disease")
 CORPORA = (*NER, "rit-pos", "ud-hu-szeged", "ud-en-ewt", "ud-ro-rrt")
@@ -62,6 +62,7 @@ AUGMENTERS = {
 VARIANTS = {
     "": Variant("As it is"),
     "cnn": Variant("CNN encoder", _CNN),
+    "unit-scale": Variant("`word_scale` 1", {"*.model.embed.word_scale": 1.0}),
     "no-pooling": Variant("No pooling", _NO_POOLING),
     "min": Variant("Min pooling", {"components.pooled_memory.pooling": "min"}),
     "max": Variant("Max pooling", {"components.pooled_memory.pooling": "max"}),
@@ -92,8 +93,8 @@ class Job(NamedTuple):
     @property
     def parent(self) -> "Job | None":
         """The job whose model this one is trained from."""
-        if self.system in _ON_SHARED_TEACHER:
-            return self._replace(system="paper-random-unk")
+        if self.system in SHARED_TEACHER[1:]:
+            return self._replace(system=SHARED_TEACHER[0])
         return self._replace(system="transformer") if self.system == "distilled" else None
 
 
@@ -128,6 +129,15 @@ STUDIES = {
     "paper": [_PAPER, replace(_PAPER, corpora=PAPER_CORPORA[2:], seeds=(0,))],
     "paper-cnn": [
         replace(_PAPER, systems=[m for m in METHODS if m != "paper-akbik"], variants=["cnn"])
+    ],
+    "paper-scale": [
+        replace(
+            _PAPER,
+            corpora=("twitter15", "conll02-es"),
+            systems=SHARED_TEACHER,
+            variants=["unit-scale"],
+            seeds=(0,),
+        )
     ],
     "memory": [
         Grid(("ncbi-disease", "conll02-nl"), ["memory"], ("", "no-pooling")),

@@ -100,6 +100,17 @@ def _paper(f: Figures, task: str, setting: str = "") -> Lines:
         yield f"{'CNN' if variant else 'BiLSTM'}, {METHODS[method]}", cells
 
 
+def _paper_scale(f: Figures) -> Lines:
+    columns = {"dev": "Dev", "test": "Test", "test/all-oov": "Test, every OOV word replaced"}
+    for corpus, method in product(PAPER_CORPORA, METHODS):
+        rows = f.rows(corpus, method, "unit-scale")
+        cells = {
+            title: beside(spread(rows, view), f.published(view.partition("/")[0], corpus, method))
+            for view, title in columns.items()
+        }
+        yield f"{corpus}, {METHODS[method]}", cells
+
+
 def _curves(f: Figures) -> Lines:
     for corpus, size in product(_CORPORA, ("100", "500", "2000")):
         cells = {name(system): pair(f.rows(corpus, system, size)) for system in _SYSTEMS}
@@ -228,6 +239,7 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "paper-ner": partial(_paper, task="ner"),
     "paper-pos-all-oov": partial(_paper, task="pos", setting="/all-oov"),
     "paper-ner-all-oov": partial(_paper, task="ner", setting="/all-oov"),
+    "paper-scale": _paper_scale,
     "speed": _speed,
     "time-to-spacy": _time_to_spacy,
     "scaling": _scaling,

@@ -21,7 +21,7 @@ from spacy_taskoov.text.schemes import SCHEMES, Scheme
 from spacy_taskoov.text.usage import Usage
 from spacy_taskoov.text.vocabulary import UNKNOWN, Spellings, Vocabulary
 
-FORMAT_VERSION = 2  # Version 1 has no `mention_weight`, and so reads as 0.
+FORMAT_VERSION = 2  # Version 1 has no `mention_weight` or `word_scale`, and takes their defaults.
 TEACHER, STUDENT, DONE = STAGES = ("teacher", "student", "done")
 
 

@@ -23,6 +23,7 @@ class EmbedSpec:
     """What the teacher knows of a word by itself. A width of 0 leaves that feature out."""
 
     word_width: int = 50
+    word_scale: float = 0.1
     word_dropout: float = 30.0
     min_count: int = 1
     shape_width: int = 16
@@ -40,6 +41,7 @@ class EmbedSpec:
         _check_widths(self, 0, "word_width", "shape_width", "char_filters", "ngram_width")
         _check_widths(self, 0, "usage_width")
         _check_widths(self, 1, "char_width", "pieces_width")
+        check_number("word_scale", self.word_scale, 0, 10)
         check_number("word_dropout", self.word_dropout, 0)
         check_integer("min_count", self.min_count, 1)
         check_integer("ngram_length", self.ngram_length, 1, 8)

@@ -30,7 +30,9 @@ class Teacher(nn.Module):
     ) -> None:
         super().__init__()
         self.embed = spec.embed
-        self.words = table(len(vocabulary.lexicon) + 1, spec.embed.word_width, 0.1)
+        self.words = table(
+            len(vocabulary.lexicon) + 1, spec.embed.word_width, spec.embed.word_scale
+        )
         self.spelling = Spelling(
             spec=spec.embed, vocabulary=vocabulary, tags=scheme.size, pieces=pieces
         )

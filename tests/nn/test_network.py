@@ -105,3 +105,12 @@ def test_calibration_recovers_the_true_rates_for_rare_and_common_words():
     assert np.abs(calibration(raw, rare) - true).max() < 0.02
     nothing = Calibration.fit(raw[:0], rare[:0], rare[:0])
     assert nothing(raw, rare) == pytest.approx(raw)
+
+
+@pytest.mark.parametrize("scale", [0.1, 1.0])
+def test_word_vectors_start_at_the_given_scale(scale):
+    known = random_network(specs.ContextMeanSpec)
+    spec = specs.NetworkSpec(embed=specs.EmbedSpec(word_scale=scale))
+    network = Network(spec=spec, vocabulary=known.vocabulary, scheme=known.scheme)
+    assert network.teacher.words.std().item() == pytest.approx(scale, rel=0.1)
+    assert Network.from_bytes(network.to_bytes()).spec.embed.word_scale == scale
