@@ -22,6 +22,7 @@ SOURCE = Path(spacy_taskoov.__file__).parent
 LAYERS = [
     ["errors", "files"],
     ["kernels", "text"],
+    ["tasks"],
     ["nn", "memory"],
     ["models", "scoring"],
     ["pipeline"],

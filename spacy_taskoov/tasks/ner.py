@@ -1,0 +1,17 @@
+"""Named entities, which do not overlap."""
+
+from spacy_taskoov.tasks.task import Task
+from spacy_taskoov.text.schemes import BiluoScheme
+
+NER = Task(
+    name="ner",
+    component="ner",
+    items="entities",
+    labels_spans=True,
+    scheme=BiluoScheme,
+    attributes=("ENT_IOB", "ENT_TYPE"),
+    label_attribute="ENT_TYPE",
+    score_prefixes=("ents",),
+    measures=("p", "r", "f"),
+    least_known=0.0,
+)

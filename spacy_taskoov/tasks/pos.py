@@ -1,0 +1,17 @@
+"""Part-of-speech tags, or any other single tag for each token."""
+
+from spacy_taskoov.tasks.task import Task
+from spacy_taskoov.text.schemes import Scheme
+
+POS = Task(
+    name="pos",
+    component="tagger",
+    items="tags",
+    labels_spans=False,
+    scheme=Scheme,
+    attributes=("TAG", "POS"),
+    label_attribute="TAG",
+    score_prefixes=("tag", "pos"),
+    measures=("acc",),
+    least_known=0.5,  # Two different tag sets often share a few names.
+)

@@ -1,0 +1,30 @@
+"""What a task says about itself, so that no other code has to ask for its name."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from spacy_taskoov.text.schemes import Scheme
+
+
+@dataclass(frozen=True, kw_only=True)
+class Task:
+    """A kind of labelling. No field has a default, so a new task has to answer every question."""
+
+    name: str  # As in `--task`.
+    component: str  # Its name in a pipeline that we build. The factory is `taskoov_<component>`.
+    items: str  # What messages call the things that it labels.
+    labels_spans: bool  # Do labels lie on stretches of tokens? If not, every token has one.
+    scheme: type[Scheme]
+    attributes: tuple[str, ...]  # The token attributes that gold Docs hold.
+    label_attribute: str  # The one of those that holds the label.
+    score_prefixes: tuple[str, ...]  # How its score keys can start. The first is the usual one.
+    measures: tuple[str, ...]  # How its score keys end. The last is the main one.
+    least_known: float  # A file fits a model if the model knows more than this share of its labels.
+
+    @property
+    def factory(self) -> str:
+        return f"taskoov_{self.component}"
+
+    def labels_fit(self, found: Sequence[object], known: Collection[object]) -> bool:
+        """Are these labels, one for each labelled token, from the same set as the `known` ones?"""
+        return sum(label in known for label in found) > self.least_known * len(found)
