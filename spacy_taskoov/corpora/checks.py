@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.profile import Profile
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.tasks import get_task
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -29,17 +30,17 @@ def check_data(train: Iterable["Doc"], dev: Iterable["Doc"] | None, task: str) -
 
 def find_faults(train: Profile, dev: Profile | None) -> list[str]:
     faults = []
-    items = "entities" if train.task == "ner" else "tags"
+    items = train.task.items
     for name, profile, use in (("training", train, "learn"), ("dev", dev, "score")):
         if profile is not None and not profile.items:
             advice = "Check that --task and --column name the labels you mean"
-            if profile.unlabelled and train.task == "ner":
+            if profile.unlabelled and train.task.labels_spans:
                 advice += ", and that the spans' offsets fit the tokens (see --misaligned)"
             faults.append(
                 f"The {name} data has no {items} in its {profile.tokens:,} tokens, so there is "
                 f"nothing to {use}. {advice}."
             )
-    if train.task == "ner" and train.items and train.unlabelled and not train.outside:
+    if train.task.labels_spans and train.items and train.unlabelled and not train.outside:
         faults.append(
             f"No training token is labelled as outside an entity, and {train.unlabelled:,} have no "
             "label, so the model would take every word for an entity. If an empty tag means O in "
@@ -56,13 +57,13 @@ def find_warnings(train: Profile, dev: Profile | None) -> list[str]:
     warnings += (
         f"The label {rare!r} ({labels[rare]:,}) may be a misspelling of {usual!r} "
         f"({labels[usual]:,}). They are learned as two labels."
-        for rare, usual in similar_labels(labels, train.task)
+        for rare, usual in similar_labels(labels, train.task.name)
     )
     return warnings
 
 
 def _training_warnings(train: Profile) -> Iterator[str]:
-    if train.task == "ner" and 0 < train.items < _FEW_ENTITIES:
+    if train.task.labels_spans and 0 < train.items < _FEW_ENTITIES:
         yield f"The training data has only {train.items} entities; expect a weak model."
     if len(train.labels) > _MANY_LABELS:
         yield (
@@ -107,7 +108,7 @@ def similar_labels(labels: Counter[str], task: str) -> Iterator[tuple[str, str]]
             a, b = _letters(rare), _letters(usual)
             if not a or not b:
                 continue
-            if task == "ner":
+            if get_task(task).labels_spans:
                 alike = _is_slip(a, b) or _SHORT.get(a, a) == _SHORT.get(b, b)
             else:
                 outnumbered = labels[rare] <= 3 and labels[usual] >= 50 * labels[rare]

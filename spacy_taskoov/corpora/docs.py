@@ -9,6 +9,7 @@ from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.sentences import documents, tokenized
+from spacy_taskoov.tasks import get_task
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -63,12 +64,13 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
     columns: dict[str, list[int]] = {"SENT_START": []}
     for sentence in sentences:
         columns["SENT_START"] += [1] + [NOT_A_START] * (len(sentence.words or ()) - 1)
-    if task == "ner":
+    target = get_task(task) if task else None
+    if target and target.labels_spans:
         columns["ENT_IOB"], columns["ENT_TYPE"] = _entity_columns(vocab, sentences)
-    elif task == "pos":
+    elif target:
         tags = [tag for sentence in sentences for tag in sentence.tags or ()]
         ids = {tag: vocab.strings.add(tag or "") for tag in set(tags)}
-        columns["TAG"] = [ids[tag] for tag in tags]
+        columns[target.label_attribute] = [ids[tag] for tag in tags]
         if all(sentence.upos for sentence in sentences):
             columns["POS"] = columns["TAG"]  # UPOS names are symbols, whose ids are the POS values.
     array: Any = numpy.array(list(columns.values()), dtype="uint64").T.copy()

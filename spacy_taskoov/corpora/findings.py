@@ -3,6 +3,8 @@
 from collections import Counter
 from collections.abc import Iterator
 
+from spacy_taskoov.tasks import get_task
+
 _KEPT_EXAMPLES = 10_000
 _QUOTED_CHARACTERS = 80
 
@@ -47,7 +49,7 @@ class Findings:
             yield f"{what.capitalize()}: {'; '.join(values[:5])}{more}"
 
     def size(self, task: str) -> str:
-        names = {"labels": "entities" if task == "ner" else "tags"}
+        names = {"labels": get_task(task).items}
         keys = ("documents", "sentences", "tokens", "labels")
         return ", ".join(f"{self.totals[key]:,} {names.get(key, key)}" for key in keys)
 

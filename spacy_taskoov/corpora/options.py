@@ -4,8 +4,8 @@ import codecs
 from dataclasses import dataclass
 
 from spacy_taskoov.errors import TaskoovError, check_choice
+from spacy_taskoov.tasks import TASKS, Task
 
-TASKS = ("ner", "pos")
 FORMATS = ("conll", "conllu", "slash", "csv", "xlsx", "json", "brat", "spacy", "text")
 MISALIGNED = ("skip", "expand", "refuse")
 OVERLAPS = ("longest", "skip", "refuse")
@@ -16,7 +16,7 @@ BLANKS = ("missing", "outside")
 class ReadOptions:
     """How to read a file. Whatever is None is detected from the content.
 
-    task: "ner", "pos", or None to read tokens and text alone, with no labels required.
+    task: a task's name, or None to read tokens and text alone, with no labels required.
     format: one of FORMATS.
     column, word_column: a name, or a position counted from 1.
     labels: the names of integer tags, in order.
@@ -34,6 +34,11 @@ class ReadOptions:
     misaligned: str = "skip"
     overlaps: str = "longest"
     blanks: str = "missing"
+
+    @property
+    def target(self) -> Task | None:
+        """The task that `task` names."""
+        return TASKS.get(self.task or "")
 
     def __post_init__(self) -> None:
         if self.task is not None:

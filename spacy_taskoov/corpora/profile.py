@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, sentence_bounds
+from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.lexicon import Lexicon
 
 if TYPE_CHECKING:
@@ -13,14 +14,14 @@ if TYPE_CHECKING:
 
 
 class Profile:
-    """Counts for one corpus. An item is an entity, or for the task "pos" a tagged token.
+    """Counts for one corpus. An item is an entity, or else a tagged token.
 
     Given the profile of the training data, it also counts the items that are OOV or unseen there,
     and the sentences that both have.
     """
 
     def __init__(self, docs: Iterable["Doc"], task: str, train: "Profile | None" = None) -> None:
-        self.task, self.train = task, train
+        self.task, self.train = get_task(task), train
         self.documents = self.sentences = self.tokens = self.longest_sentence = 0
         self.unlabelled = self.outside = 0
         self.oov_items = self.unseen_items = self.repeated_items = 0
@@ -49,14 +50,14 @@ class Profile:
         self.documents += 1
         for start, end in pairwise(sentence_bounds(doc)):
             self._add_sentence([word for word in words[start:end] if not word.isspace()])
-        if self.task == "ner":
+        if self.task.labels_spans:
             iob = doc.to_array("ENT_IOB").tolist()
             self.unlabelled += iob.count(MISSING)
             self.outside += iob.count(OUTSIDE)
             items = [(span.label_, tuple(words[span.start : span.end])) for span in doc.ents]
             self.repeated_items += len(items) - len({item for _, item in items})
         else:
-            tags = [strings[key] for key in doc.to_array("TAG").tolist()]
+            tags = [strings[key] for key in doc.to_array(self.task.label_attribute).tolist()]
             items = [(tag, (word,)) for tag, word in zip(tags, words, strict=True) if tag]
             self.unlabelled += len(tags) - len(items)
         self.labels.update(label for label, _ in items)

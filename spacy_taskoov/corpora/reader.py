@@ -12,8 +12,9 @@ from spacy.vocab import Vocab
 
 from spacy_taskoov.corpora.docs import known_spaces, read_docs
 from spacy_taskoov.corpora.findings import Findings
-from spacy_taskoov.corpora.options import TASKS, ReadOptions
-from spacy_taskoov.errors import TaskoovError, check_choice, check_flag, check_integer
+from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.errors import TaskoovError, check_flag, check_integer
+from spacy_taskoov.tasks import get_task
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
 
@@ -38,11 +39,10 @@ def create_corpus(
     blanks: str = "missing",
 ) -> Callable[[Language], Iterable[Example]]:
     """Examples on the gold tokens, one a sentence or one a document. `limit` 0 reads them all."""
-    check_choice("task", task, TASKS)
     check_flag("by_sentence", by_sentence)
     check_integer("limit", limit, 0)
     options = ReadOptions(
-        task=task,
+        task=get_task(task).name,
         format=format,
         column=column,
         word_column=word_column,

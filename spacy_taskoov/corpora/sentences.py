@@ -36,7 +36,7 @@ def tokenized(
         whole = replace(record, text=None, words=words, spaces=spaces, entities=entities)
         if words and options.task is not None and record.document_id is not None:
             spaces[-1] = not words[-1].isspace()  # The document's next text must not touch it.
-        if options.task == "pos":
+        if options.target and not options.target.labels_spans:
             whole.tags, whole.entities = _span_tags(words, entities), []
         if words:
             yield from cut(whole, _sentence_starts(words) if len(words) > WHOLE_TEXT_TOKENS else [])

@@ -13,7 +13,7 @@ _MANY_REPEATS = 0.2
 
 def describe_file(profile: Profile, findings: Findings, examples: int | None) -> Iterator[str]:
     yield from findings.description()
-    yield f"Size: {findings.size(profile.task)}"
+    yield f"Size: {findings.size(profile.task.name)}"
     if profile.unlabelled:
         yield f"Tokens with no label, not learned from or scored: {profile.unlabelled:,}"
     yield from findings.lines(examples)
@@ -32,7 +32,7 @@ def rare_words(train: Profile, dev: Profile | None) -> Iterator[str]:
     yield f"Training tokens whose word occurs only once: {train.once_share:.1%}"
     if dev is None or not dev.items:
         return
-    items = "entities" if train.task == "ner" else "tagged tokens"
+    items = train.task.items if train.task.labels_spans else "tagged tokens"
     for name, count in (
         ("OOV (a word seen fewer than 5 times in training)", dev.oov_items),
         ("unseen (a word never seen in training)", dev.unseen_items),

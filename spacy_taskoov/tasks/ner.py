@@ -13,5 +13,8 @@ NER = Task(
     label_attribute="ENT_TYPE",
     score_prefixes=("ents",),
     measures=("p", "r", "f"),
+    column_names="ner nertag nertags nerlabel nerlabels ne netag entity entities entitytag "
+    "entitylabel entitytype bio biotag iob iobtag iob2 biluo bioes",
+    treebank_column=None,
     least_known=0.0,
 )

@@ -19,6 +19,8 @@ class Task:
     label_attribute: str  # The one of those that holds the label.
     score_prefixes: tuple[str, ...]  # How its score keys can start. The first is the usual one.
     measures: tuple[str, ...]  # How its score keys end. The last is the main one.
+    column_names: str  # What files call a column of its labels, best first, between spaces.
+    treebank_column: str | None  # The CoNLL-U column of its labels. None: look for entity tags.
     least_known: float  # A file fits a model if the model knows more than this share of its labels.
 
     @property

@@ -10,14 +10,13 @@ from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.tasks import TASKS, get_task
 
 # Header names with case, spaces and punctuation removed; the earlier name wins.
 _EITHER = "tag tags label labels class annotation etiqueta étiquette"
 _NAMES = {
     "word": "word words token tokens form wordform tokentext text wort mot palabra woord",
-    "ner": "ner nertag nertags nerlabel nerlabels ne netag entity entities entitytag entitylabel "
-    f"entitytype bio biotag iob iobtag iob2 biluo bioes {_EITHER}",
-    "pos": f"upos upostag pos postag postags poslabel partofspeech xpos {_EITHER}",
+    **{task.name: f"{task.column_names} {_EITHER}" for task in TASKS.values()},
     "sentence": "sentenceid sentid sentence sent sentenceno sentencenr sentencenum sentencenumber "
     "sentenceidx sentenceindex sentno sentnum sentidx sid satz",
     "document": "documentid docid document doc docno documentno file filename articleid",
@@ -176,10 +175,10 @@ def _guess_word(values: list[tuple[str, ...]], free: list[int]) -> int | None:
 def _find_label(
     source: Source, keys: list[str], values: list[tuple[str, ...]], free: list[int], word: int
 ) -> int:
-    task = str(source.options.task)
-    named = [keys.index(name) for name in NAMES[task] if name in keys]
+    task = get_task(str(source.options.task))
+    named = [keys.index(name) for name in NAMES[task.name] if name in keys]
     named = [i for i in named if i in free]
-    if task == "ner":
+    if task.labels_spans:
         label = _guess_entities(values, named) if named else None
         label = _guess_entities(values, free) if label is None else label
         if label is None and (named or source.options.labels or _has_outside(values, free)):
@@ -189,7 +188,7 @@ def _find_label(
         tags = [i for i in tags if named or _could_be_pos(values[i], values[word], source.options)]
         label = next(iter(tags), None)
     if label is None:
-        wanted, other = ("entity", "pos") if task == "ner" else ("part-of-speech", "ner")
+        wanted, other = ("entity", "pos") if task.labels_spans else ("part-of-speech", "ner")
         example = quote(" ".join(column[0] for column in values if column))
         raise source.error(
             None,

@@ -37,7 +37,7 @@ def read_conllu(source: Source) -> Iterator[Record]:
     spaced = any("SpaceAfter=" in line or line.startswith("# text") for line in head)
     form = names.index("form")
     by_name = not str(source.options.column).isdecimal()
-    upos = column == "upos" and source.options.task == "pos" and by_name
+    upos = column == "upos" and by_name
     for rows in _sentences(source, marks, len(names)):
         words = [row for row in rows if "id" not in names or row[1][0].isdecimal()]
         if not words:
@@ -46,7 +46,7 @@ def read_conllu(source: Source) -> Iterator[Record]:
         if spaced and "id" in names and "misc" in names:
             record.spaces = _spaces(rows, form, names.index("misc"))
         reader.label(record, [get_tag(cells) for _, cells in words], [line for line, _ in words])
-        record.upos = upos
+        record.upos = upos and record.tags is not None
         yield marks.stamp(record)
     reader.finish()
 
@@ -150,14 +150,14 @@ def _label_column(
     source: Source, names: list[str], sample: list[list[str]]
 ) -> tuple[str, Callable[[list[str]], str]]:
     """The label's column, or its key in MISC or FEATS, and a function that reads it from a row."""
-    task, asked = source.options.task, source.options.column
+    task, asked = source.options.target, source.options.column
     if task is None:
         return "", lambda cells: ""
-    name = str(asked).lower() if asked is not None else _default_column(source, names, sample)
+    name = str(asked or task.treebank_column or _entity_column(source, names, sample)).lower()
     if name.isdecimal() and 1 <= int(name[:9]) <= len(names):
         name = names[int(name) - 1]
-    if name == "misc" and task == "ner":
-        name = _default_column(source, names, sample)
+    if name == "misc" and task.labels_spans:
+        name = _entity_column(source, names, sample)
     source.findings.detect("columns", f"labels in {name.upper()}")
     if name in names:
         index = names.index(name)
@@ -172,9 +172,7 @@ def _label_column(
     )
 
 
-def _default_column(source: Source, names: list[str], sample: list[list[str]]) -> str:
-    if source.options.task == "pos":
-        return "upos"
+def _entity_column(source: Source, names: list[str], sample: list[list[str]]) -> str:
     found: Counter[str] = Counter()
     for row in sample:
         for name, cell in zip(names, row, strict=False):

@@ -24,7 +24,8 @@ def read_docbin(source: Source) -> Iterator[Record]:
     from spacy.vocab import Vocab
 
     docbin = _load(source)
-    attribute = _tag_attribute(source, docbin) if source.options.task == "pos" else None
+    task = source.options.target
+    attribute = _tag_attribute(source, docbin) if task and "TAG" in task.attributes else None
     try:
         for number, doc in enumerate(docbin.get_docs(Vocab()), 1):
             if len(doc):
@@ -74,7 +75,7 @@ def _record(source: Source, number: int, doc: "Doc", attribute: str | None) -> R
     if attribute is not None:
         record.tags = [strings[key] or None for key in doc.to_array(attribute).tolist()]
         record.upos = attribute == "POS"
-    elif source.options.task == "ner":
+    elif source.options.target and source.options.target.labels_spans:
         record.entities = [Entity(span.start, span.end, span.label_) for span in doc.ents]
         if source.options.blanks == "missing":
             record.entities = sorted([*record.entities, *_unknown(doc)], key=lambda e: e.start)

@@ -41,7 +41,7 @@ def label_field(fields: Fields, record: Record, options: ReadOptions) -> str:
     if options.column is not None:
         return header_key(str(options.column))
     tags = [name for name in NAMES[str(options.task)] if are_tags(fields.get(name))]
-    if record.words is None and options.task == "ner":
+    if record.words is None and options.target and options.target.labels_spans:
         tags = [name for name in tags if any(is_entity_tag(str(tag)) for tag in fields[name])]
     lists = {n: v for n, v in fields.items() if isinstance(v, list) and not are_tags(v)}
     spans = [name for name in _SPAN_FIELDS if lists.get(name)]

@@ -193,11 +193,10 @@ class _Reader:
                 self.source.note("Empty tokens skipped", line, f"tagged {quote(tag)}")
         tags = [tag for word, tag in zip(words, tags, strict=True) if word]
         record.words = [word for word in words if word]
-        guessed = self.options.task == "pos" and self.options.column is None
-        if guessed and any(tag[:2] == "B-" for tag in tags):
-            raise self.source.error(line, "has entity tags. Use --task ner, or name a --column.")
-        record.upos = self.options.task == "pos" and name == "upos"
         self.tags.label(record, tags, [line] * len(tags))
+        if record.tags and self.options.column is None and any(tag[:2] == "B-" for tag in tags):
+            raise self.source.error(line, "has entity tags. Use --task ner, or name a --column.")
+        record.upos = record.tags is not None and name == "upos"
         return record if record.words else None
 
     def _tag(self, record: Record, label: Any) -> str:

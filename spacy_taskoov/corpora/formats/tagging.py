@@ -24,11 +24,11 @@ class TagReader:
     def label(self, record: Record, tags: Sequence[str], lines: Sequence[int]) -> Record:
         """`lines` gives the line of each tag."""
         options = self.source.options
-        if options.task is None:
+        if options.target is None:
             return record
         if options.labels is not None:
             tags = [label_name(self.source, *pair) for pair in zip(tags, lines, strict=True)]
-        if options.task == "ner":
+        if options.target.labels_spans:
             record.entities = self._entities.decode(tags, lines)
         else:
             record.tags = [None if tag in ("", "_") else tag for tag in tags]
