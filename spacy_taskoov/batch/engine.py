@@ -8,10 +8,10 @@ from pathlib import Path
 from spacy.util import get_package_path, is_package
 
 from spacy_taskoov.batch.chunks import unpack
+from spacy_taskoov.batch.job import Description, Tagged
 from spacy_taskoov.batch.layers import find_layers
 from spacy_taskoov.batch.passages import Document, make_documents
 from spacy_taskoov.batch.results import serialize
-from spacy_taskoov.batch.worker import Description, Tagged
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.pipeline.loading import load_pipeline

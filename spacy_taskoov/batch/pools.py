@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from spacy_taskoov.errors import TaskoovError
@@ -18,6 +18,18 @@ class Pool(NamedTuple):
     submit: Callable[..., Future]
     size: Callable[[], int]  # How many workers there are just now.
     start: int = 1  # How many can be told to load the pipeline before any chunk is ready.
+
+
+def open_pool(
+    workers: int, scheduler: str | None, tell: Callable[[str], None]
+) -> AbstractContextManager[Pool]:
+    if scheduler is None:
+        return this_process() if workers == 1 else local_workers(workers)
+    if workers > 1:
+        raise TaskoovError(
+            "Give --workers or --scheduler, not both: a cluster has its own workers."
+        )
+    return cluster(scheduler, tell)
 
 
 @contextmanager

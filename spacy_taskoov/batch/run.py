@@ -1,15 +1,20 @@
 """One job. The parent alone reads and writes, so workers need no access to either place."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import Future
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from spacy_taskoov.batch.chunks import Chunk
-from spacy_taskoov.batch.pools import Pool
-from spacy_taskoov.batch.shards import Shards, Stream
-from spacy_taskoov.batch.worker import Description, Job, Tagged, describe, tag_chunk
-from spacy_taskoov.errors import TaskoovError
+from tqdm import tqdm
+
+from spacy_taskoov.batch.chunks import Chunk, Inputs
+from spacy_taskoov.batch.job import OUTPUT_FORMATS, Tagged, TaggingJob
+from spacy_taskoov.batch.pools import Pool, open_pool
+from spacy_taskoov.batch.shards import ERRORS, Shards, Stream
+from spacy_taskoov.batch.worker import describe, tag_chunk
+from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.errors import TaskoovError, check_choice
 
 _AHEAD = 3  # Chunks in flight for each worker, so that none waits for the parent.
 
@@ -23,14 +28,36 @@ class Totals:
     skipped: int = 0
 
 
-def start(job: Job, pool: Pool) -> Description:
-    """Have the workers load the pipeline, side by side."""
-    futures = [pool.submit(describe, job) for _ in range(pool.start)]
-    return futures[0].result()
+def tag_files(
+    job: TaggingJob,
+    paths: Sequence[Path],
+    reading: ReadOptions,
+    folder: Path | None,
+    *,
+    workers: int,
+    scheduler: str | None,
+    overwrite: bool,
+    tell: Callable[[str], None],
+) -> None:
+    """Tag into shards in `folder`, or to standard output. `tell` gets each line for the user."""
+    _check_output(folder, job.to, paths)
+    inputs = Inputs(paths, reading)
+    if scheduler and Path(job.model).exists():  # The workers have working folders of their own.
+        job = replace(job, model=str(Path(job.model).resolve()))
+    with open_pool(workers, scheduler, tell) as pool:
+        loading = [pool.submit(describe, job) for _ in range(pool.start)]
+        fingerprint, notes = loading[0].result()
+        for note in notes:
+            tell(note)
+        sink = Shards(folder, fingerprint, job.to, overwrite=overwrite) if folder else Stream()
+        hidden = None if folder else True  # None shows it on a terminal.
+        with tqdm(unit=" tokens", unit_scale=True, leave=False, disable=hidden) as bar:
+            totals = _tag_chunks(job, pool, inputs, sink, fingerprint, bar.update)
+    _report(totals, inputs, folder, tell)
 
 
-def tag_chunks(
-    job: Job,
+def _tag_chunks(
+    job: TaggingJob,
     pool: Pool,
     chunks: Iterable[Chunk],
     sink: Shards | Stream,
@@ -66,3 +93,33 @@ def tag_chunks(
     collect(0)
     totals.faults = max(totals.faults, sink.finish())
     return totals
+
+
+def _check_output(folder: Path | None, to: str, inputs: Sequence[Path]) -> None:
+    check_choice("--to", to, OUTPUT_FORMATS)
+    if folder is None:
+        if to == "spacy":
+            raise TaskoovError("--to spacy writes one file a shard, so it needs --output DIR.")
+    elif folder.exists() and not folder.is_dir():
+        raise TaskoovError(f"{folder}: is a file; expected a folder for the shards.")
+    elif any(folder.resolve().is_relative_to(path.resolve()) for path in inputs):
+        raise TaskoovError(f"{folder}: would join the input. Write it somewhere else.")
+
+
+def _report(
+    totals: Totals, inputs: Inputs, folder: Path | None, tell: Callable[[str], None]
+) -> None:
+    for line in (*inputs.findings.description(), *inputs.findings.lines()):
+        tell(line)
+    where = f" into {totals.written:,} shards in {folder}" if folder else ""
+    tell(f"Tagged {totals.records:,} records ({totals.tokens:,} tokens){where}.")
+    if totals.skipped:
+        tell(f"Shards that were already finished: {totals.skipped:,}.")
+    if totals.faults:
+        listed = f"in {folder / ERRORS}" if folder else "above"
+        tell(f"Faults in the input: {totals.faults:,}, listed {listed}.")
+    if inputs.unfinished:
+        more = f" and {len(inputs.unfinished) - 1:,} more" * (len(inputs.unfinished) > 1)
+        raise TaskoovError(f"{inputs.unfinished[0]}{more} could not be read to the end.")
+    if totals.faults and not (totals.records or totals.skipped):
+        raise TaskoovError("No record could be read. Check --format and --word-column.")

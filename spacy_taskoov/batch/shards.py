@@ -12,7 +12,7 @@ from hashlib import sha256
 from pathlib import Path
 
 from spacy_taskoov.batch.chunks import Chunk
-from spacy_taskoov.batch.worker import OUTPUT_FORMATS, Tagged
+from spacy_taskoov.batch.job import OUTPUT_FORMATS, Tagged
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import replacing
 

@@ -36,7 +36,9 @@ def build_char_lm(
     """
     check_integer("hidden_width", hidden_width, 1, MAX_HIDDEN_WIDTH)
     check_integer("epochs", epochs, 1)
-    return frozen_embedder(_Recipe(path, hidden_width, epochs), width=width, cache_mb=cache_mb)
+    return frozen_embedder(
+        _CharLMRecipe(path, hidden_width, epochs), width=width, cache_mb=cache_mb
+    )
 
 
 def line_tokenizer(nlp: Language) -> Tokenize:
@@ -50,7 +52,7 @@ def line_tokenizer(nlp: Language) -> Tokenize:
 
 
 @dataclass
-class _Recipe:
+class _CharLMRecipe:
     path: str | None
     hidden_width: int
     epochs: int

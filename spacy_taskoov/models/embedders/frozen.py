@@ -16,7 +16,7 @@ from tqdm import tqdm
 
 from spacy_taskoov.errors import TaskoovError, check_integer
 from spacy_taskoov.models.embedders.cache import Cache, digest
-from spacy_taskoov.models.embedders.passages import Encoder, embed
+from spacy_taskoov.models.embedders.passages import FrozenEncoder, embed
 from spacy_taskoov.models.embedders.projection import Projection
 from spacy_taskoov.nn.storage import pack, unpack
 
@@ -33,11 +33,13 @@ class Recipe(Protocol):
 
     kind: str
 
-    def build(self, texts: Sequence[Words], cache: Cache, device: torch.device) -> Encoder: ...
+    def build(
+        self, texts: Sequence[Words], cache: Cache, device: torch.device
+    ) -> FrozenEncoder: ...
 
     def restore(
         self, meta: Mapping[str, Any], arrays: Mapping[str, Tensor], device: torch.device
-    ) -> Encoder: ...
+    ) -> FrozenEncoder: ...
 
 
 def frozen_embedder(recipe: Recipe, *, width: int | None, cache_mb: int) -> Embedder:
@@ -90,7 +92,7 @@ class FrozenShim(Shim):
         super().__init__(None)
         self._settings = recipe, max_width, cache_mb
         self.recipe, self.max_width, self.cache = recipe, max_width, Cache(cache_mb)
-        self.encoder: Encoder | None = None
+        self.encoder: FrozenEncoder | None = None
         self.projection: Projection | None = None
         self.fingerprint = ""
         self.spare_words = 0
@@ -174,7 +176,7 @@ class FrozenShim(Shim):
     def __setstate__(self, data: bytes) -> None:
         self.from_bytes(data)
 
-    def _encoder(self) -> Encoder:
+    def _encoder(self) -> FrozenEncoder:
         if self.encoder is None:
             raise TaskoovError(
                 f"The {self.recipe.kind} is not initialized. Train the pipeline with "

@@ -12,7 +12,7 @@ from torch import Tensor
 LONGEST_WORD = 64
 
 
-class Encoder(Protocol):
+class FrozenEncoder(Protocol):
     """A frozen network that reads words as units: characters or subwords."""
 
     width: int
@@ -31,7 +31,7 @@ class Encoder(Protocol):
     def to(self, device: torch.device) -> Any: ...
 
 
-class Passage(NamedTuple):
+class Window(NamedTuple):
     """Words `start:end` of a text are read, and the vectors of words `first:last` are used."""
 
     size: int
@@ -50,7 +50,10 @@ def shorten(word: str) -> str:
 
 @torch.inference_mode()
 def embed(
-    encoder: Encoder, texts: Sequence[Sequence[str]], project: torch.nn.Module | None, width: int
+    encoder: FrozenEncoder,
+    texts: Sequence[Sequence[str]],
+    project: torch.nn.Module | None,
+    width: int,
 ) -> list[np.ndarray]:
     """Each text's vectors [words, width]. They do not depend on the other texts."""
     distinct = list({word for words in texts for word in words})
@@ -69,7 +72,7 @@ def embed(
     return outputs
 
 
-def cut(text: int, units: Sequence[Sequence[Any]], window: int) -> Iterator[Passage]:
+def cut(text: int, units: Sequence[Sequence[Any]], window: int) -> Iterator[Window]:
     """Windows whose used parts tile the text, with up to an eighth as context on each side."""
     offsets = [0, *accumulate(map(len, units))]
     margin, first = window // 8, 0
@@ -77,11 +80,11 @@ def cut(text: int, units: Sequence[Sequence[Any]], window: int) -> Iterator[Pass
         start = bisect_left(offsets, offsets[first] - margin)
         end = bisect_right(offsets, offsets[start] + window) - 1
         last = end if end == len(units) else bisect_right(offsets, offsets[end] - margin) - 1
-        yield Passage(offsets[end] - offsets[start], text, start, first, last, end)
+        yield Window(offsets[end] - offsets[start], text, start, first, last, end)
         first = last
 
 
-def _batches(passages: list[Passage], encoder: Encoder) -> Iterator[list[Passage]]:
+def _batches(passages: list[Window], encoder: FrozenEncoder) -> Iterator[list[Window]]:
     for steps, group in groupby(sorted(passages), key=lambda p: -(-p.size // encoder.step)):
         while batch := list(islice(group, max(1, encoder.batch_size // (steps * encoder.step)))):
             yield batch

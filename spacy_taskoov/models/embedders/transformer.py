@@ -41,7 +41,9 @@ def build_frozen_transformer(
             "spacy_taskoov.FrozenTransformer.v1 needs transformers, which is not installed. "
             'Install the `transformers` extra: pip install "spacy-taskoov[transformers]"'
         )
-    return frozen_embedder(_Recipe(name, layers, precision), width=width, cache_mb=cache_mb)
+    return frozen_embedder(
+        _TransformerRecipe(name, layers, precision), width=width, cache_mb=cache_mb
+    )
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
@@ -59,7 +61,7 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 
 @dataclass
-class _Recipe:
+class _TransformerRecipe:
     name: str
     layers: int | None
     precision: str
