@@ -1,1 +1,30 @@
-"""spaCy taggers and entity recognizers for words that training never saw."""
+"""spaCy taggers and entity recognizers for words that training never saw.
+
+The functions here do what the commands do. Each is imported at its first use, so importing the
+package costs nothing.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from spacy_taskoov.report.given import read_corpus as read_corpus
+    from spacy_taskoov.report.result import evaluate as evaluate
+    from spacy_taskoov.training.run import train as train
+
+_MODULES = {
+    "read_corpus": "report.given",
+    "train": "training.run",
+    "evaluate": "report.result",
+}
+__all__ = list(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*globals(), *_MODULES]

@@ -3,21 +3,23 @@
 import functools
 import inspect
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
 from spacy_taskoov.corpora.options import FORMATS, ReadOptions
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.gpu import use_gpu as use_gpu
+from spacy_taskoov.report.given import blank_pipeline as blank_pipeline
+from spacy_taskoov.tasks import TASKS
 
-if TYPE_CHECKING:
-    from spacy.language import Language
+Command = Callable[..., None]
+Flag = tuple[Any, Any]  # Its annotation for Typer, and its default.
 
-Task = Annotated[
-    str, typer.Option(metavar="ner|pos", help="Named entities, or part-of-speech tags.")
-]
+TASK_NAMES = "|".join(TASKS)
+Task = Annotated[str, typer.Option(metavar=TASK_NAMES, help="What the labels are.")]
 Lang = Annotated[
     str, typer.Option(metavar="CODE", help="spaCy's code for the language, or xx for any.")
 ]
@@ -41,29 +43,7 @@ _LARGEST_NUMBER = 100_000
 _ABOUT_TEXT = ("format", "word_column", "encoding")
 
 
-def blank_pipeline(lang: str) -> "Language":
-    """The pipeline whose tokenizer `--lang` asks for."""
-    import spacy
-
-    try:
-        return spacy.blank(lang)
-    except ImportError as error:
-        raise TaskoovError(
-            f"--lang is {lang!r}, which spaCy cannot load; xx serves any language. {error}"
-        ) from None
-
-
-def use_gpu(gpu_id: int) -> None:
-    if gpu_id >= 0:
-        from thinc.api import require_gpu
-
-        try:
-            require_gpu(gpu_id)
-        except ValueError as error:
-            raise TaskoovError(f"--gpu-id is {gpu_id}: {error}") from None
-
-
-def reads_labels(command: Callable[..., None]) -> Callable[..., None]:
+def reads_labels(command: Command) -> Command:
     """Give a command the reading flags in place of its `reading: ReadOptions` parameter.
 
     `reading.task` is the command's own `task` argument, or None if it has none.
@@ -71,36 +51,48 @@ def reads_labels(command: Callable[..., None]) -> Callable[..., None]:
     return _with_flags(command, tuple(_FLAGS))
 
 
-def reads_text(command: Callable[..., None]) -> Callable[..., None]:
+def reads_text(command: Command) -> Command:
     """Like `reads_labels`, without the flags that concern labels."""
     return _with_flags(command, _ABOUT_TEXT)
 
 
-def _with_flags(command: Callable[..., None], names: tuple[str, ...]) -> Callable[..., None]:
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
+def takes_keywords(**flags: Flag) -> Callable[[Command], Command]:
+    """Give a command these flags and the reading flags, which it gets as `**keywords`."""
+    return lambda command: _add_flags(command, command, flags | _reading_flags(_FLAGS))
+
+
+def _with_flags(command: Command, names: tuple[str, ...]) -> Command:
+    def call(**arguments: Any) -> None:
         flags = {name: arguments.pop(name) for name in names}
-        if flags.get("labels") is not None:
-            flags["labels"] = _label_names(flags["labels"])
         command(reading=ReadOptions(arguments.get("task"), **flags), **arguments)
 
+    return _add_flags(command, call, _reading_flags(names))
+
+
+def _add_flags(command: Command, call: Command, flags: dict[str, Flag]) -> Command:
+    @functools.wraps(command)
+    def wrapper(**arguments: Any) -> None:
+        if arguments.get("labels") is not None:
+            arguments["labels"] = _label_names(arguments["labels"])
+        call(**arguments)
+
     own = inspect.signature(command, eval_str=True).parameters.values()
-    parameters = [p.replace(kind=p.KEYWORD_ONLY) for p in own if p.name != "reading"]
-    parameters += map(_flag, names)
+    kind = inspect.Parameter.KEYWORD_ONLY
+    parameters = [p.replace(kind=kind) for p in own if p.name not in ("reading", "keywords")]
+    for name, (annotation, default) in flags.items():
+        parameters.append(inspect.Parameter(name, kind, default=default, annotation=annotation))
     wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
     return wrapper
 
 
-def _flag(name: str) -> inspect.Parameter:
-    metavar, text = _FLAGS[name]
-    option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-    return inspect.Parameter(
-        name,
-        inspect.Parameter.KEYWORD_ONLY,
-        default=getattr(ReadOptions, name),
-        annotation=Annotated[str | None, option],
-    )
+def _reading_flags(names: Iterable[str]) -> dict[str, Flag]:
+    flags: dict[str, Flag] = {}
+    for name in names:
+        metavar, text = _FLAGS[name]
+        option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
+        flags[name] = Annotated[str | None, option], getattr(ReadOptions, name)
+    return flags
 
 
 def _label_names(value: str) -> tuple[str, ...]:

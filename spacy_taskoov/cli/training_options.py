@@ -1,22 +1,22 @@
-"""What `train` and `distill` have in common: their flags, and how a run is shown."""
+"""What the commands that train have in common: their flags, and how a run ends."""
 
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import Annotated, Any
 
 import typer
 
+from spacy_taskoov.cli.options import GpuId, Seed, takes_keywords
 from spacy_taskoov.files import BEST
 from spacy_taskoov.presets import BASELINES, PRESETS
-
-if TYPE_CHECKING:
-    from spacy_taskoov.training.run import Data, Run
 
 # Whatever else is on the command line is read as `--section.key VALUE`.
 TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 Output = Annotated[
-    Path, typer.Option("--output", "-o", metavar="DIR", help="For config.cfg and model-best.")
+    Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
 ]
 Preset = Annotated[
     str,
@@ -30,6 +30,15 @@ EncoderModel = Annotated[
     typer.Option(metavar="NAME|DIR", help="The pretrained model for pieces or transformer."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in the folder.")]
+
+# The flags of every command that trains. Each is a field of RunOptions.
+takes_run_options = takes_keywords(
+    preset=(Preset, "default"),
+    encoder_model=(EncoderModel, None),
+    seed=(Seed, 0),
+    overwrite=(Overwrite, False),
+    gpu_id=(GpuId, -1),
+)
 
 
 def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
@@ -52,29 +61,19 @@ def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
     return files, parse_config_overrides(dotted)
 
 
-def run_and_report(run: "Run", data: "Data") -> None:
-    """Train, and end with the best model's dev scores and the commands that come next."""
-    from spacy.cli._util import show_validation_error
-
-    from spacy_taskoov.corpora import ReadOptions
-    from spacy_taskoov.pipeline.loading import load_pipeline
-    from spacy_taskoov.report.evaluation import prepare_trials, run_trial, score_table
-
-    best = run.output / BEST
+@contextmanager
+def reporting(output: Path) -> Iterator[None]:
+    """End a training run with the commands that come next, or on Ctrl-C with what was kept."""
+    best = output / BEST
     earlier = best.is_dir() and best.stat().st_ino
     try:
-        with show_validation_error(hint_fill=False):
-            run.train(data)
+        yield
     except KeyboardInterrupt:
         is_new = best.is_dir() and best.stat().st_ino != earlier
         kept = f"The best model so far is {best}." if is_new else "No model was saved yet."
         typer.echo(f"\nStopped. {kept}", err=True)
         raise typer.Exit(130) from None
-    nlp, dev = load_pipeline(best), run.output / "corpus" / "dev.spacy"
-    for trial in prepare_trials(nlp, dev, ReadOptions(run.task), raw=False)[0]:
-        typer.echo("\nOn the dev set:")
-        typer.echo("\n".join(score_table(trial.labeller, run_trial(nlp, trial))))
     model = shlex.quote(str(best))
-    typer.echo(f"\nSaved {best}. Next:")
+    typer.echo(f"Saved {best}. Next:")
     typer.echo(f"  taskoov evaluate {model} TEST_FILE --report report.html")
     typer.echo(f"  taskoov tag {model} TEXT_FILE --output tagged")

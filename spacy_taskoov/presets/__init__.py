@@ -9,19 +9,20 @@ from importlib.resources import files
 from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.errors import TaskoovError, check_choice
+from spacy_taskoov.tasks import TASKS, get_task
 
 if TYPE_CHECKING:
     from thinc.api import Config
 
 PRESETS = ("default", "pieces", "memory", "transformer", "paper")
 BASELINES = ("random-unk", "single-unk", "lazaridou", "khodak", "schick", "akbik")
-COMPONENTS = {"ner": "ner", "pos": "tagger"}
+COMPONENTS = {name: task.component for name, task in TASKS.items()}
 
 _ENGLISH_MODEL = "FacebookAI/roberta-base"
 _MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
 _STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within the next bounds.
 _BATCH_TOKENS = (200, 1000)
-_REVIEW_STEPS = (100, 1000)  # A review comes about once an epoch, within these bounds.
+_EVAL_STEPS = (100, 1000)  # Dev is scored about once an epoch, within these bounds.
 
 
 def build_config(
@@ -39,8 +40,8 @@ def build_config(
     from spacy_taskoov.pipeline.settings import default_config
 
     check_choice("preset", preset, [*PRESETS, *(f"paper-{name}" for name in BASELINES)])
-    name = COMPONENTS[task]
-    labeller = {"factory": f"taskoov_{name}", **default_config()}
+    name = get_task(task).component
+    labeller = {"factory": get_task(task).factory, **default_config()}
     config = _fragment("base", name).merge({"components": {name: labeller}})
     config["nlp"]["lang"] = lang
     config["corpora"]["train"]["task"] = config["corpora"]["dev"]["task"] = task
@@ -50,7 +51,7 @@ def build_config(
     if baseline:
         config = config.merge(_fragment(f"baselines/{baseline}", name))
     _name_encoder_model(config, preset, encoder_model)
-    steps = _clip(tokens // config["training"]["batcher"]["size"], _REVIEW_STEPS)
+    steps = _clip(tokens // config["training"]["batcher"]["size"], _EVAL_STEPS)
     config["training"]["eval_frequency"] = steps
     for key, value in (overrides or {}).items():
         try:

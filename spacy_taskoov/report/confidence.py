@@ -10,6 +10,7 @@ from spacy_taskoov.models.tokens import same_tokens
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.report.evaluation import SUBSET_NAMES
 from spacy_taskoov.scoring import SUBSETS, Match
+from spacy_taskoov.tasks import get_task
 
 BINS = 10
 
@@ -73,6 +74,6 @@ def _predictions(
     labeller: Labeller, example: Example
 ) -> list[tuple[int, int, str | None, float | None]]:
     doc, name = example.predicted, f"{labeller.prefix}_"
-    if labeller.task == "ner":
+    if get_task(labeller.task).labels_spans:
         return [(span.start, span.end, span.label_, span._.ent_score) for span in doc.ents]
     return [(token.i, token.i + 1, getattr(token, name), token._.tag_score) for token in doc]

@@ -14,6 +14,7 @@ from spacy.training import Example
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.report.mistakes import Mistake
 from spacy_taskoov.scoring import Match
+from spacy_taskoov.tasks import get_task
 
 _CONTEXT = 10  # Tokens on each side.
 _LONGEST = 40  # Tokens of the mistake itself.
@@ -60,7 +61,7 @@ class Painter:
         text, starts, ends = self._lay_out(doc, window)
         matches, lines = self._matches[mistake.example], []
         # Entities nearby are drawn faintly, lest they look missed. Every word has a tag.
-        drawn = window if self._labeller.task == "ner" else focus
+        drawn = window if get_task(self._labeller.task).labels_spans else focus
         first, last = (
             bisect_left(matches, i, key=lambda m: m.start) for i in (drawn.start, drawn.end)
         )

@@ -1,11 +1,13 @@
 """Scores with bootstrap intervals. Sentences are resampled, since their errors go together."""
 
 from collections.abc import Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
+from spacy.scorer import PRFScore
 
-from spacy_taskoov.scoring import Match
+from spacy_taskoov.scoring import Match, tally
 
 RESAMPLES = 1000
 STRETCH = 100  # Tokens. A longer text is resampled in stretches of this many.
@@ -54,19 +56,16 @@ def resample(groups: Sequence[Sequence[Match]], lengths: Sequence[int]) -> list[
     for done in range(0, RESAMPLES, step):
         draws = rng.integers(units, size=(min(step, RESAMPLES - done), units))
         totals.append(np.stack([np.bincount(row, minlength=units) for row in draws]) @ table)
-    counts = np.concatenate(totals)
-    with np.errstate(invalid="ignore"):
-        scores = counts[:, 0::2] / counts[:, 1::2]
-    sentences = np.count_nonzero(table[:, 1::2], axis=0).tolist()
+    tp, fp, fn = (np.concatenate(totals)[:, column::3] for column in range(3))
+    scores = np.where(tp + fp + fn, PRFScore(tp=tp, fp=fp, fn=fn).fscore, np.nan)  # type: ignore[arg-type]
+    sentences = table.reshape(units, -1, 3).any(axis=2).sum(axis=0).tolist()
     return [Resampled(*pair) for pair in zip(scores.T, sentences, strict=True)]
 
 
 def _counts(matches: Sequence[Match], firsts: np.ndarray) -> np.ndarray:
-    """[units, 2]: F1's numerator, twice the right ones, and denominator, gold plus predicted."""
-    columns = [
-        (m.example, m.start, 2 * (m.gold == m.predicted), bool(m.gold) + bool(m.predicted))
-        for m in matches
-    ]
-    examples, starts, *weights = np.array(columns, np.int64).reshape(-1, 4).T
-    units = firsts[examples] + starts // STRETCH
-    return np.stack([np.bincount(units, w, firsts[-1]) for w in weights], axis=1).astype(float)
+    """[units, 3]: the true positives, false positives and false negatives of each unit."""
+    counts = np.zeros((firsts[-1], 3))
+    for unit, group in groupby(matches, lambda m: firsts[m.example] + m.start // STRETCH):
+        score = tally(group)
+        counts[unit] += score.tp, score.fp, score.fn
+    return counts

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from spacy_taskoov.scoring import Match
+from spacy_taskoov.tasks import Task
 
 MAX_LISTED = 1000  # For each component.
 
@@ -18,7 +19,7 @@ class Mistake(NamedTuple):
     frequency: int  # In training, of the rarest word.
 
 
-def find_mistakes(matches: Iterable[Match], task: str) -> list[Mistake]:
+def find_mistakes(matches: Iterable[Match], task: Task) -> list[Mistake]:
     """In the file's order."""
     wrong = sorted((m for m in matches if m.gold != m.predicted), key=lambda m: m[:3])
     return [
@@ -60,9 +61,9 @@ def _overlapping(ordered: Iterable[Match]) -> Iterator[list[Match]]:
         yield group
 
 
-def _kind(group: Sequence[Match], task: str) -> str:
+def _kind(group: Sequence[Match], task: Task) -> str:
     gold, predicted = group[0].gold, group[0].predicted
-    if task != "ner":
+    if not task.labels_spans:
         return f"{gold} tagged as {predicted}" if gold and predicted else "Different tokens"
     if len(group) > 1:
         return "Wrong boundary"

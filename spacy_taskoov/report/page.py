@@ -21,7 +21,7 @@ _PACKAGE = "spacy_taskoov.report"
 
 
 def render_page(
-    nlp: Language, trials: Sequence[Trial], skipped: Sequence[str], *, model: str, file: Path
+    nlp: Language, trials: Sequence[Trial], skipped: Sequence[str], *, model: str, file: str
 ) -> str:
     """A section for each trial. `skipped` says why other labellers have none."""
     environment = Environment(
@@ -36,7 +36,7 @@ def render_page(
     script = (files(_PACKAGE) / "templates" / "filters.js").read_text("utf-8")
     return environment.get_template("page.html").render(
         model=model,
-        file=file,
+        file=Path(file),
         skipped=skipped,
         sections=[build_section(nlp, trial) for trial in trials],
         script=Markup(script),

@@ -14,6 +14,7 @@ from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.report.evaluation import Trial, blank_example
 from spacy_taskoov.scoring import Match, match_entities, match_tags
+from spacy_taskoov.tasks import get_task
 
 
 class Variation(NamedTuple):
@@ -36,7 +37,7 @@ def label_examples(nlp: Language, examples: Sequence[Example]) -> list[Example]:
 
 
 def find_matches(labeller: Labeller, labelled: Sequence[Example]) -> list[Match]:
-    if labeller.task == "ner":
+    if get_task(labeller.task).labels_spans:
         return list(match_entities(labelled, labeller.lexicon))
     return list(match_tags(labelled, labeller.lexicon, labeller.prefix.upper()))
 

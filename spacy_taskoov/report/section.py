@@ -45,12 +45,12 @@ def build_section(nlp: Language, trial: Trial) -> dict[str, Any]:
     matches, lengths = find_matches(labeller, labelled), [len(eg.reference) for eg in labelled]
     runs = [Variation("As it is", matches), *run_variations(nlp, trial)]
     labels, confidences = tables.label_rows(matches), find_confidences(labeller, labelled, matches)
-    mistakes, explain = find_mistakes(matches, labeller.task), _explainer(labeller, labelled)
+    mistakes, explain = find_mistakes(matches, trial.task), _explainer(labeller, labelled)
     painter = Painter(labeller, labelled, matches, confidences)
     cards = [_card(mistake, painter, explain) for mistake in choose_listed(mistakes)]
     return {
         "name": labeller.name,
-        "is_ner": labeller.task == "ner",
+        "labels_spans": trial.task.labels_spans,
         "raw": trial.raw,
         "totals": trial.findings.totals,
         "notes": list(trial.findings.lines()),

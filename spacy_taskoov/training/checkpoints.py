@@ -3,66 +3,39 @@
 import shutil
 from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
+from typing import Any
 
 from spacy.language import Language
 from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
 from spacy_taskoov.pipeline.loading import find_labellers
-
-_LOGGER = "taskoov_checkpoints"
+from spacy_taskoov.report.evaluation import real_scores
 
 Info = dict[str, Any]
 
 
 class Checkpoints:
-    """spaCy deletes `model-best` and then copies the new one in. This replaces it in place.
+    """spaCy deletes `model-best` and then copies the new one in. This replaces it in place."""
 
-    Only a logger is told the scores, so for the length of one run this stands in front of it.
-    """
-
-    def __init__(
-        self, folder: Path, *, on_start: Callable[[], None], on_first: Callable[[], None]
-    ) -> None:
-        """`on_start` runs once spaCy has read the config, and `on_first` after the first save."""
-        self.folder = folder
-        self._on_start, self._on_first = on_start, on_first
+    def __init__(self, folder: Path, *, on_first: Callable[[], None]) -> None:
+        """`on_first` runs after the first save."""
+        self.folder, self._on_first = folder, on_first
         self._saved: Info | None = None
-
-    def attach(self, nlp: Language) -> None:
-        training = nlp.config["training"]
-        own = training["logger"]
-
-        def make_logger(then: Callable) -> Callable:
-            def set_up(nlp: Language, stdout: IO, stderr: IO) -> tuple[Callable, Callable]:
-                training["logger"] = own
-                self._on_start()
-                log, finalize = then(nlp, stdout, stderr)
-
-                def keep_and_log(info: Info | None) -> None:
-                    self._keep(nlp, info)
-                    log(info)
-
-                return keep_and_log, finalize
-
-            return set_up
-
-        registry.loggers.register(_LOGGER, func=make_logger)
-        training["logger"] = {"@loggers": _LOGGER, "then": own}
 
     def finish(self, nlp: Language) -> None:
         """A run that ended before its first real evaluation leaves its last weights."""
         if self._saved is None:
             self._save(nlp, {})
 
-    def _keep(self, nlp: Language, info: Info | None) -> None:
+    def keep(self, nlp: Language, info: Info) -> None:
+        """Save the pipeline if this dev evaluation is the best so far."""
         # spaCy also evaluates after the very first update. That model is not worth having.
-        if info is None or not info["step"]:
+        if not info["step"]:
             return
-        scores = info["other_scores"]
-        state = {k: v for k, v in scores.items() if k != "speed" and not k.endswith("_progress")}
-        # Most reviews change nothing, and a large pipeline is slow to save.
+        scores = {k: v for k, v in real_scores(info["other_scores"]).items() if k != "speed"}
+        nlp.meta["performance"], state = scores, dict(scores)
+        # Most evaluations change nothing, and a large pipeline is slow to save.
         state["networks"] = [labeller.stages.shim.network for labeller in find_labellers(nlp)]
         if info["score"] >= max(info["checkpoints"][1:])[0] and state != self._saved:
             self._save(nlp, state)

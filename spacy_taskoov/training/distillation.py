@@ -3,25 +3,63 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, ORTH, POS, SENT_START, TAG
 from spacy.language import Language
 from spacy.tokens import Doc
-from tqdm import tqdm
+from tqdm.auto import tqdm
 
-from spacy_taskoov.batch.layers import Layers
+from spacy_taskoov.batch.layers import Layers, find_layers
 from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_corpus
 from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, known_spaces, make_doc, sentence_bounds
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.errors import TaskoovError, check_choice
+from spacy_taskoov.models.gpu import use_gpu
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
+from spacy_taskoov.pipeline.loading import load_pipeline
+from spacy_taskoov.report.given import Labelled, paths_among
+from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.words import shape
+from spacy_taskoov.training.data import read_data
+from spacy_taskoov.training.options import RunOptions
+from spacy_taskoov.training.run import Run
 
 MAX_TOKENS = 5_000_000  # Training holds its corpus in memory.
 _BATCH_DOCS = 32
 _TRIAL_TOKENS = 2_000
 _FEW_MENTIONS = 2
+
+
+def distill(
+    model: str,
+    texts: Sequence[str | Path],
+    train: Labelled,
+    dev: "Labelled | None" = None,
+    *,
+    task: str | None = None,
+    threshold: float = 0.7,
+    text_format: str | None = None,
+    **keywords: Any,
+) -> Language:
+    """Have `model` label the texts, and train on those and the gold data, as `train` does."""
+    use_gpu(keywords.get("gpu_id", -1))
+    nlp = load_pipeline(model)
+    task = choose_task(find_layers(nlp, model), task, model)
+    options = RunOptions.from_keywords(task=task, lang=nlp.lang or "xx", **keywords)
+    reading = ReadOptions(None, format=text_format, encoding=options.reading.encoding)
+    run = Run(options)
+    run.check(paths_among(*texts, train, dev))
+    data = read_data(train, dev, nlp, options)
+    annotator, findings = Annotator(nlp, task, data.train, threshold), Findings()
+    text = read_text(paths_among(*texts), nlp, reading, data.train + data.dev, findings)
+    labelled = annotator.label(text)
+    counts = [f"{kind}: {count:,}" for kind, count in sorted(annotator.counts.items())]
+    options.say(f"Model-labelled text: {findings.totals['tokens']:,} tokens.")
+    options.say(*counts, *findings.lines())
+    del nlp, annotator, text  # The slow pipeline's memory is needed for training.
+    return run.train(data._replace(train=data.train + labelled))
 
 
 def choose_task(layers: Layers, asked: str | None, model: str) -> str:
@@ -68,8 +106,8 @@ class Annotator:
     """Labels text in the gold data's terms. `counts` says what it kept and what it left open."""
 
     def __init__(self, nlp: Language, task: str, gold: Sequence[Doc], threshold: float) -> None:
-        self._nlp, self._task, self._gold, self._threshold = nlp, task, gold, threshold
-        column = ENT_TYPE if task == "ner" else TAG
+        self._nlp, self._task, self._gold, self._threshold = nlp, get_task(task), gold, threshold
+        column = self._task.label_attribute
         self._labels = {label for doc in gold for label in doc.to_array(column).tolist()} - {0}
         self._upos = any(doc.has_annotation("POS") for doc in gold)
         self._source = self._matching_attribute(column)
@@ -79,7 +117,7 @@ class Annotator:
         unlabelled = (make_doc(self._nlp.vocab, sentences, None) for sentences in text)
         docs = self._nlp.pipe(unlabelled, batch_size=_BATCH_DOCS)
         shown = tqdm(docs, "Labelling", len(text), leave=False, disable=None, unit=" documents")
-        if self._task == "pos":
+        if not self._task.labels_spans:
             return [self._sure_tags(doc) for doc in shown]
         found = [self._sure_entities(doc) for doc in shown]
         self.counts["Tokens outside entities left unlabelled, as they look like entities"] = (
@@ -87,7 +125,7 @@ class Annotator:
         )
         return found
 
-    def _matching_attribute(self, column: int) -> int:
+    def _matching_attribute(self, column: str) -> int:
         """Try the pipeline on gold text, to find where it writes the labels that the gold has."""
         sample, tokens = [], 0
         for doc in self._gold:
@@ -95,11 +133,12 @@ class Annotator:
                 span = doc[max(0, int(places[0]) - 50) : int(places[0]) + _TRIAL_TOKENS]
                 sample.append(Doc(self._nlp.vocab, words=[token.text for token in span]))
                 tokens += len(span)
-        choices = [ENT_TYPE] if self._task == "ner" else [TAG, POS]
-        values = np.concatenate([doc.to_array([ORTH, *choices]) for doc in self._nlp.pipe(sample)])
-        given = values[:, 1:]
+        choices = [ENT_TYPE] if self._task.labels_spans else [TAG, POS]
+        given = np.vstack([doc.to_array([ORTH, *choices])[:, 1:] for doc in self._nlp.pipe(sample)])
         known = np.isin(given, np.array(list(self._labels), np.uint64)).sum(axis=0)
-        if given.any() and known.max() <= (0 if self._task == "ner" else len(values) / 2):
+        if given.any() and not self._task.labels_fit(
+            given[:, known.argmax()].tolist(), self._labels
+        ):
             theirs = self._nlp.vocab.strings[int(given[given != 0][0])]
             ours = sorted(self._gold[0].vocab.strings[label] for label in self._labels)
             raise TaskoovError(

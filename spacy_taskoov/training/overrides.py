@@ -1,7 +1,8 @@
 """Checks on a config that holds the user's `--section.key VALUE` settings."""
 
 import configparser
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from spacy.language import Language
@@ -15,7 +16,7 @@ from spacy_taskoov.pipeline.loading import find_labellers
 _OPEN_SECTIONS = ("paths", "system", "training")  # spaCy would let a misspelt key pass in these.
 _LEAST = {"eval_frequency": 1, "accumulate_gradient": 1, "max_steps": 0, "max_epochs": 0}
 _CONFIG_ERRORS = ValueError, TypeError, KeyError, AttributeError, ImportError, configparser.Error
-_REVIEWS = 10  # The fewest that a run of a set length gets.
+_EVALUATIONS = 10  # The fewest that a run of a set length gets.
 
 
 def check_keys(overrides: Iterable[str], plain: Config) -> None:
@@ -34,8 +35,8 @@ def check_values(values: Mapping[str, Any]) -> None:
 
 
 def check_config(config: Config) -> None:
-    """Build all that can be built without data."""
-    try:
+    """Raise for a bad setting, by building everything that needs no data."""
+    with naming_bad_settings():
         nlp = load_model_from_config(config, auto_fill=True)
         filled = nlp.config.interpolate()
         training = filled["training"]
@@ -45,13 +46,19 @@ def check_config(config: Config) -> None:
         _check_training(training, nlp.component_names)
         registry.resolve(training, schema=ConfigSchemaTraining)  # type: ignore[arg-type]
         resolve_dot_names(filled, [training["train_corpus"], training["dev_corpus"]])
+
+
+@contextmanager
+def naming_bad_settings(errors: tuple[type[Exception], ...] = _CONFIG_ERRORS) -> Iterator[None]:
+    try:
+        yield
     except TaskoovError:
         raise
-    except _CONFIG_ERRORS as error:
+    except errors as error:
         raise TaskoovError(f"The settings cannot be used. {_describe(error)}") from error
 
 
-def fit_reviews(config: Config, tokens: int) -> None:
+def fit_eval_frequency(config: Config, tokens: int) -> None:
     """Evaluate often enough that a run cut short by max_steps or max_epochs has both stages."""
     training = config["training"]
     steps, epochs, batcher = training["max_steps"], training["max_epochs"], training["batcher"]
@@ -61,7 +68,7 @@ def fit_reviews(config: Config, tokens: int) -> None:
         limits.append(epochs * tokens // size)
     if limits:
         training["eval_frequency"] = max(
-            1, min(training["eval_frequency"], min(limits) // _REVIEWS)
+            1, min(training["eval_frequency"], min(limits) // _EVALUATIONS)
         )
 
 

@@ -1,148 +1,145 @@
-"""From labelled files to `model-best`, by writing a config and calling spaCy's own training."""
+"""From labelled data to a trained pipeline, by writing a config and running spaCy's training."""
 
+import io
 import os
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
 from spacy.training.initialize import init_nlp
-from spacy.training.loop import train
 from spacy.util import load_config_from_str
-from thinc.api import Config
+from thinc.api import Config, ConfigValidationError
 
-from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
-from spacy_taskoov.corpora.checks import check_data
-from spacy_taskoov.corpora.holdout import hold_out
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST, replacing
+from spacy_taskoov.models.gpu import use_gpu
+from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.presets import COMPONENTS, build_config
+from spacy_taskoov.report.given import Labelled, blank_pipeline, paths_among
+from spacy_taskoov.report.result import evaluate
+from spacy_taskoov.training import overrides
 from spacy_taskoov.training.checkpoints import Checkpoints
-from spacy_taskoov.training.overrides import check_config, check_keys, check_values, fit_reviews
+from spacy_taskoov.training.data import Data, read_data
+from spacy_taskoov.training.loop import own_random_state, run_loop
+from spacy_taskoov.training.options import RunOptions
 
 _CONFIG = "config.cfg"
 _SPLITS = ("train", "dev")
 
 
-class Data(NamedTuple):
-    train: list[Doc]
-    dev: list[Doc]
-    upos: bool  # Are the tags Universal POS tags?
-    notes: list[str]  # What the user should know before training starts.
+def train(data: Labelled, dev: "Labelled | None" = None, *, task: str, **keywords: Any) -> Language:
+    """Train a pipeline on a labelled file, Docs or Examples, and return the best one on `dev`.
+
+    With no `dev`, a part of the data is held out. The keywords are the flags of `taskoov train`:
+    `lang`, `preset`, `seed` and the other fields of `RunOptions`, and the reading flags. Settings
+    of the config go in `overrides={"training.max_steps": 50}`. `quiet=True` prints nothing, and
+    `output` names a folder to keep the pipeline in.
+    """
+    options = RunOptions.from_keywords(task=task, **keywords)
+    blank, run = blank_pipeline(options.lang), Run(options)
+    run.check(paths_among(data, dev))
+    use_gpu(options.gpu_id)
+    return run.train(read_data(data, dev, blank, options))
 
 
-@dataclass(frozen=True, kw_only=True)
 class Run:
-    """Everything about a training run but its data."""
+    """Checks a run's options, and trains on data that has been read."""
 
-    task: str
-    lang: str
-    output: Path
-    preset: str = "default"
-    encoder_model: str | None = None
-    seed: int = 0
-    overrides: Mapping[str, Any] = field(default_factory=dict)
-    gpu_id: int = -1
+    def __init__(self, options: RunOptions) -> None:
+        self.options = options
 
-    def check(self, *, overwrite: bool, inputs: Sequence[Path] = ()) -> None:
+    def check(self, inputs: Sequence[Path] = ()) -> None:
         """Refuse what can be refused before any data is read."""
-        folder = next(path for path in (self.output, *self.output.parents) if path.exists())
+        options = self.options
+        if options.output:
+            self._check_output(options.output, inputs)
+        overrides.check_values({"encoder-model": options.encoder_model, **options.overrides})
+        plain = Run(replace(options, overrides={}))._config({}, tokens=0, upos=False)
+        overrides.check_keys(options.overrides, plain)
+        with own_random_state():
+            overrides.check_config(self._config({}, tokens=0, upos=False))
+
+    def train(self, data: Data) -> Language:
+        """Return the best pipeline. An output folder gets model-best, config.cfg and the corpus.
+
+        Nothing there changes until there is a model, so a failed run does not block the next.
+        """
+        options = self.options
+        with TemporaryDirectory(prefix="taskoov-") as folder, own_random_state():
+            paths = {split: Path(folder) / f"{split}.spacy" for split in _SPLITS}
+            write_docbin(data.train, paths["train"])
+            write_docbin(data.dev, paths["dev"])
+            config = self._config(paths, tokens=sum(map(len, data.train)), upos=data.upos)
+            overrides.check_config(config)
+            with overrides.naming_bad_settings((ConfigValidationError,)):
+                nlp = init_nlp(config, use_gpu=options.gpu_id)
+            config, best = nlp.config.interpolate(), (options.output or Path(folder)) / BEST
+            self._name_corpus(nlp)
+            checkpoints = Checkpoints(best, on_first=lambda: self._publish(nlp, paths))
+            run_loop(nlp, config, checkpoints, io.StringIO() if options.quiet else sys.stdout)
+            nlp = load_pipeline(best)
+        if not options.quiet:
+            options.say("", "On the dev set:", str(evaluate(nlp, data.dev, task=options.task)))
+        return nlp
+
+    def _check_output(self, output: Path, inputs: Sequence[Path]) -> None:
+        folder = next(path for path in (output, *output.parents) if path.exists())
         if not folder.is_dir():
             raise TaskoovError(f"{folder}: is a file; expected a folder for the model.")
         if not os.access(folder, os.W_OK):
             raise TaskoovError(f"{folder}: cannot be written to. Choose another --output.")
-        for written in (self.output / BEST, self.output / _CONFIG, *map(self._corpus, _SPLITS)):
+        for written in (output / BEST, output / _CONFIG, *(_corpus(output, s) for s in _SPLITS)):
             for path in inputs:
                 if path.resolve().is_relative_to(written.resolve()):
                     raise TaskoovError(
                         f"{path}: training would replace it. Choose another --output."
                     )
-            if written.exists() and not overwrite:
+            if written.exists() and not self.options.overwrite:
                 raise TaskoovError(
                     f"{written} already exists. Choose another --output, or pass --overwrite to "
                     "replace it."
                 )
-        check_values({"encoder-model": self.encoder_model, **self.overrides})
-        check_keys(self.overrides, replace(self, overrides={})._config({}, tokens=0, upos=False))
-        check_config(self._config({}, tokens=0, upos=False))
-
-    def train(self, data: Data) -> Language:
-        """Leave model-best, config.cfg and the corpus that it names in the output folder.
-
-        Nothing there changes until there is a model, so a failed run is in no later one's way.
-        """
-        with TemporaryDirectory(prefix="taskoov-") as folder:
-            paths = {split: Path(folder) / f"{split}.spacy" for split in _SPLITS}
-            write_docbin(data.train, paths["train"])
-            write_docbin(data.dev, paths["dev"])
-            config = self._config(paths, tokens=sum(map(len, data.train)), upos=data.upos)
-            check_config(config)
-            nlp = init_nlp(config, use_gpu=self.gpu_id)
-            checkpoints = Checkpoints(
-                self.output / BEST,
-                on_start=lambda: self._name_corpus(nlp),
-                on_first=lambda: self._publish(nlp, paths),
-            )
-            checkpoints.attach(nlp)
-            train(nlp, None, use_gpu=self.gpu_id, stdout=sys.stdout, stderr=sys.stderr)
-            checkpoints.finish(nlp)
-        return nlp
 
     def _config(self, paths: Mapping[str, Path], *, tokens: int, upos: bool) -> Config:
+        options = self.options
         own: dict[str, Any] = {f"paths.{split}": str(path) for split, path in paths.items()}
-        own["system.seed"] = self.seed
+        own["system.seed"] = options.seed
         if upos:
-            own[f"components.{COMPONENTS[self.task]}.attribute"] = "both"
+            own[f"components.{COMPONENTS[options.task]}.attribute"] = "both"
         config = build_config(
-            self.preset,
-            task=self.task,
-            lang=self.lang,
+            options.preset,
+            task=options.task,
+            lang=options.lang,
             tokens=tokens,
-            encoder_model=self.encoder_model,
-            overrides={**own, **self.overrides},
+            encoder_model=options.encoder_model,
+            overrides={**own, **options.overrides},
         )
-        if "training.eval_frequency" not in self.overrides:
-            fit_reviews(config, tokens)
+        if "training.eval_frequency" not in options.overrides:
+            overrides.fit_eval_frequency(config, tokens)
         return load_config_from_str(config.to_str(interpolate=False))
 
     def _name_corpus(self, nlp: Language) -> None:
-        """Saved configs name the corpus's lasting place, unless it has a `$`, which they cannot."""
+        """Make saved configs name the kept copy of the corpus. A config cannot hold a `$`."""
+        output = self.options.output
         for split in _SPLITS:
-            if f"paths.{split}" not in self.overrides:
-                path = str(self._corpus(split))
-                nlp.config["paths"][split] = None if "$" in path else path
+            if f"paths.{split}" not in self.options.overrides:
+                path = output and str(_corpus(output, split).absolute())
+                nlp.config["paths"][split] = path if path and "$" not in path else None
 
     def _publish(self, nlp: Language, paths: Mapping[str, Path]) -> None:
-        for split, path in paths.items():
-            with path.open("rb") as source, replacing(self._corpus(split)) as target:
-                shutil.copyfileobj(source, target)
-        with replacing(self.output / _CONFIG) as target:
-            target.write(nlp.config.to_bytes(interpolate=False))
-
-    def _corpus(self, split: str) -> Path:
-        return self.output / "corpus" / f"{split}.spacy"
+        if output := self.options.output:
+            for split, path in paths.items():
+                with path.open("rb") as source, replacing(_corpus(output, split)) as target:
+                    shutil.copyfileobj(source, target)
+            with replacing(output / _CONFIG) as target:
+                target.write(nlp.config.to_bytes(interpolate=False))
 
 
-def read_data(
-    train_path: Path, dev_path: Path | None, nlp: Language, reading: ReadOptions, seed: int
-) -> Data:
-    """Read and check the gold documents. With no dev file, a tenth of them is held out."""
-    assert reading.task is not None
-    notes, splits, upos = [], [], True
-    for path in filter(None, (train_path, dev_path)):
-        findings = Findings()
-        splits.append(list(read_docs(path, nlp, reading, by_sentence=False, findings=findings)))
-        notes += [f"{path}: {findings.size(reading.task)}.", *findings.lines()]
-        upos &= findings.upos
-    if dev_path is None:
-        check_data(splits[0], None, reading.task)
-        splits = list(hold_out(splits[0], seed=seed))
-        notes.append(f"No dev file was given, so {sum(map(len, splits[1])):,} tokens are held out.")
-    notes += (f"Warning: {line}" for line in check_data(splits[0], splits[1], reading.task))
-    return Data(splits[0], splits[1], upos and reading.task == "pos", notes)
+def _corpus(output: Path, split: str) -> Path:
+    return output / "corpus" / f"{split}.spacy"

@@ -11,6 +11,7 @@ from spacy_taskoov.report.intervals import resample
 from spacy_taskoov.report.mistakes import MAX_LISTED, choose_listed, find_mistakes
 from spacy_taskoov.report.runs import Variation, find_matches
 from spacy_taskoov.scoring import Match
+from spacy_taskoov.tasks import NER, POS
 
 
 def tags(right, total, frequency=0):
@@ -91,7 +92,7 @@ def test_kinds_of_entity_error():
         (5, 8, "A", None),
     ]
     matches = [Match(0, *span, 0) for span in spans] + [Match(1, 0, 1, "A", None, 0)]
-    assert [mistake[1:5] for mistake in find_mistakes(matches, "ner")] == [
+    assert [mistake[1:5] for mistake in find_mistakes(matches, NER)] == [
         (1, 2, "Wrong label", ("A", "B")),
         (2, 3, "Missed", ("A",)),
         (3, 4, "Spurious", ("B",)),
@@ -102,5 +103,5 @@ def test_kinds_of_entity_error():
 
 def test_a_rare_kind_of_error_is_listed_however_late_it_comes():
     matches = [*tags(0, 3 * MAX_LISTED), Match(9999, 0, 1, "C", "A", 0)]
-    listed = choose_listed(find_mistakes(matches, "pos"))
+    listed = choose_listed(find_mistakes(matches, POS))
     assert len(listed) == MAX_LISTED and listed[-1].kind == "C tagged as A"

@@ -11,7 +11,7 @@ from spacy_taskoov.training.checkpoints import Checkpoints
 
 def test_the_model_loads_after_every_step_of_replacing_it(tmp_path, monkeypatch):
     nlp, folder = samples.trained("ner", steps=1), tmp_path / "model-best"
-    checkpoints = Checkpoints(folder, on_start=lambda: None, on_first=lambda: None)
+    checkpoints = Checkpoints(folder, on_first=lambda: None)
     checkpoints.finish(nlp)
     with pytest.warns(UserWarning, match="forget"):
         samples.update(nlp, samples.examples(nlp, 20, templates=samples.DRUG_TEMPLATES), 5)
@@ -36,6 +36,6 @@ def test_a_save_that_fails_leaves_the_earlier_model_and_no_litter(tmp_path, monk
 
     monkeypatch.setattr(nlp.get_pipe("ner"), "dump_part", full_disk)
     with contextlib.suppress(OSError):
-        Checkpoints(folder, on_start=lambda: None, on_first=pytest.fail).finish(nlp)
+        Checkpoints(folder, on_first=pytest.fail).finish(nlp)
     assert list(tmp_path.iterdir()) == [folder]
     assert spacy.load(folder).get_pipe("ner").labels
