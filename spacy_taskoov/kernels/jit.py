@@ -1,21 +1,61 @@
-"""The numba decorator. Import kernel modules inside functions, so that numba loads on first use."""
+"""The numba decorator. Import kernel modules inside functions, so that numba loads on first use.
+
+Kernels never use `fastmath`. numba optimizes a kernel once alone and again inside each caller, and
+which copy runs depends on whether the caller came from the cache. If the compiler may reorder or
+fuse arithmetic, the copies round differently, and one seed gives two models. So write sums in the
+order that they should run, and ask for a fused step with `multiply_add`.
+"""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numba
+from llvmlite import ir
+from numba.core.caching import FunctionCache
+from numba.extending import intrinsic
 
-# Reordered sums let loops vectorize. Infinities stay meaningful, since masks rely on them.
-_OPTIONS: dict[str, Any] = {
-    "nogil": True,
-    "error_model": "numpy",
-    "fastmath": {"reassoc", "contract", "arcp", "nsz"},
-}
+_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": False}
 
 
 def kernel(function: Callable[..., Any]) -> Any:
     """Compile on first call, and keep the result beside the source or in the user's cache."""
-    try:
-        return numba.njit(cache=True, **_OPTIONS)(function)
-    except RuntimeError:  # No writable folder at all: compile once in each process.
-        return numba.njit(**_OPTIONS)(function)
+    dispatcher = numba.njit(**_OPTIONS)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles.
+        dispatcher._cache = _OptionalCache(function)
+    return dispatcher
+
+
+def _multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
+    """In a kernel, a * b + c in the float type of `c`, as one instruction if the CPU has it."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        kind = context.get_value_type(c)
+        function_type = ir.FunctionType(kind, [kind] * 3)
+        function = builder.module.declare_intrinsic("llvm.fmuladd", [kind], function_type)
+        return builder.call(function, arguments)
+
+    return (c(c, c, c), generate) if isinstance(c, numba.types.Float) else None
+
+
+multiply_add: Any = intrinsic(_multiply_add)
+
+
+class _OptionalCache(FunctionCache):
+    """numba's cache, except that a damaged file or a full disk only means compiling again."""
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        try:
+            return super().load_overload(sig, target_context)
+        except Exception:  # A damaged pickle can raise anything.
+            with suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, sig: Any, data: Any) -> None:
+        with suppress(Exception):  # Saving reads the index first, which may still be damaged.
+            super().save_overload(sig, data)
+
+    def _index_key(self, sig: Any, codegen: Any) -> tuple:
+        """numba's key leaves the options out, and would load code compiled with earlier ones."""
+        return (*super()._index_key(sig, codegen), repr(_OPTIONS))

@@ -6,7 +6,7 @@ output gates and the candidate. `weights` is [2, width, 4 * width]. Everything i
 
 import numpy as np
 
-from spacy_taskoov.kernels.jit import kernel
+from spacy_taskoov.kernels.jit import kernel, multiply_add
 
 _F = np.float32
 _ONE, _HALF = _F(1), _F(0.5)
@@ -19,8 +19,16 @@ def _tanh(x: np.float32) -> np.float32:
     x = _LIMIT if x > _LIMIT else x
     x = -_LIMIT if x < -_LIMIT else x
     square = x * x
-    top = x * (_F(135135) + square * (_F(17325) + square * (_F(378) + square)))
-    return top / (_F(135135) + square * (_F(62370) + square * (_F(3150) + square * _F(28))))
+    top = multiply_add(multiply_add(square + _F(378), square, _F(17325)), square, _F(135135))
+    bottom = multiply_add(multiply_add(_F(28), square, _F(3150)), square, _F(62370))
+    return x * top / multiply_add(bottom, square, _F(135135))
+
+
+@kernel
+def _add_four(total: np.float32, v: tuple, m: tuple) -> np.float32:
+    """total + v @ m, for two tuples of four."""
+    total = multiply_add(v[1], m[1], multiply_add(v[0], m[0], total))
+    return multiply_add(v[3], m[3], multiply_add(v[2], m[2], total))
 
 
 @kernel
@@ -29,13 +37,13 @@ def _add_product(out: np.ndarray, vector: np.ndarray, matrix: np.ndarray) -> Non
     blocks = len(vector) // 8
     for block in range(blocks):
         v, m = vector[8 * block :], matrix[8 * block :]
-        v0, v1, v2, v3, v4, v5, v6, v7 = v[0], v[1], v[2], v[3], v[4], v[5], v[6], v[7]
+        low, high = (v[0], v[1], v[2], v[3]), (v[4], v[5], v[6], v[7])
         for j in range(len(out)):
-            low = v0 * m[0, j] + v1 * m[1, j] + v2 * m[2, j] + v3 * m[3, j]
-            out[j] += low + v4 * m[4, j] + v5 * m[5, j] + v6 * m[6, j] + v7 * m[7, j]
+            total = _add_four(out[j], low, (m[0, j], m[1, j], m[2, j], m[3, j]))
+            out[j] = _add_four(total, high, (m[4, j], m[5, j], m[6, j], m[7, j]))
     for i in range(8 * blocks, len(vector)):
         for j in range(len(out)):
-            out[j] += vector[i] * matrix[i, j]
+            out[j] = multiply_add(vector[i], matrix[i, j], out[j])
 
 
 @kernel
@@ -63,16 +71,16 @@ def _add_four_products(
     c, d = states[t[2] - move, side], states[t[3] - move, side]
     for i in range(0, len(a), 4):
         m = matrix[i:]
-        a0, a1, a2, a3 = a[i], a[i + 1], a[i + 2], a[i + 3]
-        b0, b1, b2, b3 = b[i], b[i + 1], b[i + 2], b[i + 3]
-        c0, c1, c2, c3 = c[i], c[i + 1], c[i + 2], c[i + 3]
-        d0, d1, d2, d3 = d[i], d[i + 1], d[i + 2], d[i + 3]
+        four_a = a[i], a[i + 1], a[i + 2], a[i + 3]
+        four_b = b[i], b[i + 1], b[i + 2], b[i + 3]
+        four_c = c[i], c[i + 1], c[i + 2], c[i + 3]
+        four_d = d[i], d[i + 1], d[i + 2], d[i + 3]
         for j in range(len(p)):
-            m0, m1, m2, m3 = m[0, j], m[1, j], m[2, j], m[3, j]
-            p[j] += a0 * m0 + a1 * m1 + a2 * m2 + a3 * m3
-            q[j] += b0 * m0 + b1 * m1 + b2 * m2 + b3 * m3
-            r[j] += c0 * m0 + c1 * m1 + c2 * m2 + c3 * m3
-            s[j] += d0 * m0 + d1 * m1 + d2 * m2 + d3 * m3
+            column = m[0, j], m[1, j], m[2, j], m[3, j]
+            p[j] = _add_four(p[j], four_a, column)
+            q[j] = _add_four(q[j], four_b, column)
+            r[j] = _add_four(r[j], four_c, column)
+            s[j] = _add_four(s[j], four_d, column)
 
 
 @kernel
