@@ -9,12 +9,13 @@ from typing import Any, Protocol, Self
 import numpy as np
 import torch
 from spacy.tokens import Doc
-from thinc.api import Model, Shim, get_torch_default_device
+from thinc.api import Model, Shim
 from thinc.types import Floats2d
 from torch import Tensor
 from tqdm import tqdm
 
 from spacy_taskoov.errors import TaskoovError, check_integer
+from spacy_taskoov.models.devices import default_device
 from spacy_taskoov.models.embedders.cache import Cache, digest
 from spacy_taskoov.models.embedders.passages import FrozenEncoder, embed
 from spacy_taskoov.models.embedders.projection import Projection
@@ -103,7 +104,7 @@ class FrozenShim(Shim):
         return self.projection.matrix.shape[1] if self.projection else self._encoder().width
 
     def initialize(self, texts: Sequence[Words]) -> None:
-        device = get_torch_default_device()
+        device = default_device()
         self.encoder, self.projection = self.recipe.build(texts, self.cache, device), None
         self.fingerprint = _fingerprint(*self.encoder.state())
         if self.max_width is not None:
@@ -161,7 +162,7 @@ class FrozenShim(Shim):
         meta, arrays = unpack(self.recipe.kind, _VERSION, data)
         encoder = projection = None
         if meta:
-            device = get_torch_default_device()
+            device = default_device()
             if "projection.mean" in arrays:
                 mean, matrix = arrays.pop("projection.mean"), arrays.pop("projection.matrix")
                 projection = Projection(mean=mean, matrix=matrix).to(device)
