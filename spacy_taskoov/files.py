@@ -13,6 +13,7 @@ from typing import BinaryIO
 from spacy_taskoov.errors import TaskoovError
 
 BEST = "model-best"
+UNFINISHED = "model-unfinished"  # A run's best so far, while an earlier run's is still in BEST.
 _LOCK_FILE = ".taskoov.lock"
 
 
@@ -112,7 +113,8 @@ def locked(folder: str | Path) -> Iterator[None]:
             ) from None
     identity = lock_file.stat()
     try:
-        _put_back(target / BEST)
+        for name in (BEST, UNFINISHED):
+            _put_back(target / name)
         yield
     finally:
         with suppress(OSError):  # If the folder was replaced, a lock file in it is another run's.

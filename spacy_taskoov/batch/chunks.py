@@ -19,7 +19,9 @@ _FIELDS = ("line", "words", "spaces", "text", "starts_document", "id", "document
 
 
 class Chunk(NamedTuple):
-    source: str
+    source: str  # As the user named it.
+    records: int
+    faults: int
     number: int  # Within its file, from 0.
     payload: bytes  # All that decides the chunk's results, besides the pipeline. See `unpack`.
 
@@ -44,7 +46,11 @@ class Inputs:
                     continue
                 seen.add(file)
                 for number, items in enumerate(_groups(self._items(source))):
-                    yield Chunk(source.name, number, _pack(source.name, items))
+                    faults, payload = (
+                        sum(isinstance(i, str) for i in items),
+                        _pack(source.name, items),
+                    )
+                    yield Chunk(source.name, len(items) - faults, faults, number, payload)
 
     def _items(self, source: Source) -> Iterator[Record | str]:
         """The records, and in place of each one that cannot be read, its fault."""

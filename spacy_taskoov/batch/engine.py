@@ -1,6 +1,7 @@
 """One loaded pipeline, turning chunks into results without growing."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import nullcontext
 from hashlib import file_digest, sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -14,6 +15,7 @@ from spacy_taskoov.batch.passages import Document, make_documents
 from spacy_taskoov.batch.results import serialize
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
+from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 
@@ -22,9 +24,11 @@ _WARM_UP_CHARACTERS = 500_000
 
 
 class Engine:
-    def __init__(self, model: str, to: str) -> None:
+    def __init__(self, model: str, to: str, gpu_id: int = -1) -> None:
         fingerprint = _fingerprint(model, to)
-        self._nlp, self._to = load_pipeline(model), to
+        with using_gpu(gpu_id) as device:
+            self._nlp, self._to = load_pipeline(model), to
+        self._gpu_id = gpu_id if device.type == "cuda" else -1
         if _fingerprint(model, to) != fingerprint:
             raise TaskoovError(f"{model}: changed while it was loaded. Wait until training ends.")
         notes = []
@@ -35,7 +39,8 @@ class Engine:
                     f"{name!r} runs with scope 'document', not 'corpus', so that the results do "
                     "not depend on how the input is divided."
                 )
-        self._layers = find_layers(self._nlp, model)
+        with using_gpu(self._gpu_id):
+            self._layers = find_layers(self._nlp, model)
         self._warm_up_left = _WARM_UP_CHARACTERS
         self.description = Description(fingerprint, notes)
 
@@ -51,14 +56,12 @@ class Engine:
                     totals[1] += len(doc)
                     yield Document(doc, passages)
 
-        if self._warm_up_left > 0:
-            # Inside a zone the tokenizer caches nothing, and every new word is made again in each
-            # chunk. So the first chunks run outside one, and their words stay.
-            self._warm_up_left -= len(payload)
+        # Inside a zone the tokenizer caches nothing, and every new word is made again in each
+        # chunk. So the first chunks run outside one, and their words stay.
+        zone = nullcontext() if self._warm_up_left > 0 else self._nlp.memory_zone()
+        self._warm_up_left -= len(payload)
+        with using_gpu(self._gpu_id), zone:  # Dask may run each chunk on another thread.
             data = serialize(labelled(), self._layers, self._to)
-        else:
-            with self._nlp.memory_zone():
-                data = serialize(labelled(), self._layers, self._to)
         return Tagged(data, faults, totals[0], totals[1], self.description.fingerprint)
 
 
@@ -80,7 +83,7 @@ def _fingerprint(model: str, to: str) -> str:
     digest = sha256(f"{version('spacy-taskoov')} {version('spacy')} {to}".encode())
     is_pipeline = (folder / "meta.json").is_file()
     for file in sorted(folder.rglob("*")) if is_pipeline else ():
-        if file.is_file() and "__pycache__" not in file.parts:
+        if file.is_file() and "__pycache__" not in file.parts and file.name[0] != ".":
             with file.open("rb") as stream:
                 digest.update(file_digest(stream, "sha256").digest())
     return digest.hexdigest()

@@ -9,6 +9,7 @@ from spacy.util import get_words_and_spaces
 
 from spacy_taskoov.corpora import Record
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.tokenizing import tokenize
 
 
 class Passage(NamedTuple):
@@ -51,7 +52,7 @@ def _tokenize(nlp: Language, record: Record) -> Doc:
     if text is not None and words:
         words, spaces = get_words_and_spaces(words, text)
     elif text is not None:
-        return nlp.make_doc(text)
+        return tokenize(nlp, text)
     elif words and spaces is None:
         spaces = [True] * (len(words) - 1) + [False]
     return Doc(nlp.vocab, words=words or [], spaces=spaces)

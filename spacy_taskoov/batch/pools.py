@@ -4,20 +4,24 @@ import multiprocessing
 import os
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, wait
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
 from spacy_taskoov.errors import TaskoovError
 
 _CONNECT_SECONDS = 15
+_LOST_SECONDS = 60  # How long a cluster that has lost every worker is given to find one.
+_POLL_SECONDS = 1
 
 
 class Pool(NamedTuple):
     submit: Callable[..., Future]
     size: Callable[[], int]  # How many workers there are just now.
     start: int = 1  # How many can be told to load the pipeline before any chunk is ready.
+    result: Callable[[Future], Any] = Future.result
 
 
 def open_pool(
@@ -70,14 +74,48 @@ def cluster(address: str, tell: Callable[[str], None]) -> Iterator[Pool]:
             f"--scheduler is {address!r}, which cannot be reached: {error}"
         ) from None
     with client:
-        if not client.nthreads():
-            tell("The cluster has no workers yet. Waiting for one.")
+        watch = _ClusterWatch(client, tell)
         try:
-            yield Pool(client.get_executor(pure=False).submit, lambda: len(client.nthreads()))
+            yield Pool(client.get_executor(pure=False).submit, watch.size, result=watch.result)
         except (KilledWorker, CancelledError) as error:
             raise TaskoovError(
                 f"The cluster gave up on a chunk. Run the command again to go on. {error}"
             ) from None
+
+
+class _ClusterWatch:
+    """Waits for results while there are workers. A cluster's first one may take any time."""
+
+    def __init__(self, client: Any, tell: Callable[[str], None]) -> None:
+        self._client, self._tell, self._had_workers = client, tell, False
+        if not self.size():
+            tell("The cluster has no workers yet. Waiting for one.")
+
+    def size(self) -> int:
+        try:
+            count = len(self._client.nthreads())
+        except (OSError, RuntimeError) as error:
+            raise TaskoovError(
+                f"The scheduler no longer answers. Run the command again to go on. {error}"
+            ) from None
+        self._had_workers |= count > 0
+        return count
+
+    def result(self, future: Future) -> Any:
+        lost_at = None
+        while not wait([future], _POLL_SECONDS).done:
+            if self.size() or not self._had_workers:
+                lost_at = None
+            elif lost_at is None:
+                lost_at = time.monotonic()
+                self._tell(f"Every worker is lost. Waiting {_LOST_SECONDS} seconds for a new one.")
+            elif time.monotonic() - lost_at > _LOST_SECONDS:
+                raise TaskoovError(
+                    f"The cluster has had no workers for {_LOST_SECONDS} seconds. Finished shards "
+                    "are kept: run the command again to go on."
+                )
+        self._had_workers = True
+        return future.result()
 
 
 def _become_worker() -> None:

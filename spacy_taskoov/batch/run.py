@@ -1,8 +1,9 @@
 """One job. The parent alone reads and writes, so workers need no access to either place."""
 
 from collections import deque
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -15,8 +16,10 @@ from spacy_taskoov.batch.shards import ERRORS, Shards, Stream
 from spacy_taskoov.batch.worker import describe, tag_chunk
 from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_choice
+from spacy_taskoov.files import locked
 
 _AHEAD = 3  # Chunks in flight for each worker, so that none waits for the parent.
+_FILE_SUFFIXES = (".jsonl", ".json", ".conll", ".conllu", ".spacy", ".txt", ".tsv", ".csv")
 
 
 @dataclass
@@ -42,18 +45,34 @@ def tag_files(
     """Tag into shards in `folder`, or to standard output. `tell` gets each line for the user."""
     _check_output(folder, job.to, paths)
     inputs = Inputs(paths, reading)
+    if folder and folder.suffix in _FILE_SUFFIXES and not folder.exists():
+        one_file = f" For one file, use > {folder} in place of --output." * (job.to != "spacy")
+        tell(f"{folder} will be a folder, with a file for each part of the input.{one_file}")
     if scheduler and Path(job.model).exists():  # The workers have working folders of their own.
         job = replace(job, model=str(Path(job.model).resolve()))
-    with open_pool(workers, scheduler, tell) as pool:
+    with locked(folder) if folder else nullcontext(), open_pool(workers, scheduler, tell) as pool:
         loading = [pool.submit(describe, job) for _ in range(pool.start)]
-        fingerprint, notes = loading[0].result()
+        fingerprint, notes = pool.result(loading[0])
         for note in notes:
             tell(note)
         sink = Shards(folder, fingerprint, job.to, overwrite=overwrite) if folder else Stream()
         hidden = None if folder else True  # None shows it on a terminal.
         with tqdm(unit=" tokens", unit_scale=True, leave=False, disable=hidden) as bar:
-            totals = _tag_chunks(job, pool, inputs, sink, fingerprint, bar.update)
+            chunks = _telling_formats(inputs, tell)
+            totals = _tag_chunks(job, pool, chunks, sink, fingerprint, bar.update)
+        totals.faults = max(totals.faults, sink.finish(inputs.unfinished, tell))
     _report(totals, inputs, folder, tell)
+
+
+def _telling_formats(inputs: Inputs, tell: Callable[[str], None]) -> Iterator[Chunk]:
+    """The chunks. What was detected is told before they are tagged."""
+    told: set[str] = set()
+    for chunk in inputs:
+        for line in inputs.findings.description():
+            if (start := line.partition("; and ")[0]) not in told:
+                told.add(start)
+                tell(line)
+        yield chunk
 
 
 def _tag_chunks(
@@ -71,7 +90,7 @@ def _tag_chunks(
     def collect(keep: int) -> None:
         while pending and (len(pending) > keep or pending[0][1].done()):
             name, future = pending.popleft()
-            tagged = future.result()
+            tagged = pool.result(future)
             if tagged.fingerprint != fingerprint:
                 raise TaskoovError(
                     f"{job.model}: is not the same on every worker, or has changed since the job "
@@ -91,7 +110,6 @@ def _tag_chunks(
             pending.append((name, pool.submit(tag_chunk, job, chunk.payload)))
             collect(_AHEAD * max(1, pool.size()))
     collect(0)
-    totals.faults = max(totals.faults, sink.finish())
     return totals
 
 
@@ -109,7 +127,7 @@ def _check_output(folder: Path | None, to: str, inputs: Sequence[Path]) -> None:
 def _report(
     totals: Totals, inputs: Inputs, folder: Path | None, tell: Callable[[str], None]
 ) -> None:
-    for line in (*inputs.findings.description(), *inputs.findings.lines()):
+    for line in inputs.findings.lines():
         tell(line)
     where = f" into {totals.written:,} shards in {folder}" if folder else ""
     tell(f"Tagged {totals.records:,} records ({totals.tokens:,} tokens){where}.")

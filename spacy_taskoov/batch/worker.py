@@ -26,6 +26,4 @@ def tag_chunk(job: TaggingJob, payload: bytes) -> Tagged:
 def _engine(job: TaggingJob) -> "Engine":
     from spacy_taskoov.batch.engine import Engine
 
-    if job.set_up:
-        job.set_up()
-    return Engine(job.model, job.to)
+    return Engine(job.model, job.to, job.gpu_id)

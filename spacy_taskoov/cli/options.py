@@ -11,7 +11,6 @@ import typer
 
 from spacy_taskoov.corpora.options import FORMATS, ReadOptions
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.models.gpu import use_gpu as use_gpu
 from spacy_taskoov.report.given import blank_pipeline as blank_pipeline
 from spacy_taskoov.tasks import TASKS
 

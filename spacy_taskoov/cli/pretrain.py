@@ -10,6 +10,7 @@ from spacy_taskoov.cli.options import GpuId, Lang, Seed, blank_pipeline
 from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import locked
 
 _SETTING = "--components.pooled_memory.model.path"
 
@@ -30,35 +31,31 @@ def pretrain(
     gpu_id: GpuId = -1,
 ) -> None:
     """Train a character language model on raw text, for the memory preset."""
-    import torch
-
+    from spacy_taskoov.models.devices import using_gpu
     from spacy_taskoov.models.embedders.char_lm import line_tokenizer
     from spacy_taskoov.nn import char_lm_pretraining as pretraining
     from spacy_taskoov.nn.char_lm_text import RawText
 
     plan = pretraining.Plan(hidden_width, epochs, seed, lang)
-    if not -1 <= gpu_id < torch.cuda.device_count():
-        raise TaskoovError(
-            f"--gpu-id is {gpu_id}, but torch sees {torch.cuda.device_count()} GPUs. "
-            "Leave it out to use the CPU."
+    with using_gpu(gpu_id) as device, locked(output):
+        if not resume and (output / pretraining.FILE_NAME).exists():
+            raise TaskoovError(
+                f"{output} already holds a model. Add --resume to go on with it, or choose "
+                "another --output folder."
+            )
+        tokenize, sources = line_tokenizer(blank_pipeline(lang)), _sources(text, encoding)
+        raw = RawText(
+            ", ".join(map(str, text)), lambda: (line for s in sources for _, line in s.lines())
         )
-    if not resume and (output / pretraining.FILE_NAME).exists():
-        raise TaskoovError(
-            f"{output} already holds a model. Add --resume to go on with it, or choose another "
-            "--output folder."
-        )
-    device = torch.device("cpu") if gpu_id < 0 else torch.device("cuda", gpu_id)
-    tokenize, sources = line_tokenizer(blank_pipeline(lang)), _sources(text, encoding)
-    raw = RawText(
-        ", ".join(map(str, text)), lambda: (line for s in sources for _, line in s.lines())
-    )
-    typer.echo(f"{raw.characters:,} characters to train on, {len(raw.held_out):,} lines held out")
-    started, step = time.monotonic(), None
-    for step in pretraining.pretrain(raw, tokenize, output, plan, resume=resume, device=device):
         typer.echo(
-            f"epoch {step.epoch}  {step.done:6.1%}  held-out perplexity {step.perplexity:6.2f}  "
-            f"{time.monotonic() - started:.0f} s"
+            f"{raw.characters:,} characters to train on, {len(raw.held_out):,} lines held out"
         )
+        started, step = time.monotonic(), None
+        for step in pretraining.pretrain(raw, tokenize, output, plan, resume=resume, device=device):
+            typer.echo(
+                f"epoch {step.epoch}  {step.done:6.1%}  held-out perplexity {step.perplexity:6.2f}"
+                f"  {time.monotonic() - started:.0f} s"
+            )
     if step is None:
         typer.echo(f"Nothing is left to do at --epochs {epochs}. Raise it to train further.")
     typer.echo(f"To use it: taskoov train --preset memory {_SETTING} {output} ...")

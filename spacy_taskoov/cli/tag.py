@@ -1,14 +1,15 @@
 """`taskoov tag`."""
 
-from functools import partial
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
+from tqdm import tqdm
 
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, TaggingJob
 from spacy_taskoov.batch.run import tag_files
-from spacy_taskoov.cli.options import GpuId, reads_text, use_gpu
+from spacy_taskoov.cli.options import GpuId, reads_text
 from spacy_taskoov.corpora import ReadOptions
 
 
@@ -42,15 +43,25 @@ def tag(
 ) -> None:
     """Label text with a pipeline. Run the same command again to go on with an unfinished job."""
     folder = None if str(output) == "-" else output
-    job = TaggingJob(model, to, partial(use_gpu, gpu_id))
-    tell = partial(typer.echo, err=True)
-    tag_files(
-        job,
-        inputs,
-        reading,
-        folder,
-        workers=workers,
-        scheduler=scheduler,
-        overwrite=overwrite,
-        tell=tell,
-    )
+    try:
+        tag_files(
+            TaggingJob(model, to, gpu_id),
+            inputs,
+            reading,
+            folder,
+            workers=workers,
+            scheduler=scheduler,
+            overwrite=overwrite,
+            tell=_tell,
+        )
+    except KeyboardInterrupt:
+        kept = f"Finished shards are kept in {folder}. Run the same command again to go on."
+        typer.echo(
+            f"\nStopped. {kept if folder else 'Only a job with --output can go on.'}", err=True
+        )
+        raise typer.Exit(130) from None
+
+
+def _tell(line: str) -> None:
+    with tqdm.external_write_mode(sys.stderr):  # Above the progress bar, if there is one.
+        typer.echo(line, err=True)

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from spacy_taskoov.cli.options import GpuId, Seed, takes_keywords
-from spacy_taskoov.files import BEST
+from spacy_taskoov.files import BEST, UNFINISHED
 from spacy_taskoov.presets import BASELINES, PRESETS
 
 # Whatever else is on the command line is read as `--section.key VALUE`.
@@ -64,16 +64,22 @@ def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
 @contextmanager
 def reporting(output: Path) -> Iterator[None]:
     """End a training run with the commands that come next, or on Ctrl-C with what was kept."""
-    best = output / BEST
-    earlier = best.is_dir() and best.stat().st_ino
+    best, unfinished = output / BEST, output / UNFINISHED
+    earlier = {folder: _stamp(folder) for folder in (best, unfinished)}
     try:
         yield
     except KeyboardInterrupt:
-        is_new = best.is_dir() and best.stat().st_ino != earlier
-        kept = f"The best model so far is {best}." if is_new else "No model was saved yet."
+        saved = [folder for folder, stamp in earlier.items() if _stamp(folder) not in (stamp, None)]
+        kept = f"The best model so far is {saved[0]}." if saved else "No model was saved yet."
+        if earlier[best] and best not in saved:
+            kept += f" The earlier model is still {best}."
         typer.echo(f"\nStopped. {kept}", err=True)
         raise typer.Exit(130) from None
     model = shlex.quote(str(best))
     typer.echo(f"Saved {best}. Next:")
     typer.echo(f"  taskoov evaluate {model} TEST_FILE --report report.html")
     typer.echo(f"  taskoov tag {model} TEXT_FILE --output tagged")
+
+
+def _stamp(folder: Path) -> int | None:
+    return folder.stat().st_mtime_ns if folder.is_dir() else None

@@ -1,6 +1,5 @@
 """Keeping the best pipeline of a run, so that a kill at any moment leaves one that loads."""
 
-import shutil
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -9,6 +8,7 @@ from spacy.language import Language
 from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
+from spacy_taskoov.files import BEST, UNFINISHED, move_folder, replacing_folder
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.report.evaluation import real_scores
 
@@ -16,17 +16,24 @@ Info = dict[str, Any]
 
 
 class Checkpoints:
-    """spaCy deletes `model-best` and then copies the new one in. This replaces it in place."""
+    """Saves a run's best pipeline in an output folder, in place of spaCy's delete and copy.
 
-    def __init__(self, folder: Path, *, on_first: Callable[[], None]) -> None:
-        """`on_first` runs after the first save."""
-        self.folder, self._on_first = folder, on_first
+    If `model-best` holds an earlier run's, this run's stays in `model-unfinished` until it ends.
+    """
+
+    def __init__(self, output: Path, *, on_best: Callable[[], None]) -> None:
+        """`on_best` runs once, when `model-best` first holds a pipeline of this run."""
+        self.best, self._on_best = output / BEST, on_best
+        self.folder = output / UNFINISHED if self.best.exists() else self.best
         self._saved: Info | None = None
 
     def finish(self, nlp: Language) -> None:
         """A run that ended before its first real evaluation leaves its last weights."""
         if self._saved is None:
             self._save(nlp, {})
+        if self.folder != self.best:
+            move_folder(self.folder, self.best)
+            self._on_best()
 
     def keep(self, nlp: Language, info: Info) -> None:
         """Save the pipeline if this dev evaluation is the best so far."""
@@ -43,29 +50,8 @@ class Checkpoints:
     def _save(self, nlp: Language, state: Info) -> None:
         config = nlp.config.interpolate()["training"]
         callback = registry.resolve({"call": config["before_to_disk"]})["call"]
-        is_first = self._saved is None
-        self._write(create_before_to_disk_callback(callback)(nlp), is_first)
+        with replacing_folder(self.folder) as folder:
+            create_before_to_disk_callback(callback)(nlp).to_disk(folder)
+        if self._saved is None and self.folder == self.best:
+            self._on_best()
         self._saved = state
-        if is_first:
-            self._on_first()
-
-    def _write(self, nlp: Language, is_first: bool) -> None:
-        partial, old = (self.folder.with_name(f".{self.folder.name}.{s}") for s in ("new", "old"))
-        shutil.rmtree(partial, ignore_errors=True)
-        partial.mkdir(parents=True)
-        try:
-            nlp.to_disk(partial)
-            if is_first:
-                if self.folder.exists():
-                    shutil.rmtree(old, ignore_errors=True)
-                    self.folder.rename(old)
-                partial.rename(self.folder)
-                shutil.rmtree(old, ignore_errors=True)
-                return
-            # Within one run each file stands alone, so any mixture of old and new ones loads.
-            for file in [path for path in partial.rglob("*") if path.is_file()]:
-                target = self.folder / file.relative_to(partial)
-                target.parent.mkdir(parents=True, exist_ok=True)
-                file.replace(target)
-        finally:
-            shutil.rmtree(partial, ignore_errors=True)

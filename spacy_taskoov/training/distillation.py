@@ -16,7 +16,7 @@ from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_corpus
 from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, known_spaces, make_doc, sentence_bounds
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.errors import TaskoovError, check_choice
-from spacy_taskoov.models.gpu import use_gpu
+from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.report.given import Labelled, paths_among
@@ -44,22 +44,22 @@ def distill(
     **keywords: Any,
 ) -> Language:
     """Have `model` label the texts, and train on those and the gold data, as `train` does."""
-    use_gpu(keywords.get("gpu_id", -1))
-    nlp = load_pipeline(model)
-    task = choose_task(find_layers(nlp, model), task, model)
+    with using_gpu(keywords.get("gpu_id", -1)):
+        nlp = load_pipeline(model)
+        task = choose_task(find_layers(nlp, model), task, model)
     options = RunOptions.from_keywords(task=task, lang=nlp.lang or "xx", **keywords)
     reading = ReadOptions(None, format=text_format, encoding=options.reading.encoding)
     run = Run(options)
-    run.check(paths_among(*texts, train, dev))
-    data = read_data(train, dev, nlp, options)
-    annotator, findings = Annotator(nlp, task, data.train, threshold), Findings()
-    text = read_text(paths_among(*texts), nlp, reading, data.train + data.dev, findings)
-    labelled = annotator.label(text)
-    counts = [f"{kind}: {count:,}" for kind, count in sorted(annotator.counts.items())]
-    options.say(f"Model-labelled text: {findings.totals['tokens']:,} tokens.")
-    options.say(*counts, *findings.lines())
-    del nlp, annotator, text  # The slow pipeline's memory is needed for training.
-    return run.train(data._replace(train=data.train + labelled))
+    with run.started(paths_among(*texts, train, dev)):
+        data = read_data(train, dev, nlp, options)
+        annotator, findings = Annotator(nlp, task, data.train, threshold), Findings()
+        text = read_text(paths_among(*texts), nlp, reading, data.train + data.dev, findings)
+        labelled = annotator.label(text)
+        counts = [f"{kind}: {count:,}" for kind, count in sorted(annotator.counts.items())]
+        options.say(f"Model-labelled text: {findings.totals['tokens']:,} tokens.")
+        options.say(*counts, *findings.lines())
+        del nlp, annotator, text  # The slow pipeline's memory is needed for training.
+        return run.train(data._replace(train=data.train + labelled))
 
 
 def choose_task(layers: Layers, asked: str | None, model: str) -> str:

@@ -1,10 +1,10 @@
 """From labelled data to a trained pipeline, by writing a config and running spaCy's training."""
 
 import io
-import os
 import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,8 +17,8 @@ from thinc.api import Config, ConfigValidationError
 
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import BEST, replacing
-from spacy_taskoov.models.gpu import use_gpu
+from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
+from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.presets import COMPONENTS, build_config
 from spacy_taskoov.report.given import Labelled, blank_pipeline, paths_among
@@ -43,9 +43,8 @@ def train(data: Labelled, dev: "Labelled | None" = None, *, task: str, **keyword
     """
     options = RunOptions.from_keywords(task=task, **keywords)
     blank, run = blank_pipeline(options.lang), Run(options)
-    run.check(paths_among(data, dev))
-    use_gpu(options.gpu_id)
-    return run.train(read_data(data, dev, blank, options))
+    with run.started(paths_among(data, dev)):
+        return run.train(read_data(data, dev, blank, options))
 
 
 class Run:
@@ -54,11 +53,19 @@ class Run:
     def __init__(self, options: RunOptions) -> None:
         self.options = options
 
-    def check(self, inputs: Sequence[Path] = ()) -> None:
-        """Refuse what can be refused before any data is read."""
+    @contextmanager
+    def started(self, inputs: Sequence[Path] = ()) -> Iterator[None]:
+        """Refuse what can be before any data is read, then hold the output folder and the GPU."""
+        with ExitStack() as stack:
+            if output := self.options.output:
+                stack.enter_context(locked(output))
+                self._check_output(output, inputs)
+            self._check_settings()
+            stack.enter_context(using_gpu(self.options.gpu_id))
+            yield
+
+    def _check_settings(self) -> None:
         options = self.options
-        if options.output:
-            self._check_output(options.output, inputs)
         overrides.check_values({"encoder-model": options.encoder_model, **options.overrides})
         plain = Run(replace(options, overrides={}))._config({}, tokens=0, upos=False)
         overrides.check_keys(options.overrides, plain)
@@ -79,22 +86,23 @@ class Run:
             overrides.check_config(config)
             with overrides.naming_bad_settings((ConfigValidationError,)):
                 nlp = init_nlp(config, use_gpu=options.gpu_id)
-            config, best = nlp.config.interpolate(), (options.output or Path(folder)) / BEST
+            config, output = nlp.config.interpolate(), options.output or Path(folder)
             self._name_corpus(nlp)
-            checkpoints = Checkpoints(best, on_first=lambda: self._publish(nlp, paths))
+            checkpoints = Checkpoints(output, on_best=lambda: self._publish(nlp, paths))
+            if checkpoints.folder != checkpoints.best:
+                options.say(
+                    f"{checkpoints.best} stays as it is until this run has finished. Until then, "
+                    f"this run's best model is {checkpoints.folder}."
+                )
             run_loop(nlp, config, checkpoints, io.StringIO() if options.quiet else sys.stdout)
-            nlp = load_pipeline(best)
+            nlp = load_pipeline(checkpoints.best)
         if not options.quiet:
             options.say("", "On the dev set:", str(evaluate(nlp, data.dev, task=options.task)))
         return nlp
 
     def _check_output(self, output: Path, inputs: Sequence[Path]) -> None:
-        folder = next(path for path in (output, *output.parents) if path.exists())
-        if not folder.is_dir():
-            raise TaskoovError(f"{folder}: is a file; expected a folder for the model.")
-        if not os.access(folder, os.W_OK):
-            raise TaskoovError(f"{folder}: cannot be written to. Choose another --output.")
-        for written in (output / BEST, output / _CONFIG, *(_corpus(output, s) for s in _SPLITS)):
+        own = [output / name for name in (BEST, UNFINISHED, _CONFIG)]
+        for written in (*own, *(_corpus(output, split) for split in _SPLITS)):
             for path in inputs:
                 if path.resolve().is_relative_to(written.resolve()):
                     raise TaskoovError(

@@ -88,3 +88,31 @@ def test_a_worker_with_another_pipeline_is_refused(job, tmp_path, monkeypatch):
     monkeypatch.setattr(run, "tag_chunk", other)
     assert "not the same on every worker" in str(tag(*job, "-o", tmp_path / "out").exception)
     assert read_shards(tmp_path / "out") == []
+
+
+def test_a_job_gives_up_when_every_worker_is_lost(job, tmp_path, monkeypatch):
+    distributed = pytest.importorskip("distributed")
+    monkeypatch.setattr(pools, "_LOST_SECONDS", 0.2)
+    monkeypatch.setattr(pools, "_POLL_SECONDS", 0.05)
+    write = Shards.write
+
+    def lose_the_worker(self, name, tagged):
+        write(self, name, tagged)
+        cluster.sync(only.close)
+
+    monkeypatch.setattr(Shards, "write", lose_the_worker)
+    with distributed.LocalCluster(
+        n_workers=1,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp://",
+        host="127.0.0.1",
+        dashboard_address=None,
+        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},
+        local_directory=tmp_path / "dask",
+    ) as cluster:
+        only = cluster.workers[0]
+        result = tag(*job, "-o", tmp_path / "out", "--scheduler", cluster.scheduler_address)
+    assert "Every worker is lost. Waiting 0.2 seconds" in result.stderr
+    assert "no workers for 0.2 seconds" in str(result.exception)
+    assert 0 < len(read_shards(tmp_path / "out")) < 600

@@ -5,6 +5,7 @@ import samples
 from batch_samples import assert_same_results, read_shards, succeeds, tag, write_texts
 
 from spacy_taskoov.batch.shards import Shards
+from spacy_taskoov.files import locked
 
 
 @pytest.fixture
@@ -30,7 +31,8 @@ def test_a_stopped_job_goes_on_where_it_was(job, tmp_path, monkeypatch):
 
     with monkeypatch.context() as patch:
         patch.setattr(Shards, "write", stop_at_the_third)
-        assert tag(*job[:3], again).exit_code != 0
+        stopped = tag(*job[:3], again)
+    assert stopped.exit_code == 130 and "Run the same command again" in stopped.stderr
     finished = {name: stamp for name, stamp in files(again).items() if name[0] != "."}
     assert "already finished: 2." in succeeds(*job[:3], again).stderr
     assert finished.items() < files(again).items()
@@ -88,3 +90,67 @@ def test_files_of_one_name_are_kept_apart_and_none_is_tagged_twice(ner_folder, t
         succeeds(ner_folder, tmp_path / "in", tmp_path / "in" / "a", "-o", tmp_path / "out")
         sources = [row["source"] for row in read_shards(tmp_path / "out")]
         assert len(sources) == len(set(sources)) == 4
+
+
+@pytest.mark.parametrize("typed_alike", [False, True])
+def test_files_of_one_name_keep_their_results_across_runs(
+    ner_folder, tmp_path, monkeypatch, typed_alike
+):
+    for year in (2023, 2024, 2023):
+        (folder := tmp_path / str(year)).mkdir(exist_ok=True)
+        (folder / "news.txt").write_text(f"Ba left in {year} .")
+        monkeypatch.chdir(folder if typed_alike else tmp_path)
+        name = "news.txt" if typed_alike else f"{year}/news.txt"
+        succeeds(ner_folder, name, "-o", tmp_path / "out", *["--overwrite"] * typed_alike)
+    assert sorted(row["text"][-6:-2] for row in read_shards(tmp_path / "out")) == ["2023", "2024"]
+
+
+def test_a_job_goes_on_after_its_working_folder_has_moved(ner_folder, tmp_path, monkeypatch):
+    (first := tmp_path / "first").mkdir()
+    monkeypatch.chdir(first)
+    succeeds(ner_folder, write_texts(first / "in.jsonl", 50).name, "-o", "out")
+    monkeypatch.chdir(moved := first.rename(tmp_path / "moved"))
+    assert "Tagged 0 records" in succeeds(ner_folder, "in.jsonl", "-o", "out").stderr
+    assert len(read_shards(moved / "out")) == 50
+
+
+@pytest.mark.parametrize("to", ["jsonl", "conll"])
+@pytest.mark.parametrize("fault", ["wrong flag", "unreadable"])
+def test_an_input_that_cannot_be_read_replaces_nothing(job, fault, to):
+    before, flags = files(job[3]), ["--overwrite", "--to", to]
+    if fault == "unreadable":
+        job[1].write_bytes(b"%PDF-1.7")
+    else:
+        flags += ["--word-column", "body"]
+    assert "earlier shards stay" in str(tag(*job, *flags).exception)
+    assert (job[3] / "errors.log").read_text()
+    (job[3] / "errors.log").unlink()
+    assert files(job[3]) == before
+
+
+def test_a_wrong_flag_is_not_in_the_next_runs_way(job, tmp_path):
+    assert tag(*job[:3], tmp_path / "again", "--word-column", "body").exit_code
+    succeeds(*job[:3], tmp_path / "again")
+    assert_same_results(tmp_path / "again", job[3])
+
+
+def test_another_pipelines_shards_stay_until_their_input_is_tagged(job, tmp_path):
+    more = write_texts(tmp_path / "more.jsonl", 5)
+    result = succeeds(job[0], more, *job[2:], "--to", "conll", "--overwrite")
+    assert "left in place" in result.stderr and len(read_shards(job[3])) == 100
+
+
+@pytest.mark.parametrize(("to", "size"), [("jsonl", 0), ("jsonl", 50), ("spacy", 50)])
+def test_a_cut_shard_is_made_again(ner_folder, tmp_path, to, size):
+    arguments = ner_folder, write_texts(tmp_path / "in.jsonl", 40), "-o", tmp_path / "out"
+    succeeds(*arguments, "--to", to)
+    shard = min(arguments[3].iterdir())
+    whole = shard.read_bytes()
+    shard.write_bytes(whole[:size])
+    assert "into 1 shards" in succeeds(*arguments, "--to", to).stderr
+    assert shard.read_bytes() == whole
+
+
+def test_a_second_job_in_the_folder_is_refused(job):
+    with locked(job[3]):
+        assert "another run is writing" in str(tag(*job).exception)

@@ -179,3 +179,14 @@ def test_refusals_name_the_cause_and_write_nothing(ruler, monkeypatch, arguments
     write_texts(ruler.parent / "in" / "a.jsonl", 2)
     assert message in str(tag(*arguments.split()).exception)
     assert not list(ruler.parent.rglob("out"))
+
+
+def test_the_format_comes_before_the_results(ruler):
+    output = succeeds(ruler, "-", stdin="in Oslo").output
+    assert output.startswith("Format: text\n") and output.count("Format:") == 1
+
+
+def test_an_output_named_like_a_file_is_announced_as_a_folder(ruler, tmp_path):
+    result = succeeds(ruler, "-", "-o", tmp_path / "out.jsonl", stdin="in Oslo")
+    assert "will be a folder" in result.stderr and f"> {tmp_path / 'out.jsonl'}" in result.stderr
+    assert len(read_shards(tmp_path / "out.jsonl")) == 1

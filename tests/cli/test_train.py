@@ -1,9 +1,4 @@
-import os
 import shlex
-import signal
-import subprocess
-import sys
-import time
 
 import pytest
 import samples
@@ -12,6 +7,7 @@ from samples import taskoov
 from spacy.tokens import DocBin
 from spacy.training.initialize import init_nlp
 
+from spacy_taskoov.files import locked
 from spacy_taskoov.pipeline.labeller import Labeller
 
 
@@ -127,22 +123,20 @@ def test_ctrl_c_leaves_the_best_model_so_far(corpus, tmp_path, monkeypatch, caps
     assert spacy.load(tmp_path / "model-best")("Kalomi visited Tuvikba .").ents
 
 
-def test_a_killed_process_leaves_a_model_that_loads(corpus, tmp_path):
-    endless = [
-        "--training.max_steps=0",
-        "--training.eval_frequency=2",
-        "--components.ner.patience=999",
-    ]
-    command = [sys.executable, "-m", "spacy_taskoov", "train", corpus, "--task", "ner"]
-    command += ["--output", tmp_path / "out", *samples.tiny_flags("ner"), *endless]
-    environment = {**os.environ, "TMPDIR": str(tmp_path)}
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment) as process:
-        try:
-            next(line for line in process.stdout if "teacher" in line)
-            time.sleep(0.3)
-        finally:
-            process.send_signal(signal.SIGKILL)
-    assert spacy.load(tmp_path / "out" / "model-best").get_pipe("ner").stage == "teacher"
+def test_ctrl_c_over_an_earlier_model_leaves_both(corpus, tmp_path, monkeypatch, capsys):
+    assert briefly(corpus, tmp_path) == 0
+    before = contents(tmp_path)
+    fail_at_update(monkeypatch, 15, KeyboardInterrupt)
+    assert train(corpus, tmp_path, "--overwrite", "--seed", 1) == 130
+    message, unfinished = capsys.readouterr().err, tmp_path / "model-unfinished"
+    assert f"so far is {unfinished}" in message and f"still {tmp_path / 'model-best'}" in message
+    assert before.items() < contents(tmp_path).items()
+    assert spacy.load(unfinished).config["system"]["seed"] == 1
+
+
+def test_a_second_run_into_the_folder_is_refused(corpus, tmp_path):
+    with locked(tmp_path):
+        assert "another run is writing" in briefly(corpus, tmp_path, "--overwrite")
 
 
 @pytest.mark.parametrize("name", ['it\'s "a" é', "$HOME ${paths.dev} 100%"])

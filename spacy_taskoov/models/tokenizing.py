@@ -1,0 +1,74 @@
+"""`nlp.make_doc` in linear time, for text that may hold anything.
+
+spaCy's tokenizer takes punctuation off a word's ends one mark at a time, and searches the whole
+word again after each. A line of 20,000 `!` or emoji takes it minutes.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import lru_cache
+from itertools import islice, pairwise
+
+from spacy.language import Language
+from spacy.tokenizer import Tokenizer
+from spacy.tokens import Doc
+
+_MOST_AFFIXES = 64  # A word with no more than these at its ends is left to spaCy.
+_LONG_WORD = re.compile(rf"(?<!\S)\S{{{_MOST_AFFIXES + 1},}}")
+_AFFIX_WINDOW = 12  # How many characters at a word's end are searched for its next affix.
+_PART = re.compile(r"(?:\w*+\W){1,500}+\w*+|\w++")  # The URL pattern is quadratic in symbols too.
+
+
+def tokenize(nlp: Language, text: str) -> Doc:
+    """As `nlp.make_doc`, except that a word with very many symbols is cut up beforehand."""
+    if not isinstance(nlp.tokenizer, Tokenizer) or len(text) > nlp.max_length:
+        return nlp.make_doc(text)
+    words: list[str] = []
+    spaces: list[bool] = []
+    done = 0
+    for start, end, is_token in _cuts(nlp.tokenizer, text):
+        for token in nlp.make_doc(text[done:start]) if done < start else ():
+            words.append(token.text)
+            spaces.append(bool(token.whitespace_))
+        done = start
+        if is_token:
+            words.append(text[start:end])
+            spaces.append(text[end : end + 1] == " ")
+            done = end + spaces[-1]
+    rest = nlp.make_doc(text[done:])
+    if not words:
+        return rest
+    words += (token.text for token in rest)
+    return Doc(nlp.vocab, words, spaces + [bool(token.whitespace_) for token in rest])
+
+
+def _cuts(tokenizer: Tokenizer, text: str) -> Iterator[tuple[int, int, bool]]:
+    """Spans of the text to cut before, in order, and whether each is a finished token."""
+    for word in _LONG_WORD.finditer(text):
+        start, end = word.span()
+        prefixes = list(_affix_ends(tokenizer.find_prefix, text, start, end))
+        suffixes = list(_affix_ends(tokenizer.find_suffix, text, end, (prefixes or [start])[-1]))
+        if len(prefixes) + len(suffixes) <= _MOST_AFFIXES:
+            prefixes = suffixes = []
+        opening, closing = [start, *prefixes], [*suffixes[::-1], end]
+        yield from ((a, b, True) for a, b in pairwise(opening))
+        parts = _PART.finditer(text, opening[-1], closing[0])
+        yield from ((*part.span(), False) for part in islice(parts, 1, None))
+        yield from ((a, b, True) for a, b in pairwise(closing))
+
+
+def _affix_ends(find: Callable[[str], int], text: str, at: int, limit: int) -> Iterator[int]:
+    """The place reached after each affix, going from `at` towards `limit` in either direction."""
+    find, step = lru_cache(find), 1 if at < limit else -1
+    while at != limit:
+        window = _AFFIX_WINDOW
+        while True:  # An affix that fills the window, such as a row of dots, may be longer.
+            size = min(window, abs(limit - at))
+            length = find(text[at : at + size] if step > 0 else text[at - size : at])
+            if length < window:
+                break
+            window *= 2
+        if not length:
+            return
+        at += step * length
+        yield at
