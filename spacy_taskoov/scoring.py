@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 from spacy.scorer import PRFScore
 from spacy.tokens import Span
 from spacy.training import Example
+from spacy.util import registry
 
 from spacy_taskoov.models.tokens import same_tokens
+from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.lexicon import OOV_BELOW, Lexicon
 
 SUBSETS: dict[str, Callable[[int], bool]] = {
@@ -114,12 +116,30 @@ def tally(matches: Iterable[Match]) -> PRFScore:
     return score
 
 
-def score_entities(examples: Iterable[Example], lexicon: Lexicon) -> dict[str, Any]:
+@registry.scorers("spacy_taskoov.EntityScorer.v1")
+def make_entity_scorer() -> Callable[..., dict[str, Any]]:
+    return score_entities
+
+
+@registry.scorers("spacy_taskoov.TagScorer.v1")
+def make_tag_scorer() -> Callable[..., dict[str, Any]]:
+    return score_written_tags
+
+
+def score_written_tags(
+    examples: Iterable[Example], lexicon: Lexicon, attribute: str, **_: Any
+) -> dict[str, Any]:
+    """`attribute` is the tagger's setting: "tag", "pos" or "both"."""
+    examples, names = list(examples), ("tag", "pos") if attribute == "both" else (attribute,)
+    return {k: v for name in names for k, v in score_tags(examples, lexicon, name).items()}
+
+
+def score_entities(examples: Iterable[Example], lexicon: Lexicon, **_: Any) -> dict[str, Any]:
     """`ents_p/r/f`, the same for `ents_iv`, `ents_oov` and `ents_unseen`, and `ents_per_type`."""
     matches = list(match_entities(examples, lexicon))
     scores: dict[str, Any] = {"ents_per_type": _by_label(matches)}
     for prefix, score in _by_subset("ents", matches):
-        for measure, value in score.to_dict().items():
+        for measure, value in _measures(score).items():
             scores[f"{prefix}_{measure}"] = value if len(score) else None
     return scores
 
@@ -129,8 +149,13 @@ def score_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) ->
     matches = list(match_tags(examples, lexicon, attribute.upper()))
     scores: dict[str, Any] = {f"{attribute}_per_type": _by_label(matches)}
     for prefix, score in _by_subset(attribute, matches):
-        scores[f"{prefix}_acc"] = score.fscore if len(score) else None
+        scores[f"{prefix}_acc"] = _measures(score)["f"] if len(score) else None
     return scores
+
+
+def _measures(score: PRFScore) -> dict[str, float]:
+    found, gold = score.tp + score.fp, score.tp + score.fn
+    return {"p": score.precision, "r": score.recall, "f": float(f1(score.tp, found, gold))}
 
 
 def _by_subset(prefix: str, matches: list[Match]) -> Iterator[tuple[str, PRFScore]]:
@@ -149,4 +174,4 @@ def _by_label(matches: list[Match]) -> dict[str, dict[str, float]] | None:
             scores[match.gold].fn += 1
         if match.predicted is not None:
             scores[match.predicted].fp += 1
-    return {label: scores[label].to_dict() for label in sorted(scores)} or None
+    return {label: _measures(scores[label]) for label in sorted(scores)} or None

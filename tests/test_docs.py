@@ -11,7 +11,7 @@ import spacy
 from thinc.api import Config
 
 from spacy_taskoov.nn.specs import BLOCKS
-from spacy_taskoov.pipeline.settings import Settings
+from spacy_taskoov.pipeline.settings import LabellerSettings
 
 ROOT = Path(__file__).parents[1]
 TESTED_ELSEWHERE = {"memory.md", "report.md", "your-data.md"}
@@ -54,7 +54,7 @@ def test_the_config_for_a_sourced_component_loads(files):
 
 def test_every_setting_is_documented():
     text = COMPONENTS.read_text("utf-8")
-    for name, default in asdict(Settings()).items():
+    for name, default in asdict(LabellerSettings()).items():
         assert f"| `{name}` | `{'null' if default is None else default}` |" in text
     for name, block in BLOCKS.items():
         for word in (name, *(field.name for field in fields(block))):

@@ -84,6 +84,18 @@ def test_imports_run_one_way():
     graphlib.TopologicalSorter(needs).prepare()
 
 
+def test_no_module_imports_itself_by_way_of_others():
+    files = {
+        ".".join(f.relative_to(SOURCE.parent).with_suffix("").parts): f
+        for f in SOURCE.rglob("*.py")
+    }
+    needs = {
+        module: {".".join(name[:size]) for name in imports(file) for size in (len(name), -1)}
+        for module, file in files.items()
+    }
+    assert len(list(graphlib.TopologicalSorter(needs).static_order())) > len(files)
+
+
 def test_every_registered_name_resolves():
     spacy.blank("en")
     registries = [getattr(spacy.registry, name) for name in spacy.registry.get_registry_names()]
@@ -91,6 +103,7 @@ def test_every_registered_name_resolves():
     pattern = re.compile(r"spacy_taskoov\.\w+\.v\d+")
     names = {name for file in files for name in pattern.findall(file.read_text("utf-8"))}
     assert "spacy_taskoov.Labeller.v1" in names
+    assert names <= {point.name for point in distribution("spacy-taskoov").entry_points}
     for name in names:
         assert any(name in registry for registry in registries), name
     for entry_point in distribution("spacy-taskoov").entry_points:

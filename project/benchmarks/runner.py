@@ -72,7 +72,7 @@ class Runner:
             nlp, data, lexicon = spacy.load(path), self.data(job.corpus), Lexicon()
             lexicon.add(word for doc in data.training(job) for word in words_of(doc))
             for labeller in find_labellers(nlp):
-                chosen = labeller.stages.shim.network.decoding
+                chosen = labeller.network.decoding
                 row |= {"replace_below": chosen.replace_below, "recall_bias": chosen.recall_bias}
             for view in self._missing(job, views):
                 row["scores"][view] = score_view(nlp, view, data, lexicon)

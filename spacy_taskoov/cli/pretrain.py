@@ -33,8 +33,8 @@ def pretrain(
     """Train a character language model on raw text, for the memory preset."""
     from spacy_taskoov.models.devices import using_gpu
     from spacy_taskoov.models.embedders.char_lm import line_tokenizer
-    from spacy_taskoov.nn import char_lm_pretraining as pretraining
-    from spacy_taskoov.nn.char_lm_text import RawText
+    from spacy_taskoov.nn.char_lm import pretraining
+    from spacy_taskoov.nn.char_lm.text import RawText
 
     plan = pretraining.Plan(hidden_width, epochs, seed, lang)
     with using_gpu(gpu_id) as device, locked(output):

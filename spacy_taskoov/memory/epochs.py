@@ -1,15 +1,9 @@
 """Telling where an epoch ends from the texts alone, since spaCy does not tell `update`."""
 
-import hashlib
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
 MAX_TEXTS = 1_000_000
-
-
-def text_id(words: Sequence[str]) -> int:
-    digest = hashlib.blake2b("\0".join(words).encode(), digest_size=8).digest()
-    return int.from_bytes(digest, "little", signed=True)
 
 
 class EpochClock:

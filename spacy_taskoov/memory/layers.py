@@ -8,9 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.memory.epochs import MAX_TEXTS, EpochClock, text_id
+from spacy_taskoov.memory.epochs import MAX_TEXTS, EpochClock
 from spacy_taskoov.memory.table import Settings, Table
 from spacy_taskoov.nn.storage import pack, unpack
+from spacy_taskoov.text.identity import text_id
 
 SCOPES = ("corpus", "document", "frozen")
 _TRAINING, _SEEN, _VERSION = "training memory", "memory of seen words", 1

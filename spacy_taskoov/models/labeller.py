@@ -12,7 +12,6 @@ from thinc.api import (
     ArgsKwargs,
     Model,
     PyTorchWrapper_v3,
-    get_torch_default_device,
     torch2xp,
     xp2torch,
 )
@@ -21,7 +20,8 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.shim import NetworkShim
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.batch import Batch
-from spacy_taskoov.nn.specs import BLOCKS, NetworkSpec
+from spacy_taskoov.nn.specs import BLOCKS, CrfSpec, NetworkSpec
+from spacy_taskoov.nn.trainer import Trainer
 
 _SAMPLE = 10  # Docs from which a trainable layer infers its sizes.
 
@@ -29,23 +29,34 @@ for _name, _block in BLOCKS.items():
     registry.architectures(f"spacy_taskoov.{_name}", func=_block)
 
 
-class Job(NamedTuple):
+class Request(NamedTuple):
     """The model's input. It returns the loss in training, and a Prediction otherwise."""
 
     tokens: DocTokens
     batch: Batch
     choices: dict[str, Any]  # Settings that overrule the network's `Decoding`.
+    trainer: Trainer | None = None  # What takes the gradients in training.
 
 
 @registry.architectures("spacy_taskoov.Labeller.v1")
 def build_labeller(
-    embed: Any, encoder: Any, oov: Any, dropout: float = 0.5, tok2vec: Model | None = None
+    embed: Any,
+    encoder: Any,
+    oov: Any,
+    dropout: float = 0.5,
+    tok2vec: Model | None = None,
+    decoder: Any = None,
+    features: dict[str, Any] | None = None,
 ) -> Model:
-    """A teacher and an OOV strategy. `tok2vec` gives a vector a token, as one more input."""
-    spec = NetworkSpec(embed=embed, encoder=encoder, oov=oov, dropout=dropout)
+    """A teacher and an OOV strategy. Each block builds one part; see nn/specs.py.
+
+    `tok2vec` gives each token a vector as one more input, and `features` names further inputs.
+    """
+    blocks = {"embed": embed, "encoder": encoder, "oov": oov, "decoder": decoder or CrfSpec()}
+    spec = NetworkSpec(**blocks, features=features or {}, dropout=dropout)
     unbuilt: Any = None
     wrapper = PyTorchWrapper_v3(unbuilt, convert_inputs=_to_torch, convert_outputs=_from_torch)
-    wrapper.shims[0] = NetworkShim()
+    wrapper.shims[0] = NetworkShim(spec)
     return Model(
         "taskoov_labeller",
         _forward,
@@ -79,9 +90,9 @@ def initialize_inputs(model: Model, docs: Sequence[Doc], pooled_width: int) -> i
     return pooled_width + tok2vec.predict(list(docs[:1]))[0].shape[1]
 
 
-def add_vectors(model: Model, job: Job, is_train: bool) -> tuple[Batch, Callable[[], None]]:
-    """The job's batch with its outside vectors, and a call that hands their gradient upstream."""
-    tokens, parts = job.tokens, []
+def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, Callable[[], None]]:
+    """The batch with its outside vectors, and a call that hands their gradient upstream."""
+    tokens, parts = request.tokens, []
     learns = is_train and has_moving_input(model)
     if len(model.layers) > 1:
         outputs, backprop = model.layers[1](list(tokens.docs), is_train=is_train)
@@ -90,8 +101,11 @@ def add_vectors(model: Model, job: Job, is_train: bool) -> tuple[Batch, Callable
     if width := model.attrs["pooled_width"]:
         parts.append(torch.from_numpy(np.concatenate([_pooled(d, width) for d in tokens.docs])))
     if not parts:
-        return job.batch, lambda: None
-    device, kept = get_torch_default_device(), torch.from_numpy(tokens.kept)
+        return request.batch, lambda: None
+    device, kept = (
+        (request.trainer or get_shim(model)).network.device,
+        torch.from_numpy(tokens.kept),
+    )
     vectors = torch.cat([part[kept].to(device) for part in parts], dim=1).requires_grad_(learns)
 
     def hand_back() -> None:
@@ -102,7 +116,7 @@ def add_vectors(model: Model, job: Job, is_train: bool) -> tuple[Batch, Callable
                 gradient[kept] = vectors.grad[:, : gradient.shape[1]]
             backprop(model.ops.xp.split(torch2xp(gradient), tokens.offsets[1:-1].tolist()))
 
-    return replace(job.batch, vectors=vectors), hand_back
+    return replace(request.batch, vectors=vectors), hand_back
 
 
 def _pooled(doc: Doc, width: int) -> np.ndarray:
@@ -123,14 +137,17 @@ def _pooled(doc: Doc, width: int) -> np.ndarray:
     return vectors
 
 
-def _forward(model: Model, job: Job, is_train: bool) -> tuple[Any, Callable[[Any], None]]:
-    batch, hand_back = add_vectors(model, job, is_train)
-    output, _ = model.layers[0]((batch, job.choices), is_train)
+def _forward(model: Model, request: Request | list[Doc], is_train: bool) -> tuple[Any, Callable]:
+    if not isinstance(request, Request):  # `spacy debug model` passes Docs.
+        tokens = DocTokens(request)
+        request = Request(tokens, tokens.batch(), {})
+    batch, hand_back = add_vectors(model, request, is_train)
+    output, _ = model.layers[0](request._replace(batch=batch), is_train)
     return output, lambda _: hand_back()
 
 
-def _to_torch(model: Model, inputs: tuple, is_train: bool) -> tuple[ArgsKwargs, Callable]:
-    return ArgsKwargs(args=inputs, kwargs={}), _unchanged
+def _to_torch(model: Model, request: Request, is_train: bool) -> tuple[ArgsKwargs, Callable]:
+    return ArgsKwargs(args=(request,), kwargs={}), _unchanged
 
 
 def _from_torch(model: Model, both: tuple, is_train: bool) -> tuple[Any, Callable]:

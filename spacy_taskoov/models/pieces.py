@@ -7,7 +7,7 @@ from safetensors import SafetensorError, safe_open
 from torch import Tensor
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn.pieces import PieceTable
+from spacy_taskoov.nn.features.pieces import PieceTable
 
 _MAX_WIDTH = 256
 _MAX_BYTES = 24_000_000  # A model with more subwords gets a narrower table.
@@ -22,7 +22,7 @@ def load_pieces(model: str) -> PieceTable:
     table -= table.mean(dim=0)
     axes = torch.linalg.eigh(table.T @ table).eigenvectors[:, -width:]
     reduced = table @ axes
-    return PieceTable(tokenizer=tokenizer, table=(reduced / reduced.std()).half())
+    return PieceTable({"tokenizer": tokenizer}, {"table": (reduced / reduced.std()).half()})
 
 
 def _find(model: str, name: str) -> Path:

@@ -6,6 +6,9 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START
 from spacy.tokens import Doc
 
+from spacy_taskoov.nn.batch import Batch, sequence_lengths
+from spacy_taskoov.text.schemes import FREE
+
 
 class DocTokens:
     """The tokens of some Docs, end to end. The network sees only the `kept` ones: no whitespace."""
@@ -41,6 +44,21 @@ class DocTokens:
         breaks = np.append(breaks, False)
         breaks[self.offsets] = True
         return np.diff(breaks.cumsum()[self.kept], prepend=0) > 0
+
+    def batch(
+        self,
+        breaks: np.ndarray | None = None,
+        tags: np.ndarray | None = None,
+        continues: np.ndarray | None = None,
+        limit: int | None = None,
+    ) -> Batch:
+        """The kept tokens, by default as unlabelled sentences. See `sequence_lengths`."""
+        opens = self.opens(self.sentence_starts if breaks is None else breaks)
+        lengths = sequence_lengths(
+            opens, np.zeros_like(opens) if continues is None else continues, limit
+        )
+        tags = np.full(len(opens), FREE) if tags is None else tags
+        return Batch(self.words, self.index, lengths, tags, docs=self.owners(self.kept))
 
     def write(self, attributes: Sequence[int], values: np.ndarray) -> None:
         """Set the Docs' tokens from [all tokens, attributes] values."""

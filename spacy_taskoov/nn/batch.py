@@ -31,7 +31,7 @@ class Batch:
         docs = None if self.docs is None else self.docs[tokens]
         return Batch(words, index, lengths, self.tags[tokens], vectors, docs)
 
-    def by_use(self) -> tuple["Batch", np.ndarray]:
+    def by_word_and_tag(self) -> tuple["Batch", np.ndarray]:
         """This batch with a word listed once for each tag that it has, and those [words] tags."""
         stride = int(self.tags.max(initial=0)) - FREE + 1
         uses, index = np.unique(self.index * stride + self.tags - FREE, return_inverse=True)

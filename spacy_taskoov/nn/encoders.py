@@ -1,4 +1,4 @@
-"""Sequence encoders. Each starts with a linear map of one token, which prediction can cache."""
+"""Sequence encoders, which turn each token's features into a state that knows its context."""
 
 from typing import Any
 
@@ -10,11 +10,19 @@ from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows_or_zer
 
 
 class Encoder(nn.Module):
-    project: nn.Linear
     output_width: int
 
     def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
-        """[tokens, input width] to [tokens, output width]."""
+        """[tokens, input width] to [tokens, output width], for sequences that lie end to end."""
+        raise NotImplementedError
+
+
+class ProjectingEncoder(Encoder):
+    """An encoder that starts with a linear map of each token, which prediction caches by word."""
+
+    project: nn.Linear
+
+    def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
         return self.mix(self.project(inputs), lengths)
 
     def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
@@ -22,8 +30,8 @@ class Encoder(nn.Module):
         raise NotImplementedError
 
 
-class BiLstm(Encoder):
-    """The output is the forward state, then the backward state."""
+class BiLstm(ProjectingEncoder):
+    """h[t] = [LSTM(x[0..t]), LSTM(x[end..t])], as [tokens, 2 * width]."""
 
     def __init__(self, *, input_width: int, width: int) -> None:
         super().__init__()
@@ -39,8 +47,8 @@ class BiLstm(Encoder):
         return _Recurrence.apply(gates, self.recurrent, lengths).flatten(1)
 
 
-class Cnn(Encoder):
-    """Convolutions of width 3 with ReLU, each as a linear map and a sum over neighbours."""
+class Cnn(ProjectingEncoder):
+    """h[t] = relu(A x[t - 1] + B x[t] + C x[t + 1] + b), `depth` times, as [tokens, width]."""
 
     def __init__(self, *, input_width: int, width: int, depth: int) -> None:
         super().__init__()

@@ -1,28 +1,31 @@
-"""The teacher, its OOV strategy, and all else that one trained labeller consists of."""
+"""A labeller's network: the teacher, its OOV strategy, and the forward pass through both."""
 
 import copy
-from dataclasses import asdict, dataclass, field, replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spacy_taskoov.nn import specs
 from spacy_taskoov.nn.batch import Batch, rows
 from spacy_taskoov.nn.calibration import Calibration
-from spacy_taskoov.nn.oov import Context, ContextMean, OovStrategy
-from spacy_taskoov.nn.pieces import PieceTable
-from spacy_taskoov.nn.storage import pack, unpack
-from spacy_taskoov.nn.student import Student, WindowStudent
+from spacy_taskoov.nn.encoders import ProjectingEncoder
+from spacy_taskoov.nn.materials import Materials
+from spacy_taskoov.nn.oov import Context, Guess, Hiding
+from spacy_taskoov.nn.specs import NetworkSpec, TeacherWidths
 from spacy_taskoov.nn.teacher import Teacher
-from spacy_taskoov.text.lexicon import OOV_BELOW
-from spacy_taskoov.text.schemes import SCHEMES, Scheme
-from spacy_taskoov.text.usage import Usage
-from spacy_taskoov.text.vocabulary import UNKNOWN, Spellings, Vocabulary
+from spacy_taskoov.text.vocabulary import UNKNOWN, Spellings
 
-FORMAT_VERSION = 2  # Version 1 has no `mention_weight` or `word_scale`, and takes their defaults.
-TEACHER, STUDENT, DONE = STAGES = ("teacher", "student", "done")
+NO_TOKENS = np.zeros(0, np.int64)
+
+
+class Stage(StrEnum):
+    TEACHER = "teacher"
+    STUDENT = "student"
+    DONE = "done"
 
 
 @dataclass(frozen=True)
@@ -43,170 +46,130 @@ class Decoding:
         return replace(self, replace_below=replace_below, **given)
 
 
+class WordRows(NamedTuple):
+    """Everything that the network computes from a word alone."""
+
+    ids: Tensor  # [words], on the CPU, as are the counts.
+    counts: Tensor  # [words]: how often training held the word.
+    spelling: Tensor  # [words, spelling width]: the word features.
+    forms: Tensor  # [words, form width]: the strategy's view of the spelling.
+    projected: Tensor  # [words, width or 0]: if cached, the word's share of `encoder.project`.
+
+
+class Output(NamedTuple):
+    states: Tensor  # [tokens, encoder width]
+    emissions: Tensor  # [tokens, tags]
+    guess: Guess | None  # For the hidden tokens, if there are any.
+
+
 class Network(nn.Module):
-    def __init__(
-        self,
-        *,
-        spec: specs.NetworkSpec,
-        vocabulary: Vocabulary,
-        scheme: Scheme,
-        vector_width: int = 0,
-        pieces: PieceTable | None = None,
-    ) -> None:
+    def __init__(self, spec: NetworkSpec, materials: Materials) -> None:
         super().__init__()
-        self.spec = spec
-        self.vocabulary = vocabulary
-        self.scheme = scheme
-        self.vector_width = vector_width
-        self.pieces = pieces
-        self.stage = TEACHER
+        self.spec, self.materials = spec, materials
+        self.vocabulary, self.scheme = materials.vocabulary, materials.scheme
+        self.stage = Stage.TEACHER  # How far training had come when these weights were made.
         self.decoding = Decoding()
-        self.teacher = Teacher(
-            spec=spec,
-            vocabulary=vocabulary,
-            scheme=scheme,
-            vector_width=vector_width,
-            pieces=pieces,
-        )
-        self.oov = self._build_strategy()
+        self.teacher = teacher = Teacher(spec, materials)
+        widths = TeacherWidths(spec.embed.word_width, teacher.spelling_width, teacher.input_width)
+        self.oov = spec.oov(materials, widths) if spec.oov and widths.word else None
+        if self.oov and isinstance(spec.oov, Hiding):
+            self.oov.hiding = spec.oov
         self.eval()
 
-    def forward(self, batch: Batch) -> Tensor:
-        """The current stage's loss, summed over the batch."""
-        batch, own_tags = batch.by_use()
-        spellings = self.vocabulary.spell(batch.words, own_tags)
-        if self.stage == TEACHER:
-            inputs, _ = self._embed(batch, spellings, np.zeros(0, np.int64))
-            return self._task_loss(batch, self.teacher(inputs, batch.lengths))
-        spec = self.spec.oov
-        assert isinstance(spec, specs.TrainedOovSpec)
-        hidden = choose_hidden(spec, spellings.counts[batch.index], batch.lengths)
-        if not len(hidden):
-            return self.teacher.words.new_zeros(())
-        inputs, guessed = self._embed(batch, spellings, hidden)
-        if spec.objective == "reconstruction":
-            targets = rows(self.teacher.words, spellings.ids[batch.index[hidden]])
-            return (guessed - targets).norm(dim=1).sum()
-        return self._task_loss(batch, self.teacher(inputs, batch.lengths))
+    @property
+    def device(self) -> torch.device:
+        return self.teacher.words.device
 
-    def emissions(self, batch: Batch, replace_below: int = 0) -> Tensor:
-        """[tokens, tags], with no caching: the reference for `Predictor`."""
-        spellings = self.vocabulary.spell(batch.words)
-        hidden = np.flatnonzero(spellings.counts[batch.index] < replace_below)
-        inputs, _ = self._embed(batch, spellings, hidden)
-        return self.teacher(inputs, batch.lengths)
+    def word_rows(
+        self,
+        spellings: Spellings,
+        *,
+        with_forms: bool = True,
+        frozen: Sequence[Callable[[Spellings], Tensor]] | None = None,
+    ) -> WordRows:
+        """The word cache passes each word feature's `frozen` form, and gets `projected` too."""
+        teacher = self.teacher
+        features = teacher.word_features.values() if frozen is None else frozen
+        spelling = torch.cat([feature(spellings) for feature in features], dim=1)
+        forms = projected = spelling[:, :0]
+        if self.oov and with_forms:
+            forms = self.oov.spell(spellings, spelling)
+        if frozen is not None and isinstance(teacher.encoder, ProjectingEncoder):
+            vectors = teacher.word_vectors(spellings.ids, spellings.counts)
+            inputs, layer = torch.cat([vectors, spelling], dim=1), teacher.encoder.project
+            projected = torch.addmm(layer.bias, inputs, layer.weight[:, : inputs.shape[1]].T)
+        ids, counts = torch.from_numpy(spellings.ids), torch.from_numpy(spellings.counts)
+        return WordRows(ids, counts, spelling, forms, projected)
+
+    def forward(
+        self, batch: Batch, words: WordRows, index: np.ndarray, hidden: np.ndarray = NO_TOKENS
+    ) -> Output:
+        """The one forward pass, for training and prediction.
+
+        `index` is each token's row in `words`. The strategy supplies the word vectors of the
+        `hidden` tokens (Peng et al., eq. 16).
+        """
+        teacher, is_cached = self.teacher, bool(words.projected.shape[1])
+        outside, guess = teacher.token_rows(batch), None
+        where = torch.as_tensor(hidden, device=self.device)
+        if len(hidden) or not is_cached:
+            vectors = teacher.word_vectors(words.ids.numpy()[index], words.counts.numpy()[index])
+        if len(hidden) and self.oov:
+            known = {"spelling": words.spelling, "forms": words.forms, "outside": outside}
+            unknown = teacher.words[UNKNOWN]
+            context = Context.around(
+                hidden, vectors, index=index, lengths=batch.lengths, unknown=unknown, **known
+            )
+            guess = self.oov(context)
+        if is_cached:
+            # `project` is linear, so only what differs from the word's cached share is added.
+            assert isinstance(teacher.encoder, ProjectingEncoder)
+            projected, weight = rows(words.projected, index), teacher.encoder.project.weight
+            if width := outside.shape[1]:
+                projected.addmm_(outside, weight[:, -width:].T)
+            if guess:
+                change = guess.vectors - rows(vectors, hidden)
+                projected.index_add_(0, where, change @ weight[:, : change.shape[1]].T)
+            states = teacher.encoder.mix(projected, batch.lengths)
+        else:
+            vectors = vectors.index_copy(0, where, guess.vectors) if guess else vectors
+            inputs = torch.cat([vectors, rows(words.spelling, index), outside], dim=1)
+            states = teacher.encoder(teacher.dropout(inputs), batch.lengths)
+        return Output(states, teacher.decoder(teacher.dropout(states)), guess)
+
+    def loss(self, batch: Batch, stage: Stage) -> Tensor:
+        """The loss of the part that trains in this stage, summed over the batch."""
+        batch, own_tags = batch.by_word_and_tag()
+        spellings = self.vocabulary.spell(batch.words, own_tags)
+        student, hidden = self.oov if stage is Stage.STUDENT else None, NO_TOKENS
+        if student:
+            hidden = student.hiding.choose(spellings.counts[batch.index], batch.lengths)
+            if not len(hidden):
+                return self.teacher.words.new_zeros(())
+        words = self.word_rows(spellings, with_forms=bool(student))
+        output = self(batch, words, batch.index, hidden)
+        if student and student.hiding.objective == "reconstruction":
+            targets = rows(self.teacher.words, spellings.ids[batch.index[hidden]])
+            return (output.guess.vectors - targets).norm(dim=1).sum()
+        return self.teacher.decoder.loss(output.emissions, batch.tags, batch.lengths)
 
     def clone(self) -> "Network":
-        """A copy of the weights that shares the parts that never change."""
-        return copy.deepcopy(self, {id(part): part for part in (self.vocabulary, self.pieces)})
+        """A copy of the weights. The vocabulary and the States are shared."""
+        return copy.deepcopy(self)
 
-    def grown(self, vocabulary: Vocabulary, scheme: Scheme) -> "Network":
-        """A network for more words and labels, in which every trained weight keeps its place."""
-        grown = Network(
-            spec=self.spec,
-            vocabulary=vocabulary,
-            scheme=scheme,
-            vector_width=self.vector_width,
-            pieces=self.pieces,
-        ).to(self.teacher.words.device)
+    def rebuilt(self, materials: Materials) -> "Network":
+        """A network for more words or labels, or other States. Each weight keeps its place."""
+        grown = Network(self.spec, materials).to(self.device)
         grown.stage, grown.decoding = self.stage, self.decoding
         with torch.no_grad():
             if self.spec.embed.word_dropout and len(self.vocabulary.lexicon):
                 grown.teacher.words[:] = self.teacher.words[UNKNOWN]
-            for new, old in zip(grown.parameters(), self.parameters(), strict=True):
-                fill_corner(new, old)
+            new = grown.state_dict()
+            for name, old in self.state_dict().items():
+                fill_corner(new[name], old)
         return grown
-
-    def to_bytes(self) -> bytes:
-        meta = {
-            "spec": self.spec.to_dict(),
-            "vocabulary": self.vocabulary.to_dict(),
-            "scheme": [self.scheme.name, self.scheme.labels],
-            "vector_width": self.vector_width,
-            "tokenizer": self.pieces and self.pieces.tokenizer,
-            "stage": self.stage,
-            "decoding": asdict(self.decoding),
-        }
-        pieces = {"pieces": self.pieces.table} if self.pieces else {}
-        usage = {"usage": np.stack([self.vocabulary.usage.cells, self.vocabulary.usage.counts])}
-        return pack("network", FORMAT_VERSION, meta, {**self.state_dict(), **usage, **pieces})
-
-    @classmethod
-    def from_bytes(cls, data: bytes) -> "Network":
-        meta, tensors = unpack("network", FORMAT_VERSION, data)
-        (scheme, labels), tokenizer = meta["scheme"], meta["tokenizer"]
-        usage = Usage(*tensors.pop("usage").numpy())
-        with torch.random.fork_rng(devices=[]):
-            network = cls(
-                spec=specs.NetworkSpec.from_dict(meta["spec"]),
-                vocabulary=Vocabulary.from_dict(meta["vocabulary"], usage),
-                scheme=SCHEMES[scheme](labels),
-                vector_width=meta["vector_width"],
-                pieces=tokenizer and PieceTable(tokenizer=tokenizer, table=tensors.pop("pieces")),
-            )
-        network.load_state_dict(tensors)
-        calibration = Calibration(**meta["decoding"].pop("calibration"))
-        network.stage = meta["stage"]
-        network.decoding = Decoding(**meta["decoding"], calibration=calibration)
-        return network
-
-    def _embed(
-        self, batch: Batch, spellings: Spellings, hidden: np.ndarray
-    ) -> tuple[Tensor, Tensor]:
-        """The teacher's [tokens, input width] inputs, and the hidden tokens' vectors in them."""
-        teacher = self.teacher
-        vectors = teacher.word_vectors(spellings, batch.index)
-        spelling, outside = teacher.spelling(spellings), teacher.outside(batch)
-        guessed = vectors[:0]
-        if len(hidden) and self.oov:
-            context = Context.around(
-                hidden,
-                vectors,
-                spelling=spelling,
-                forms=self.oov.spell(spellings, spelling),
-                index=batch.index,
-                outside=outside,
-                lengths=batch.lengths,
-                unknown=teacher.words[UNKNOWN],
-            )
-            guessed = self.oov(context).vectors
-            vectors = vectors.index_copy(0, torch.as_tensor(hidden, device=vectors.device), guessed)
-        return torch.cat([vectors, rows(spelling, batch.index), outside], dim=1), guessed
-
-    def _task_loss(self, batch: Batch, emissions: Tensor) -> Tensor:
-        return self.teacher.crf.loss(emissions, self.scheme.permitted(batch.tags), batch.lengths)
-
-    def _build_strategy(self) -> OovStrategy | None:
-        spec, word_width = self.spec.oov, self.spec.embed.word_width
-        if spec is None or not word_width:
-            return None
-        sizes = {
-            "word_width": word_width,
-            "input_width": self.teacher.encoder.project.in_features,
-        }
-        if isinstance(spec, specs.StudentSpec):
-            return Student(spec=spec, ngrams=len(self.vocabulary.ngrams), **sizes)
-        if isinstance(spec, specs.WindowStudentSpec):
-            return WindowStudent(spec=spec, spelling_width=self.teacher.spelling.width, **sizes)
-        transform = isinstance(spec, specs.ContextTransformSpec)
-        return ContextMean(word_width=word_width, transform=transform)
 
 
 def fill_corner(larger: Tensor, smaller: Tensor) -> Tensor:
     larger[tuple(map(slice, smaller.shape))] = smaller
     return larger
-
-
-def choose_hidden(
-    spec: specs.TrainedOovSpec, counts: np.ndarray, lengths: np.ndarray
-) -> np.ndarray:
-    """The tokens that a strategy trains on: rare words, and a random share of the others."""
-    draws, order = torch.rand(2, len(counts)).numpy()
-    shared = (counts >= OOV_BELOW) & (draws < spec.hide_share)
-    hidden = np.flatnonzero((counts < spec.hide_below) | shared)
-    if spec.max_hidden is None:
-        return hidden
-    sequences = np.repeat(np.arange(len(lengths)), lengths)[hidden]
-    shuffled = hidden[np.lexsort((order[hidden], sequences))]
-    ranks = np.arange(len(hidden)) - np.searchsorted(sequences, sequences)
-    return np.sort(shuffled[ranks < spec.max_hidden])

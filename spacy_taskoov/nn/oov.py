@@ -7,25 +7,28 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spacy_taskoov.errors import check_choice, check_integer, check_number
 from spacy_taskoov.nn.batch import rows
+from spacy_taskoov.text.lexicon import OOV_BELOW
 from spacy_taskoov.text.vocabulary import Spellings
 
 
 @dataclass(frozen=True)
 class Context:
-    """All that a strategy may see. `around` removes the hidden words' embeddings."""
+    """All that a strategy may see. The hidden tokens are those whose word vectors it supplies."""
 
     hidden: np.ndarray  # [hidden]: the tokens that need a vector.
     vectors: Tensor  # [tokens, word width], zero at the hidden tokens.
     spelling: Tensor  # [words, spelling width]
     forms: Tensor  # [words, form width], from the strategy's `spell`.
     index: np.ndarray  # [tokens]: the token's row in `spelling` and `forms`.
-    outside: Tensor  # [tokens, vector width]
+    outside: Tensor  # [tokens, width]: the teacher's token features.
     lengths: np.ndarray  # [sequences]
     unknown: Tensor  # [word width]: the teacher's vector for unknown words.
 
     @classmethod
     def around(cls, hidden: np.ndarray, vectors: Tensor, **known: Tensor | np.ndarray) -> "Context":
+        """A Context without the hidden tokens' own vectors."""
         blank = vectors.index_fill(0, torch.as_tensor(hidden, device=vectors.device), 0.0)
         return cls(hidden, blank, **known)  # type: ignore[arg-type]
 
@@ -43,8 +46,43 @@ class Guess(NamedTuple):
     gates: Tensor  # [hidden]: the weight on spelling; the rest is on context.
 
 
+@dataclass(frozen=True, kw_only=True)
+class Hiding:
+    """How a strategy is trained: which words are hidden from the teacher, and on what loss."""
+
+    objective: str = "task"
+    hide_below: int = 5
+    hide_share: float = 0.1
+    max_hidden: int | None = None
+
+    def __post_init__(self) -> None:
+        check_choice("objective", self.objective, ("task", "reconstruction"))
+        check_integer("hide_below", self.hide_below, 0)
+        check_number("hide_share", self.hide_share, 0, 1)
+        if self.max_hidden is not None:
+            check_integer("max_hidden", self.max_hidden, 1)
+
+    def choose(self, counts: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+        """The tokens to hide, from their [tokens] counts: rare words, and a share of the others."""
+        draws, order = torch.rand(2, len(counts)).numpy()
+        shared = (counts >= OOV_BELOW) & (draws < self.hide_share)
+        hidden = np.flatnonzero((counts < self.hide_below) | shared)
+        if self.max_hidden is None:
+            return hidden
+        sequences = np.repeat(np.arange(len(lengths)), lengths)[hidden]
+        shuffled = hidden[np.lexsort((order[hidden], sequences))]
+        ranks = np.arange(len(hidden)) - np.searchsorted(sequences, sequences)
+        return np.sort(shuffled[ranks < self.max_hidden])
+
+
 class OovStrategy(nn.Module):
     """Gives hidden words their vectors: `forward` takes a Context and returns a Guess."""
+
+    hiding = Hiding()
+
+    @property
+    def learns(self) -> bool:
+        return any(True for _ in self.parameters())
 
     def spell(self, spellings: Spellings, spelling: Tensor) -> Tensor:
         """[words, form width]: the part of the work that depends on the word alone."""
@@ -52,7 +90,11 @@ class OovStrategy(nn.Module):
 
 
 class ContextMean(OovStrategy):
-    """The mean embedding of the sentence's known words, and optionally a linear map of it."""
+    """v = A * (mean embedding of the sentence's known words), as [hidden, word width].
+
+    A is the identity in Peng et al.'s eq. 5 (Lazaridou et al.), and learned with `transform`
+    (Khodak et al.).
+    """
 
     def __init__(self, *, word_width: int, transform: bool) -> None:
         super().__init__()

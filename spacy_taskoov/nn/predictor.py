@@ -8,15 +8,13 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from spacy_taskoov.nn.batch import Batch, rows
-from spacy_taskoov.nn.crf import restrict, span_probabilities
+from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.nn.crf import span_probabilities
 from spacy_taskoov.nn.mentions import pool_mentions
-from spacy_taskoov.nn.network import Decoding, Network
-from spacy_taskoov.nn.oov import Context, Guess
-from spacy_taskoov.nn.word_cache import WordCache, WordRows
+from spacy_taskoov.nn.network import Decoding, Network, Output
+from spacy_taskoov.nn.word_cache import WordCache
 from spacy_taskoov.text.lexicon import OOV_BELOW
 from spacy_taskoov.text.schemes import FREE, OUTSIDE, Spans
-from spacy_taskoov.text.vocabulary import UNKNOWN
 
 BUDGET = 2048  # Tokens in one pass, and so the window over a longer sequence.
 MARGIN = 64  # Tokens of context that a window reads beyond what it labels, on each side.
@@ -30,7 +28,7 @@ class Prediction(NamedTuple):
 
 class _Path(NamedTuple):
     tags: np.ndarray  # [tokens]
-    steps: np.ndarray  # [tokens, 2], from `Crf.probabilities`.
+    steps: np.ndarray  # [tokens, 2], from `Decoder.probabilities`.
     rare: np.ndarray  # [tokens]
 
 
@@ -57,23 +55,17 @@ class Predictor:
         return Prediction(spans, decoding.calibration(raw, any_within(rare, spans)), rare)
 
     @torch.no_grad()
+    def run(self, batch: Batch, replace_below: int) -> tuple[Output, np.ndarray]:
+        """The network's output, and how often training held each token's word ([tokens])."""
+        words, slots = self.cache.look_up(batch.words)
+        index = slots[batch.index]
+        counts = words.counts.numpy()[index]
+        return self.network(batch, words, index, np.flatnonzero(counts < replace_below)), counts
+
     def emissions(self, batch: Batch, replace_below: int) -> tuple[Tensor, np.ndarray]:
-        """[tokens, tags] as `Network.emissions` gives them, and [tokens] flags for rare words."""
-        teacher = self.network.teacher
-        tables, slots = self.cache.look_up(batch.words)
-        index, outside = slots[batch.index], teacher.outside(batch)
-        projected, counts = rows(tables.projected, index), tables.counts.numpy()[index]
-        weight = teacher.encoder.project.weight
-        if width := outside.shape[1]:
-            projected.addmm_(outside, weight[:, -width:].T)
-        hidden = np.flatnonzero(counts < replace_below)
-        if len(hidden) and self.network.oov:
-            guess = self._guess(tables, index, hidden, outside, batch.lengths)
-            change = guess.vectors - rows(tables.vectors, index[hidden])
-            where = torch.as_tensor(hidden, device=change.device)
-            projected.index_add_(0, where, change @ weight[:, : change.shape[1]].T)
-        emissions = teacher.output(teacher.encoder.mix(projected, batch.lengths))
-        return emissions, counts < OOV_BELOW
+        """[tokens, tags] emissions, and [tokens] flags for rare words."""
+        output, counts = self.run(batch, replace_below)
+        return output.emissions, counts < OOV_BELOW
 
     def adjust(
         self, emissions: Tensor, rare: np.ndarray, batch: Batch, decoding: Decoding
@@ -82,43 +74,13 @@ class Predictor:
         emissions = _favour_recall(emissions, rare, decoding.recall_bias)
         return pool_mentions(emissions, rare, batch, self.network.scheme, decoding.mention_weight)
 
-    @torch.no_grad()
-    def guess(self, batch: Batch, hidden: np.ndarray) -> Guess:
-        """What the OOV strategy makes of these tokens."""
-        tables, slots = self.cache.look_up(batch.words)
-        outside = self.network.teacher.outside(batch)
-        return self._guess(tables, slots[batch.index], hidden, outside, batch.lengths)
-
-    def _guess(
-        self,
-        tables: WordRows,
-        index: np.ndarray,
-        hidden: np.ndarray,
-        outside: Tensor,
-        lengths: np.ndarray,
-    ) -> Guess:
-        assert self.network.oov is not None
-        context = Context.around(
-            hidden,
-            rows(tables.vectors, index),
-            spelling=tables.spelling,
-            forms=tables.forms,
-            index=index,
-            outside=outside,
-            lengths=lengths,
-            unknown=self.network.teacher.words[UNKNOWN],
-        )
-        return self.network.oov(context)
-
     def _decode(
         self, emissions: Tensor, rare: np.ndarray, batch: Batch, decoding: Decoding
     ) -> _Path:
-        emissions = self.adjust(emissions, rare, batch, decoding)
-        if (batch.tags != FREE).any():
-            emissions = restrict(emissions, self.network.scheme.permitted(batch.tags))
-        crf = self.network.teacher.crf
-        tags = crf.best_path(emissions, batch.lengths)
-        return _Path(tags, crf.probabilities(emissions, batch.lengths, tags), rare)
+        decoder = self.network.teacher.decoder
+        emissions = decoder.restrict(self.adjust(emissions, rare, batch, decoding), batch.tags)
+        tags = decoder.best_path(emissions, batch.lengths)
+        return _Path(tags, decoder.probabilities(emissions, batch.lengths, tags), rare)
 
     def _windows(self, batch: Batch, decoding: Decoding) -> Iterator[_Path]:
         """Label one long sequence. Each window starts between two spans of the one before."""
@@ -130,7 +92,7 @@ class Predictor:
             lead = min(start, MARGIN)
             window = batch.take(start - lead, np.array([stop - start + lead]))
             emissions, rare = self.emissions(window, decoding.replace_below)
-            # The lead is decoded too, and held to end on the tag that was chosen there.
+            # The tokens before `start` are decoded again, but must end on the tag they were given.
             preset = np.concatenate([np.full(lead - len(last), FREE), last, window.tags[lead:]])
             led = self._decode(emissions, rare, replace(window, tags=preset), decoding)
             path = _Path(*(array[lead:] for array in led))

@@ -1,16 +1,36 @@
-"""The sizes and settings that a network is built from.
+"""The blocks of a labeller's config.
 
-Each class is one block of the config, and is stored with the weights. The defaults are those of
-the `default` preset.
+Each registered function returns something that can be called to build one part of the network.
+Ours are the dataclasses here, whose settings are also stored with the weights. The defaults are
+those of the `default` preset.
 """
 
-from dataclasses import asdict, dataclass, field
-from typing import Any
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
 
-from spacy_taskoov.errors import TaskoovError, check_choice, check_integer, check_number
+from spacy_taskoov.errors import TaskoovError, check_integer, check_number
+from spacy_taskoov.nn.decoders import CrfDecoder, Decoder
+from spacy_taskoov.nn.encoders import BiLstm, Cnn, Encoder
+from spacy_taskoov.nn.features.base import TokenFeature, WordFeature
+from spacy_taskoov.nn.features.characters import CharCnn
+from spacy_taskoov.nn.features.label_counts import LabelCountFeature
+from spacy_taskoov.nn.features.ngrams import NgramBag
+from spacy_taskoov.nn.features.pieces import PieceFeature, PieceTable
+from spacy_taskoov.nn.features.shapes import ShapeFeature
+from spacy_taskoov.nn.features.vectors import VectorFeature
+from spacy_taskoov.nn.materials import Materials
+from spacy_taskoov.nn.oov import ContextMean, Hiding, OovStrategy
+from spacy_taskoov.nn.student import Student, WindowStudent
+from spacy_taskoov.text.schemes import Scheme
 
 MAX_WIDTH = 4096
-OBJECTIVES = ("task", "reconstruction")
+
+
+class TeacherWidths(NamedTuple):
+    word: int
+    spelling: int  # All word features.
+    input: int  # The word vector and all features.
 
 
 def _check_widths(spec: object, low: int, *names: str) -> None:
@@ -48,6 +68,26 @@ class EmbedSpec:
         check_integer("ngram_min_words", self.ngram_min_words, 1)
         check_number("ngram_dropout", self.ngram_dropout, 0, 0.95)
 
+    def __call__(self, materials: Materials) -> dict[str, WordFeature | TokenFeature]:
+        """The features by name. Stored weights depend on their names and their order."""
+        vocabulary, features = materials.vocabulary, dict[str, WordFeature | TokenFeature]()
+        features["shapes"] = ShapeFeature(shapes=len(vocabulary.shapes), width=self.shape_width)
+        if self.char_filters:
+            size, width = len(vocabulary.chars) + 1, self.char_width
+            features["chars"] = CharCnn(chars=size, width=width, filters=self.char_filters)
+        if self.ngram_width:
+            size, width, rate = len(vocabulary.ngrams), self.ngram_width, self.ngram_dropout
+            features["ngrams"] = NgramBag(ngrams=size, width=width, dropout=rate, mode="sum")
+        if width := self.usage_width:
+            tags = materials.scheme.size
+            features["labels"] = LabelCountFeature(vocabulary=vocabulary, tags=tags, width=width)
+        if self.pieces:
+            pieces = materials.state("pieces", PieceTable)
+            features["pieces"] = PieceFeature(pieces=pieces, width=self.pieces_width)
+        if materials.vector_width:
+            features["vectors"] = VectorFeature(width=materials.vector_width)
+        return features
+
 
 @dataclass(frozen=True, kw_only=True)
 class BiLstmSpec:
@@ -55,6 +95,9 @@ class BiLstmSpec:
 
     def __post_init__(self) -> None:
         _check_widths(self, 1, "width")
+
+    def __call__(self, input_width: int) -> Encoder:
+        return BiLstm(input_width=input_width, width=self.width)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -66,26 +109,18 @@ class CnnSpec:
         _check_widths(self, 1, "width")
         check_integer("depth", self.depth, 1, 16)
 
-
-@dataclass(frozen=True, kw_only=True)
-class TrainedOovSpec:
-    """How a strategy is trained: which words are hidden from the teacher, and on what loss."""
-
-    objective: str = "task"
-    hide_below: int = 5
-    hide_share: float = 0.1
-    max_hidden: int | None = None
-
-    def __post_init__(self) -> None:
-        check_choice("objective", self.objective, OBJECTIVES)
-        check_integer("hide_below", self.hide_below, 0)
-        check_number("hide_share", self.hide_share, 0, 1)
-        if self.max_hidden is not None:
-            check_integer("max_hidden", self.max_hidden, 1)
+    def __call__(self, input_width: int) -> Encoder:
+        return Cnn(input_width=input_width, width=self.width, depth=self.depth)
 
 
 @dataclass(frozen=True, kw_only=True)
-class StudentSpec(TrainedOovSpec):
+class CrfSpec:
+    def __call__(self, input_width: int, scheme: Scheme) -> Decoder:
+        return CrfDecoder(input_width=input_width, scheme=scheme)
+
+
+@dataclass(frozen=True, kw_only=True)
+class StudentSpec(Hiding):
     width: int = 50
     rounds: int = 2
     dropout: float = 0.3
@@ -96,9 +131,19 @@ class StudentSpec(TrainedOovSpec):
         check_integer("rounds", self.rounds, 1, 16)
         check_number("dropout", self.dropout, 0, 0.95)
 
+    def __call__(self, materials: Materials, widths: TeacherWidths) -> OovStrategy:
+        return Student(
+            width=self.width,
+            rounds=self.rounds,
+            dropout=self.dropout,
+            ngrams=len(materials.vocabulary.ngrams),
+            word_width=widths.word,
+            input_width=widths.input,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
-class WindowStudentSpec(TrainedOovSpec):
+class WindowStudentSpec(Hiding):
     width: int = 32
     window: int = 1
     dropout: float = 0.3
@@ -109,56 +154,66 @@ class WindowStudentSpec(TrainedOovSpec):
         check_integer("window", self.window, 1, 16)
         check_number("dropout", self.dropout, 0, 0.95)
 
+    def __call__(self, materials: Materials, widths: TeacherWidths) -> OovStrategy:
+        return WindowStudent(
+            width=self.width,
+            window=self.window,
+            dropout=self.dropout,
+            word_width=widths.word,
+            spelling_width=widths.spelling,
+            input_width=widths.input,
+        )
+
 
 @dataclass(frozen=True, kw_only=True)
 class ContextMeanSpec:
-    pass
+    def __call__(self, materials: Materials, widths: TeacherWidths) -> OovStrategy:
+        return ContextMean(word_width=widths.word, transform=False)
 
 
 @dataclass(frozen=True, kw_only=True)
-class ContextTransformSpec(TrainedOovSpec):
+class ContextTransformSpec(Hiding):
     objective: str = "reconstruction"
     hide_below: int = 0
 
+    def __call__(self, materials: Materials, widths: TeacherWidths) -> OovStrategy:
+        return ContextMean(word_width=widths.word, transform=True)
 
-EncoderSpec = BiLstmSpec | CnnSpec
-OovSpec = StudentSpec | WindowStudentSpec | ContextMeanSpec | ContextTransformSpec
 
-# The names under which each block is stored, and registered as `spacy_taskoov.<name>`.
-BLOCKS: dict[str, type] = {
-    "Embed.v1": EmbedSpec,
-    "BiLSTM.v1": BiLstmSpec,
-    "CNN.v1": CnnSpec,
-    "Student.v1": StudentSpec,
-    "WindowStudent.v1": WindowStudentSpec,
-    "ContextMean.v1": ContextMeanSpec,
-    "ContextTransform.v1": ContextTransformSpec,
+# For each slot of the model, our blocks by the name that is stored. Each is registered as
+# `spacy_taskoov.<name>`.
+SLOTS: dict[str, dict[str, type]] = {
+    "embed": {"Embed.v1": EmbedSpec},
+    "encoder": {"BiLSTM.v1": BiLstmSpec, "CNN.v1": CnnSpec},
+    "decoder": {"CRF.v1": CrfSpec},
+    "oov": {
+        "Student.v1": StudentSpec,
+        "WindowStudent.v1": WindowStudentSpec,
+        "ContextMean.v1": ContextMeanSpec,
+        "ContextTransform.v1": ContextTransformSpec,
+    },
 }
+BLOCKS = {name: block for blocks in SLOTS.values() for name, block in blocks.items()}
+BLOCK_NAMES = {block: name for name, block in BLOCKS.items()}
 
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkSpec:
     embed: EmbedSpec = field(default_factory=EmbedSpec)
-    encoder: EncoderSpec = field(default_factory=BiLstmSpec)
-    oov: OovSpec | None = field(default_factory=WindowStudentSpec)
+    encoder: Callable[[int], Encoder] = field(default_factory=BiLstmSpec)
+    decoder: Callable[[int, Scheme], Decoder] = field(default_factory=CrfSpec)
+    oov: Callable[[Materials, TeacherWidths], OovStrategy] | None = field(
+        default_factory=WindowStudentSpec
+    )
+    features: Mapping[str, Callable[[Materials], Any]] = field(default_factory=dict)
     dropout: float = 0.5
 
     def __post_init__(self) -> None:
         check_number("dropout", self.dropout, 0, 0.95)
-        kinds = {"embed": EmbedSpec, "encoder": EncoderSpec, "oov": OovSpec | None}
-        for name, kind in kinds.items():
-            if not isinstance(getattr(self, name), kind):  # type: ignore[arg-type]
-                fitting = [key for key, block in BLOCKS.items() if issubclass(block, kind)]  # type: ignore[arg-type]
-                expected = " or ".join(f"spacy_taskoov.{key}" for key in fitting)
-                raise TaskoovError(f"{name} is {getattr(self, name)!r}; expected {expected}.")
-
-    def to_dict(self) -> dict[str, Any]:
-        names = {block: name for name, block in BLOCKS.items()}
-        blocks = {"embed": self.embed, "encoder": self.encoder, "oov": self.oov}
-        stored = {key: spec and [names[type(spec)], asdict(spec)] for key, spec in blocks.items()}
-        return {"blocks": stored, "dropout": self.dropout}
-
-    @classmethod
-    def from_dict(cls, stored: dict[str, Any]) -> "NetworkSpec":
-        blocks = {key: b and BLOCKS[b[0]](**b[1]) for key, b in stored["blocks"].items()}
-        return cls(**blocks, dropout=stored["dropout"])
+        for slot, ours in SLOTS.items():
+            block = getattr(self, slot)
+            # Other packages add to `features`, and leave `embed` to us.
+            is_theirs = callable(block) and type(block) not in BLOCK_NAMES and slot != "embed"
+            if not (type(block) in ours.values() or is_theirs or (slot, block) == ("oov", None)):
+                expected = " or ".join(f"spacy_taskoov.{name}" for name in ours)
+                raise TaskoovError(f"{slot} is {block!r}; expected {expected}.")

@@ -6,15 +6,14 @@ from torch import Tensor, nn
 
 from spacy_taskoov.nn.batch import neighbours, rows_or_zeros
 from spacy_taskoov.nn.dropout import Dropout
-from spacy_taskoov.nn.embeddings import NgramBag
 from spacy_taskoov.nn.encoders import BiLstm
+from spacy_taskoov.nn.features.ngrams import NgramBag
 from spacy_taskoov.nn.oov import Context, Guess, OovStrategy
-from spacy_taskoov.nn.specs import StudentSpec, WindowStudentSpec
 from spacy_taskoov.text.vocabulary import Spellings
 
 
 class Gate(nn.Module):
-    """v = a * form + (1 - a) * context, where a = sigmoid(w . [form, context] + b)."""
+    """v = a * form + (1 - a) * context, where a = sigmoid(w . [form, context] + b) (eq. 14, 15)."""
 
     def __init__(self, *, width: int) -> None:
         super().__init__()
@@ -27,19 +26,28 @@ class Gate(nn.Module):
 
 
 class Student(OovStrategy):
-    """The student of Peng et al.
+    """The student of Peng et al. (eq. 11 to 16), which gives [hidden, word width] vectors.
 
     The form is the mean of the word's n-gram vectors. The context is a BiLSTM's states on either
     side of the word. Hidden vectors start at zero, and each round reads those of the last.
     """
 
-    def __init__(self, *, spec: StudentSpec, ngrams: int, word_width: int, input_width: int):
+    def __init__(
+        self,
+        *,
+        width: int,
+        rounds: int,
+        dropout: float,
+        ngrams: int,
+        word_width: int,
+        input_width: int,
+    ) -> None:
         super().__init__()
-        self.rounds = spec.rounds
-        self.ngrams = NgramBag(ngrams=ngrams, width=word_width, dropout=spec.dropout, mode="mean")
-        self.dropout = Dropout(spec.dropout)
-        self.reader = BiLstm(input_width=input_width, width=spec.width)
-        self.to_context = nn.Linear(2 * spec.width, word_width)
+        self.rounds = rounds
+        self.ngrams = NgramBag(ngrams=ngrams, width=word_width, dropout=dropout, mode="mean")
+        self.dropout = Dropout(dropout)
+        self.reader = BiLstm(input_width=input_width, width=width)
+        self.to_context = nn.Linear(2 * width, word_width)
         self.gate = Gate(width=word_width)
 
     def spell(self, spellings: Spellings, spelling: Tensor) -> Tensor:
@@ -68,15 +76,22 @@ class WindowStudent(OovStrategy):
     """
 
     def __init__(
-        self, *, spec: WindowStudentSpec, word_width: int, spelling_width: int, input_width: int
+        self,
+        *,
+        width: int,
+        window: int,
+        dropout: float,
+        word_width: int,
+        spelling_width: int,
+        input_width: int,
     ) -> None:
         super().__init__()
-        self.offsets = [step for step in range(-spec.window, spec.window + 1) if step]
-        self.dropout = Dropout(spec.dropout)
-        self.read_form = nn.Linear(spelling_width, spec.width)
-        self.read_context = nn.Linear(len(self.offsets) * input_width, spec.width)
-        self.to_form = nn.Linear(spec.width, word_width, bias=False)
-        self.to_context = nn.Linear(spec.width, word_width, bias=False)
+        self.offsets = [step for step in range(-window, window + 1) if step]
+        self.dropout = Dropout(dropout)
+        self.read_form = nn.Linear(spelling_width, width)
+        self.read_context = nn.Linear(len(self.offsets) * input_width, width)
+        self.to_form = nn.Linear(width, word_width, bias=False)
+        self.to_context = nn.Linear(width, word_width, bias=False)
         self.gate = Gate(width=word_width)
         nn.init.zeros_(self.to_form.weight)
         nn.init.zeros_(self.to_context.weight)

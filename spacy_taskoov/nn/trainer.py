@@ -4,9 +4,8 @@ import torch
 from torch import nn
 
 from spacy_taskoov.nn.batch import Batch
-from spacy_taskoov.nn.network import TEACHER, Network, fill_corner
-from spacy_taskoov.text.schemes import Scheme
-from spacy_taskoov.text.vocabulary import Vocabulary
+from spacy_taskoov.nn.materials import Materials
+from spacy_taskoov.nn.network import Network, Stage, fill_corner
 
 _BUDGET = 4096  # Tokens in one pass. A larger batch takes several passes, and still one step.
 _LOSS_TOKENS = 20  # The loss is scaled to this many tokens, whatever the batch's size.
@@ -16,7 +15,7 @@ _DECAYS_AN_EPOCH = 250  # With more steps than this in an epoch, each one decays
 
 
 class Trainer:
-    """Works on a copy of the network, so that prediction never sees weights in mid-change."""
+    """Trains the part that `network.stage` names, on a copy that prediction never sees."""
 
     def __init__(self, network: Network, *, average: float, weight_decay: float = 0.0) -> None:
         self.network = network.clone().requires_grad_(False)
@@ -33,7 +32,7 @@ class Trainer:
         total = 0.0
         self._step_tokens += len(batch)
         for part in batch.split(_BUDGET):
-            loss = self.network(part)
+            loss = self.network.loss(part, self.network.stage)
             if loss.requires_grad:
                 (loss * (_LOSS_TOKENS / len(batch))).backward()
             total += loss.item()
@@ -74,10 +73,10 @@ class Trainer:
         return network
 
     @torch.no_grad()
-    def grown(self, vocabulary: Vocabulary, scheme: Scheme) -> "Trainer":
+    def grown(self, materials: Materials) -> "Trainer":
         """Go on with more words and labels, keeping the average and the optimizer's moments."""
         grown = Trainer(
-            self.network.grown(vocabulary, scheme),
+            self.network.rebuilt(materials),
             average=self._decay,
             weight_decay=self._weight_decay,
         )
@@ -94,6 +93,6 @@ class Trainer:
 
 
 def _trained_part(network: Network) -> nn.Module:
-    part = network.teacher if network.stage == TEACHER else network.oov
+    part = network.teacher if network.stage is Stage.TEACHER else network.oov
     assert part is not None
     return part

@@ -1,4 +1,4 @@
-"""Choose on dev, for one set of weights, when the student takes over and how to decode."""
+"""Choose on dev, for one set of weights, which words the student replaces and how to decode."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -11,7 +11,8 @@ from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.calibration import Calibration
 from spacy_taskoov.nn.crf import span_probabilities
 from spacy_taskoov.nn.network import Decoding
-from spacy_taskoov.nn.predictor import BUDGET, Predictor, any_within
+from spacy_taskoov.nn.predictor import BUDGET, Prediction, Predictor, any_within
+from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.schemes import FREE, Spans
 
 THRESHOLDS = (1, 2, 5)
@@ -21,6 +22,7 @@ RECALL_BIASES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)
 class Tuned(NamedTuple):
     quality: float  # The mean of the overall and the OOV score.
     decoding: Decoding
+    prediction: Prediction  # For dev, with that decoding.
 
 
 class _Outcome(NamedTuple):
@@ -37,7 +39,7 @@ def tune(
     predictor: Predictor, dev: Batch, thresholds: Sequence[int], biases: Sequence[float]
 ) -> Tuned:
     """The best of the given choices, calibrated. Ties go to the earlier choice."""
-    crf, scheme = predictor.network.teacher.crf, predictor.network.scheme
+    decoder, scheme = predictor.network.teacher.decoder, predictor.network.scheme
     gold = scheme.spans(dev.tags)
     parts = list(dev.split(BUDGET))
     kept, best = predictor.network.decoding, None
@@ -48,16 +50,17 @@ def tune(
         for bias in biases:
             decoding = replace(kept, replace_below=threshold, recall_bias=bias)
             shifted = predictor.adjust(emissions, rare, dev, decoding)
-            path = crf.best_path(shifted, dev.lengths)
+            path = decoder.best_path(shifted, dev.lengths)
             outcome = _judge(scheme.spans(path), path, dev.tags, rare)
             quality = _quality(outcome, any_within(rare, gold))
             if best is None or quality > best[0]:
                 best = quality, decoding, shifted, path, outcome
     assert best is not None
-    quality, decoding, shifted, path, (spans, judged, correct, rare) = best
-    raw = span_probabilities(crf.probabilities(shifted, dev.lengths, path), *spans[:2])
-    calibration = Calibration.fit(raw[judged], rare[judged], correct[judged])
-    return Tuned(quality, replace(decoding, calibration=calibration))
+    quality, decoding, shifted, path, (spans, judged, correct, has_rare) = best
+    raw = span_probabilities(decoder.probabilities(shifted, dev.lengths, path), *spans[:2])
+    calibration = Calibration.fit(raw[judged], has_rare[judged], correct[judged])
+    prediction = Prediction(spans, calibration(raw, has_rare), rare)
+    return Tuned(quality, replace(decoding, calibration=calibration), prediction)
 
 
 def _judge(spans: Spans, path: np.ndarray, gold: np.ndarray, rare: np.ndarray) -> _Outcome:
@@ -66,9 +69,8 @@ def _judge(spans: Spans, path: np.ndarray, gold: np.ndarray, rare: np.ndarray) -
 
 
 def _quality(outcome: _Outcome, gold_rare: np.ndarray) -> float:
-    """F1, which is accuracy where every token is a span."""
+    """The mean of the overall and the OOV F1. Where every token is a span, F1 is accuracy."""
     _, judged, correct, rare = outcome
-    overall = 2 * correct.sum() / max(judged.sum() + len(gold_rare), 1)
-    if not gold_rare.any():
-        return float(overall)
-    return float(overall / 2 + (correct & rare).sum() / ((judged & rare).sum() + gold_rare.sum()))
+    overall = f1(correct.sum(), judged.sum(), len(gold_rare))
+    oov = f1((correct & rare).sum(), (judged & rare).sum(), gold_rare.sum())
+    return float((overall + oov) / 2 if gold_rare.any() else overall)

@@ -2,34 +2,22 @@
 
 import threading
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from spacy_taskoov.nn.network import Network
+from spacy_taskoov.nn.network import Network, WordRows
 
 CAPACITY = 32_768  # Words. Each takes about 3 kB with the default sizes.
 _MAX_CHARACTERS = 64 * CAPACITY
 _BLOCK = 512  # Words computed at once, so that their characters stay in the processor's cache.
 
 
-class WordRows(NamedTuple):
-    counts: Tensor  # [words]
-    vectors: Tensor  # [words, word width]
-    spelling: Tensor  # [words, spelling width]
-    forms: Tensor  # [words, form width]
-    projected: Tensor  # [words, first layer's width]: the word's share of the encoder's input.
-
-
 class WordCache:
-    """Holds one set of weights' results. It starts anew when full, as common words soon return."""
+    """The WordRows of one set of weights. When full it is emptied, as common words soon return."""
 
     def __init__(self, network: Network) -> None:
         self._network = network
-        chars = network.teacher.spelling.chars
-        self._folded = chars.folded() if chars else None
+        self._frozen = [feature.frozen() for feature in network.teacher.word_features.values()]  # type: ignore[operator]
         self._slots: dict[str, int] = {}
         self._characters = 0
         self._tables: WordRows | None = None
@@ -61,11 +49,4 @@ class WordCache:
         self._characters += sum(map(len, words))
 
     def _compute(self, words: Sequence[str]) -> WordRows:
-        teacher, oov = self._network.teacher, self._network.oov
-        spellings = self._network.vocabulary.spell(words)
-        vectors = teacher.word_vectors(spellings, np.arange(len(words)))
-        spelling = teacher.spelling(spellings, self._folded)
-        forms = oov.spell(spellings, spelling) if oov else spelling[:, :0]
-        inputs, layer = torch.cat([vectors, spelling], dim=1), teacher.encoder.project
-        projected = torch.addmm(layer.bias, inputs, layer.weight[:, : inputs.shape[1]].T)
-        return WordRows(torch.from_numpy(spellings.counts), vectors, spelling, forms, projected)
+        return self._network.word_rows(self._network.vocabulary.spell(words), frozen=self._frozen)

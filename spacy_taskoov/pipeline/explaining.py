@@ -12,13 +12,12 @@ from torch import Tensor
 from torch.nn.functional import normalize
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.models.labeller import Job, add_vectors, get_shim
+from spacy_taskoov.models.labeller import Request, add_vectors, get_shim
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.batch import Batch, rows, sequence_lengths
+from spacy_taskoov.nn.batch import Batch, rows
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.predictor import BUDGET, Predictor
 from spacy_taskoov.text.lexicon import OOV_BELOW
-from spacy_taskoov.text.schemes import FREE
 from spacy_taskoov.text.words import NUMBER, URL
 
 _NEAREST = 5
@@ -34,25 +33,14 @@ class Explanation(NamedTuple):
     nearest: list[tuple[str, float]]  # In-vocabulary words and their cosines, nearest first.
 
 
-def student_reach(model: Model, replace_below: int | None) -> int | None:
-    """The count below which the student replaces words, or None if there is no trained one."""
-    network = get_shim(model).network
-    if network.oov is None or not network.decoding.student_ready:
-        return None
-    return network.decoding.overruled(replace_below).replace_below
-
-
-def explain_doc(model: Model, name: str, doc: Doc, replace_below: int | None) -> list[Explanation]:
-    reach = student_reach(model, replace_below)
+def explain_doc(model: Model, name: str, doc: Doc, reach: int | None) -> list[Explanation]:
+    """`reach` is the count below which the student replaces words."""
     if reach is None:
         raise TaskoovError(f"{name!r} has no trained student, so there is nothing to explain.")
     tokens, predictor = DocTokens([doc]), get_shim(model).predictor
     if not len(tokens.kept):
         return []
-    opens = tokens.opens(tokens.sentence_starts)
-    lengths = sequence_lengths(opens, np.zeros_like(opens), BUDGET)
-    batch = Batch(tokens.words, tokens.index, lengths, np.full(len(opens), FREE))
-    batch, _ = add_vectors(model, Job(tokens, batch, {}), False)
+    batch, _ = add_vectors(model, Request(tokens, tokens.batch(limit=BUDGET), {}), False)
     if predictor not in _KNOWN:
         _KNOWN[predictor] = _KnownWords(predictor.network)
     known, found, start = _KNOWN[predictor], {}, 0
@@ -96,6 +84,8 @@ def _guesses(
         hidden = np.flatnonzero(counts < high)
         wanted = np.flatnonzero(counts[hidden] >= low)
         if len(wanted):
-            vectors, gates = (rows(part, wanted) for part in predictor.guess(batch, hidden))
+            guess = predictor.run(batch, high)[0].guess
+            assert guess is not None
+            vectors, gates = (rows(part, wanted) for part in guess)
             columns = (hidden[wanted].tolist(), counts[hidden[wanted]].tolist(), gates.tolist())
             yield from zip(*columns, known.nearest(vectors), strict=True)

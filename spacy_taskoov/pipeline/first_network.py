@@ -13,15 +13,18 @@ from thinc.api import Model
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
+from spacy_taskoov.models.devices import default_device
 from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
 from spacy_taskoov.models.labeller import initialize_inputs
 from spacy_taskoov.models.pieces import load_pieces
-from spacy_taskoov.nn.network import STUDENT, Network
+from spacy_taskoov.nn.materials import Materials, State
+from spacy_taskoov.nn.network import Network, Stage
+from spacy_taskoov.nn.network_format import describe_spec
 from spacy_taskoov.nn.specs import EmbedSpec
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.text.schemes import Scheme
-from spacy_taskoov.text.vocabulary import Uses, Vocabulary
+from spacy_taskoov.text.vocabulary import TaggedCounts, Vocabulary
 
 
 def build_network(
@@ -29,7 +32,7 @@ def build_network(
     name: str,
     nlp: Language | None,
     docs: Sequence[Doc],
-    uses: Uses,
+    tagged: TaggedCounts,
     scheme: Scheme,
     teacher: Path | None,
 ) -> Network:
@@ -40,40 +43,32 @@ def build_network(
     memory = find_memory(nlp, name)
     vector_width = initialize_inputs(model, docs, memory.width if memory else 0)
     if teacher is None:
-        vocabulary = extend(Vocabulary(), uses, spec.embed)
-        pieces = load_pieces(spec.embed.pieces) if spec.embed.pieces else None
+        vocabulary = extend(Vocabulary(), tagged, spec.embed)
+        states: dict[str, State] = {}
+        if spec.embed.pieces:
+            states["pieces"] = load_pieces(spec.embed.pieces)
         with warnings.catch_warnings():
             # A bare `nlp.initialize()` gives a tagger no labels yet.
             warnings.filterwarnings("ignore", "Initializing zero-element tensors")
-            return Network(
-                spec=spec,
-                vocabulary=vocabulary,
-                scheme=scheme,
-                vector_width=vector_width,
-                pieces=pieces,
-            )
+            network = Network(spec, Materials(vocabulary, scheme, vector_width, states))
+        return network.to(default_device())
     source = _trained_network(teacher, name)
-    fits = replace(source.spec, oov=spec.oov) == spec and source.vector_width == vector_width
+    fits = describe_spec(replace(source.spec, oov=spec.oov)) == describe_spec(spec)
+    fits &= source.materials.vector_width == vector_width
     if not fits or not set(scheme.labels) <= set(source.scheme.labels):
         raise TaskoovError(
             f"{teacher}: its {name!r} has other labels or sizes. Only model.oov may differ."
         )
-    network = Network(
-        spec=spec,
-        vocabulary=source.vocabulary,
-        scheme=source.scheme,
-        vector_width=vector_width,
-        pieces=source.pieces,
-    )
+    network = Network(spec, source.materials).to(source.device)
     network.teacher.load_state_dict(source.teacher.state_dict())
-    network.stage = STUDENT
+    network.stage = Stage.STUDENT
     network.decoding = replace(source.decoding, student_ready=False, replace_below=0)
     return network
 
 
-def extend(vocabulary: Vocabulary, uses: Uses, spec: EmbedSpec) -> Vocabulary:
+def extend(vocabulary: Vocabulary, tagged: TaggedCounts, spec: EmbedSpec) -> Vocabulary:
     return vocabulary.extended(
-        uses, ngram_length=spec.ngram_length, ngram_min_words=spec.ngram_min_words
+        tagged, ngram_length=spec.ngram_length, ngram_min_words=spec.ngram_min_words
     )
 
 
@@ -91,7 +86,7 @@ def find_memory(nlp: Language | None, name: str) -> PooledMemory | None:
 def _trained_network(pipeline: Path, name: str) -> Network:
     try:
         component: Any = load_model(best_or_itself(pipeline)).get_pipe(name)
-        return component.stages.shim.network
+        return component.network
     except (OSError, KeyError, AttributeError) as error:
         raise TaskoovError(
             f"teacher is {pipeline}; expected a trained pipeline with a labeller named {name!r}."

@@ -9,7 +9,6 @@ from spacy.attrs import SENT_START
 from spacy.training import Example
 from spacy.vocab import Vocab
 
-from spacy_taskoov.models.labeller import Job
 from spacy_taskoov.models.tokens import DocTokens, same_tokens
 from spacy_taskoov.nn.batch import Batch, sequence_lengths
 from spacy_taskoov.text.schemes import FREE, Scheme
@@ -52,7 +51,7 @@ def label_indices(ids: np.ndarray, scheme: Scheme, vocab: Vocab) -> np.ndarray:
     return np.array([places.get(label, FREE) for label in distinct.tolist()], np.int64)[index]
 
 
-def training_job(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> Job:
+def training_batch(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> Batch:
     """One sequence a sentence, but a share `join` run on from the one before, as in raw text."""
     tokens = gold.tokens
     opens = tokens.opens(gold.sentence_starts)
@@ -60,4 +59,4 @@ def training_job(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> J
         opens[1:] &= torch.rand(len(opens) - 1).numpy() >= join
     lengths = sequence_lengths(opens, scheme.continues(tags), _WINDOW)
     docs = None if join else tokens.owners(tokens.kept)
-    return Job(tokens, Batch(tokens.words, tokens.index, lengths, tags, docs=docs), {})
+    return Batch(tokens.words, tokens.index, lengths, tags, docs=docs)

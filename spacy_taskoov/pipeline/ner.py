@@ -1,6 +1,6 @@
 """The `taskoov_ner` component."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ from spacy_taskoov.nn.tuning import RECALL_BIASES
 from spacy_taskoov.pipeline.extensions import set_extension
 from spacy_taskoov.pipeline.gold import Gold, label_indices, read_gold
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.settings import Settings, default_config
+from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.scoring import score_entities
 from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
 
@@ -27,7 +27,12 @@ _MISSING, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # spaCy's values of ENT_IOB.
 @Language.factory(
     "taskoov_ner",
     assigns=["doc.ents", "token.ent_iob", "token.ent_type", "token._.is_rare", "span._.ent_score"],
-    default_config={"threshold": 0.0, "recall_bias": None, **default_config()},
+    default_config={
+        "threshold": 0.0,
+        "recall_bias": None,
+        "scorer": {"@scorers": "spacy_taskoov.EntityScorer.v1"},
+        **default_config(),
+    },
     default_score_weights={
         "ents_stage": 0.0,
         "ents_f": 0.0,
@@ -52,9 +57,10 @@ def make_ner(
     average: float,
     join_sentences: float,
     mention_weight: float | None = None,
-    weight_decay: float = Settings.weight_decay,
+    weight_decay: float = LabellerSettings.weight_decay,
+    scorer: Callable | None = score_entities,
 ) -> "EntityLabeller":
-    settings = Settings(
+    settings = LabellerSettings(
         replace_below=replace_below,
         patience=patience,
         teacher_steps=teacher_steps,
@@ -65,14 +71,19 @@ def make_ner(
         weight_decay=weight_decay,
     )
     return EntityLabeller(
-        nlp.vocab, model, name, settings, threshold=threshold, recall_bias=recall_bias
+        nlp.vocab,
+        model,
+        name,
+        settings,
+        threshold=threshold,
+        recall_bias=recall_bias,
+        scorer=scorer,
     )
 
 
 class EntityLabeller(Labeller):
     """Sets `doc.ents`, around any entities and blocked tokens that are already there."""
 
-    scheme_type = BiluoScheme
     attributes = (ENT_IOB, ENT_TYPE)
     prefix = "ents"
     task = "ner"
@@ -87,12 +98,13 @@ class EntityLabeller(Labeller):
         vocab: Vocab,
         model: Model,
         name: str,
-        settings: Settings,
+        settings: LabellerSettings,
         *,
         threshold: float,
         recall_bias: float | None,
+        scorer: Callable | None = score_entities,
     ) -> None:
-        super().__init__(vocab, model, name, settings)
+        super().__init__(vocab, model, name, settings, scorer)
         check_number("threshold", threshold, 0, 1)
         if recall_bias is not None:
             check_number("recall_bias", recall_bias, -20, 20)
@@ -107,7 +119,7 @@ class EntityLabeller(Labeller):
         return np.where((iob == _MISSING) | ((types != 0) & (labels == FREE)), FREE, tags)
 
     def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
-        """A preset O stays free, since rulers mark so all that they do not match."""
+        """A preset O may be changed, since rulers set O on every token that they do not match."""
         preset = _is_preset(tokens)
         if not preset.any():
             return np.full(len(tokens.kept), FREE), preset
@@ -136,9 +148,6 @@ class EntityLabeller(Labeller):
         values[firsts, 0] = _BEGIN
         tokens.write(self.attributes, values)
         set_extension(tokens, "ent_score", prediction.scores[new].tolist(), firsts, lasts)
-
-    def _scores(self, examples: Sequence[Example]) -> dict[str, Any]:
-        return score_entities(examples, self.lexicon)
 
     def _biases(self) -> Sequence[float]:
         fixed = self.cfg["recall_bias"]

@@ -188,8 +188,8 @@ class PooledMemory(Stored):
         self._train([eg.predicted for eg in examples], learn=True)
         return {} if losses is None else losses
 
-    def _serve_training(self, docs: Sequence[Doc]) -> None:
-        """For a labeller's `update`: do what ours would, if spaCy skipped it as we are frozen."""
+    def annotate_training_docs(self, docs: Sequence[Doc]) -> None:
+        """Give a labeller's training batch its vectors, if this is frozen and had no `update`."""
         if not all(doc in self._trained for doc in docs):
             self._undo_pipe(docs)
             self._train(docs, learn=False)

@@ -4,19 +4,19 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from spacy_taskoov.errors import check_integer, check_number
-from spacy_taskoov.nn.specs import BLOCKS, NetworkSpec
+from spacy_taskoov.nn.specs import BLOCK_NAMES, SLOTS, NetworkSpec
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
-    replace_below: int | None = None
-    patience: int = 7
-    teacher_steps: int | None = None
-    rate_scale: float = 3.0
-    average: float = 0.998
-    weight_decay: float = 0.2
-    join_sentences: float = 0.25
-    mention_weight: float | None = None
+class LabellerSettings:
+    replace_below: int | None = None  # The student replaces words seen less often. None: by dev.
+    patience: int = 7  # Dev evaluations with no better score that end the teacher's stage.
+    teacher_steps: int | None = None  # The most steps that the teacher trains.
+    rate_scale: float = 3.0  # Our optimizer's rate, as a multiple of spaCy's `learn_rate`.
+    average: float = 0.998  # The decay of the moving average of the weights.
+    weight_decay: float = 0.2  # As in AdamW, for a teacher that trains from scratch.
+    join_sentences: float = 0.25  # The share of training sentences joined to the one before.
+    mention_weight: float | None = None  # Of a rare word's other mentions. None: the model's own.
 
     def __post_init__(self) -> None:
         if self.replace_below is not None:
@@ -34,9 +34,12 @@ class Settings:
 
 def default_config() -> dict[str, Any]:
     """The `default` preset's settings, spelled out so that saved configs record them."""
-    spec, names = NetworkSpec(), {block: name for name, block in BLOCKS.items()}
+    spec = NetworkSpec()
     model: dict[str, Any] = {"@architectures": "spacy_taskoov.Labeller.v1", "dropout": spec.dropout}
-    for key in ("embed", "encoder", "oov"):
+    for key in SLOTS:
         block = getattr(spec, key)
-        model[key] = {"@architectures": f"spacy_taskoov.{names[type(block)]}", **asdict(block)}
-    return {**asdict(Settings()), "model": model}
+        model[key] = {
+            "@architectures": f"spacy_taskoov.{BLOCK_NAMES[type(block)]}",
+            **asdict(block),
+        }
+    return {**asdict(LabellerSettings()), "model": model}

@@ -1,7 +1,6 @@
 """The `taskoov_tagger` component."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from spacy.attrs import POS, TAG
@@ -17,8 +16,8 @@ from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.extensions import set_extension
 from spacy_taskoov.pipeline.gold import Gold, label_indices, read_gold
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.settings import Settings, default_config
-from spacy_taskoov.scoring import score_tags
+from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.scoring import score_written_tags
 from spacy_taskoov.text.schemes import FREE, Scheme
 
 # The last attribute is the one that is learned.
@@ -29,8 +28,14 @@ _WHITESPACE = {TAG: "_SP", POS: "SPACE"}
 
 @Language.factory(
     "taskoov_tagger",
-    assigns=["token.tag", "token.pos", "token._.is_rare", "token._.tag_score"],
-    default_config={"attribute": "tag", "overwrite": False, **default_config()},
+    # spaCy keeps one list for each factory, so this is what the default `attribute` writes.
+    assigns=["token.tag", "token._.is_rare", "token._.tag_score"],
+    default_config={
+        "attribute": "tag",
+        "overwrite": False,
+        "scorer": {"@scorers": "spacy_taskoov.TagScorer.v1"},
+        **default_config(),
+    },
     default_score_weights={
         "tag_stage": 0.0,
         "tag_acc": 0.0,
@@ -52,9 +57,10 @@ def make_tagger(
     average: float,
     join_sentences: float,
     mention_weight: float | None = None,
-    weight_decay: float = Settings.weight_decay,
+    weight_decay: float = LabellerSettings.weight_decay,
+    scorer: Callable | None = score_written_tags,
 ) -> "TagLabeller":
-    settings = Settings(
+    settings = LabellerSettings(
         replace_below=replace_below,
         patience=patience,
         teacher_steps=teacher_steps,
@@ -64,7 +70,9 @@ def make_tagger(
         mention_weight=mention_weight,
         weight_decay=weight_decay,
     )
-    return TagLabeller(nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite)
+    return TagLabeller(
+        nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite, scorer=scorer
+    )
 
 
 class TagLabeller(Labeller):
@@ -79,12 +87,13 @@ class TagLabeller(Labeller):
         vocab: Vocab,
         model: Model,
         name: str,
-        settings: Settings,
+        settings: LabellerSettings,
         *,
         attribute: str,
         overwrite: bool,
+        scorer: Callable | None = score_written_tags,
     ) -> None:
-        super().__init__(vocab, model, name, settings)
+        super().__init__(vocab, model, name, settings, scorer)
         check_choice("attribute", attribute, _ATTRIBUTES)
         check_flag("overwrite", overwrite)
         self.cfg.update(attribute=attribute, overwrite=overwrite)
@@ -133,9 +142,3 @@ class TagLabeller(Labeller):
             kept, scores = kept[ours], scores[ours]
         tokens.write(self.attributes, values)
         set_extension(tokens, "tag_score", scores.tolist(), kept)
-
-    def _scores(self, examples: Sequence[Example]) -> dict[str, Any]:
-        scores: dict[str, Any] = {}
-        for attribute in self.attributes:
-            scores |= score_tags(examples, self.lexicon, _NAMES[attribute])
-        return scores

@@ -9,7 +9,6 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces
-from spacy_taskoov.pipeline.explaining import student_reach
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.report.evaluation import Trial, blank_example
@@ -44,7 +43,7 @@ def find_matches(labeller: Labeller, labelled: Sequence[Example]) -> list[Match]
 
 def reach_of(labeller: Labeller) -> int | None:
     """The count below which the student replaces words, or None if there is no trained one."""
-    return student_reach(labeller.model, labeller.cfg["replace_below"])
+    return labeller.student_reach
 
 
 def memories_of(nlp: Language, labeller: Labeller) -> list[PooledMemory]:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from spacy_taskoov.text.label_counts import FIRST_TAG, LabelCounts, Relatives, cases
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import FREE
-from spacy_taskoov.text.usage import FIRST_TAG, Kinship, Usage, cases
 from spacy_taskoov.text.words import clip, code_points, normalize, shape
 
 UNKNOWN = 0  # The row of every table that stands for anything not listed.
@@ -19,7 +19,9 @@ CHAR_REACH = 2  # Characters on each side that the widest convolution sees.
 _GAP = "\0"
 _OPEN, _CLOSE = "\x02", "\x03"
 
-Uses = Mapping[tuple[str, int], int]  # How often a word occurred with a tag id, or with FREE.
+TaggedCounts = Mapping[
+    tuple[str, int], int
+]  # How often a word occurred with a tag id, or with FREE.
 
 
 class Spellings(NamedTuple):
@@ -34,7 +36,7 @@ class Spellings(NamedTuple):
     char_offsets: np.ndarray  # [words]
     ngrams: np.ndarray  # [n-grams]
     ngram_offsets: np.ndarray  # [words]
-    own_tags: np.ndarray | None  # [words]: in training, the tag of this use of the word.
+    own_tags: np.ndarray | None  # [words]: in training, the gold tag of this mention of the word.
 
 
 @dataclass(frozen=True)
@@ -45,12 +47,19 @@ class Vocabulary:
     shapes: Sequence[str] = ()
     chars: Sequence[str] = (_GAP,)
     ngrams: Sequence[str] = ()
-    usage: Usage = field(default_factory=Usage)
+    label_counts: LabelCounts = field(default_factory=LabelCounts)
 
-    def extended(self, uses: Uses, *, ngram_length: int, ngram_min_words: int) -> "Vocabulary":
-        """Add training words. Features of one word alone stay unknown, to train that row."""
+    def __deepcopy__(self, memo: dict) -> "Vocabulary":
+        return self
+
+    def extended(
+        self, tagged: TaggedCounts, *, ngram_length: int, ngram_min_words: int
+    ) -> "Vocabulary":
+        """Add training words. A shape or character that only one word has stays unknown, so that
+        the unknown row is trained too.
+        """
         counts: Counter[str] = Counter()
-        for (word, _), count in uses.items():
+        for (word, _), count in tagged.items():
             counts[word] += count
         lexicon = Lexicon(self.lexicon.counts)
         lexicon.add(counts)
@@ -64,7 +73,7 @@ class Vocabulary:
             _appended(self.shapes, Counter(map(shape, counts)), 2),
             _appended(self.chars, chars, 2),
             _appended(self.ngrams, ngrams, ngram_min_words),
-            _with_uses(self.usage, uses, _rows(lexicon.counts)),
+            _with_counts(self.label_counts, tagged, _rows(lexicon.counts)),
         )
 
     def spell(self, words: Sequence[str], own_tags: np.ndarray | None = None) -> Spellings:
@@ -76,18 +85,18 @@ class Vocabulary:
         return Spellings(words, keys, ids, self._counts[ids], shapes, *chars, *ngrams, own_tags)
 
     @cached_property
-    def kinship(self) -> Kinship:
-        return Kinship(list(self.lexicon.counts))
+    def relatives(self) -> Relatives:
+        return Relatives(list(self.lexicon.counts))
 
     def to_dict(self) -> dict[str, Any]:
-        """All but the usage, which is arrays."""
+        """All but the label counts, which are arrays."""
         lists = {name: list(getattr(self, name)) for name in ("shapes", "chars", "ngrams")}
         return {"counts": dict(self.lexicon.counts), **lists}
 
     @classmethod
-    def from_dict(cls, stored: Mapping[str, Any], usage: Usage) -> "Vocabulary":
+    def from_dict(cls, stored: Mapping[str, Any], label_counts: LabelCounts) -> "Vocabulary":
         lists = stored["shapes"], stored["chars"], stored["ngrams"]
-        return cls(Lexicon(stored["counts"]), *lists, usage)
+        return cls(Lexicon(stored["counts"]), *lists, label_counts)
 
     def _char_windows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         clipped = clip(words)
@@ -138,12 +147,14 @@ def _rows(keys: Iterable[str]) -> dict[str, int]:
     return {key: row for row, key in enumerate(keys, 1)}
 
 
-def _with_uses(usage: Usage, uses: Uses, word_ids: Mapping[str, int]) -> Usage:
-    words = [word for word, _ in uses]
+def _with_counts(
+    label_counts: LabelCounts, tagged: TaggedCounts, word_ids: Mapping[str, int]
+) -> LabelCounts:
+    words = [word for word, _ in tagged]
     rows = np.array([word_ids[normalize(word)] for word in words], np.int64)
-    tags = np.array([tag for _, tag in uses], np.int64)
-    counts, known = np.array(list(uses.values()), np.int64), tags != FREE
-    by_case = usage.added(rows, cases(words), counts)
+    tags = np.array([tag for _, tag in tagged], np.int64)
+    counts, known = np.array(list(tagged.values()), np.int64), tags != FREE
+    by_case = label_counts.added(rows, cases(words), counts)
     return by_case.added(rows[known], FIRST_TAG + tags[known], counts[known])
 
 

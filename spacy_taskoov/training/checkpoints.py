@@ -43,7 +43,7 @@ class Checkpoints:
         scores = {k: v for k, v in real_scores(info["other_scores"]).items() if k != "speed"}
         nlp.meta["performance"], state = scores, dict(scores)
         # Most evaluations change nothing, and a large pipeline is slow to save.
-        state["networks"] = [labeller.stages.shim.network for labeller in find_labellers(nlp)]
+        state["networks"] = [labeller.network for labeller in find_labellers(nlp)]
         if info["score"] >= max(info["checkpoints"][1:])[0] and state != self._saved:
             self._save(nlp, state)
 

@@ -41,7 +41,7 @@ class _Progress:
             return
         now, step, scores = time.monotonic(), info["step"], info["other_scores"]
         for labeller in self._labellers if step else ():
-            left = self._time_left(labeller.stages.reviews_left, step, now - self._last)
+            left = self._time_left(labeller.session.evaluations_left, step, now - self._last)
             shown = [_percent(scores.get(labeller.score_key(subset))) for subset in ("", "oov")]
             loss = f"{info['losses'].get(labeller.name, 0):.1f}"
             row = info["epoch"], step, labeller.name, labeller.stage, loss, *shown

@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 from spacy_taskoov.cli import app
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn import char_lm_pretraining as pretraining
-from spacy_taskoov.nn.char_lm_text import RawText
+from spacy_taskoov.nn.char_lm import pretraining
+from spacy_taskoov.nn.char_lm.text import RawText
 
 
 @pytest.fixture

@@ -1,8 +1,8 @@
 import torch
 from memory_samples import sentences
 
-from spacy_taskoov.nn.char_lm import CharLM, as_line
-from spacy_taskoov.nn.char_lm_training import Trainer, train_on_texts
+from spacy_taskoov.nn.char_lm.model import CharLM, as_line
+from spacy_taskoov.nn.char_lm.training import CharLMTrainer, train_on_texts
 
 
 @torch.no_grad()
@@ -31,4 +31,7 @@ def test_training_lowers_perplexity_repeatably_and_leaves_the_random_state_alone
     torch.testing.assert_close(model.state_dict(), train().state_dict(), rtol=0, atol=0)
     held_out = "".join(map(as_line, sentences(30, seed=1)))
     untrained = CharLM.seeded(model.alphabet, 16, 0)
-    assert Trainer(model).perplexity(held_out) < Trainer(untrained).perplexity(held_out) / 2
+    assert (
+        CharLMTrainer(model).perplexity(held_out)
+        < CharLMTrainer(untrained).perplexity(held_out) / 2
+    )

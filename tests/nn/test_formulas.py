@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import torch
 
-from spacy_taskoov.nn import specs
 from spacy_taskoov.nn.oov import Context, ContextMean
 from spacy_taskoov.nn.student import Gate, Student, WindowStudent
 from spacy_taskoov.text.vocabulary import Vocabulary
@@ -47,11 +46,11 @@ def build(name, **settings):
     if name == "Gate":
         module = Gate(width=WORD)
     elif name == "Student":
-        spec = specs.StudentSpec(width=WIDTH, **settings)
-        module = Student(spec=spec, ngrams=len(NGRAMS), **sizes)
+        module = Student(width=WIDTH, dropout=0.3, **settings, ngrams=len(NGRAMS), **sizes)
     elif name == "WindowStudent":
-        spec = specs.WindowStudentSpec(width=WIDTH, **settings)
-        module = WindowStudent(spec=spec, spelling_width=SPELLING, **sizes)
+        module = WindowStudent(
+            width=WIDTH, dropout=0.3, **settings, spelling_width=SPELLING, **sizes
+        )
     else:
         module = ContextMean(word_width=WORD, transform=name == "ContextTransform")
     torch.manual_seed(0)

@@ -30,7 +30,7 @@ def test_each_rare_word_is_explained_and_the_doc_is_untouched(nlp):
 
 def test_the_explanation_is_of_the_vector_that_prediction_used(nlp):
     labeller, guesses = nlp.get_pipe("ner"), []
-    network, counts = labeller.stages.shim.network, labeller.lexicon.counts
+    network, counts = labeller.network, labeller.lexicon.counts
     once = next(word for word, count in counts.items() if count == 1)
     network.oov.register_forward_hook(lambda module, inputs, guess: guesses.append(guess))
     _, explanation = labeller.explain(nlp(f"{once} Quorvane left ."))

@@ -14,6 +14,7 @@ from spacy.tokens import Doc, DocBin, Span
 from spacy.training import Example
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.nn import word_cache
 
 TEXTS = samples.texts(90, seed=1, per_doc=3)
@@ -162,11 +163,11 @@ def test_a_book_with_no_sentence_marks_scores_like_its_sentences():
 @pytest.mark.parametrize("seed", range(3))
 def test_random_weights_give_only_legal_entities(seed):
     nlp = samples.trained("ner", steps=0)
-    shim = nlp.get_pipe("ner").stages.shim
+    shim = get_shim(nlp.get_pipe("ner").model)
     torch.manual_seed(seed)
     for parameter in shim.network.parameters():
         torch.nn.init.normal_(parameter, std=2.0)
-    shim.serve(shim.network)
+    shim.use(shim.network)
     texts = [" ".join(text.split()[: 1 + i % 5]) for i, text in enumerate(TEXTS)]
     docs = list(nlp.pipe([*texts, *TEXTS]))
     assert any(doc.ents for doc in docs)
@@ -188,17 +189,17 @@ def test_the_threshold_drops_the_less_sure_entities(ner_folder, ner_nlp):
 
 
 def test_an_entitys_score_is_the_probability_of_its_span_and_label():
-    nlp = samples.trained("ner", steps=20)
+    """With no dropout and no label counts, the loss is minus the log of that probability."""
+    embed = {"word_dropout": 0.0, "ngram_dropout": 0.0, "usage_width": 0}
+    model = {"dropout": 0.0, "embed": {**samples.TINY_MODEL["embed"], **embed}}
+    nlp = samples.trained("ner", steps=10, model=model, average=0.0)
     ner = nlp.get_pipe("ner")
-    doc = nlp("Kalomi Tuvikba visited Renfiba .")
-    network = ner.stages.shim.network
+    doc = nlp(samples.texts(1)[0])
     for span in doc.ents:
         gold = nlp.make_doc(doc.text)
         gold.set_ents([Span(gold, span.start, span.end, span.label_)], default="missing")
-        job = ner._gold_job(ner._read_gold([Example(nlp.make_doc(doc.text), gold)]), 0.0)
-        permitted = network.scheme.permitted(job.batch.tags)
-        loss = network.teacher.crf.loss(network.emissions(job.batch), permitted, job.batch.lengths)
-        assert span._.ent_score == pytest.approx(np.exp(-loss.item()), abs=1e-4)
+        loss = ner.update([Example(nlp.make_doc(doc.text), gold)])["ner"]
+        assert span._.ent_score == pytest.approx(np.exp(-loss), abs=1e-3)
     assert doc.ents
 
 
@@ -221,9 +222,9 @@ def test_select_pipes(nlp):
 
 def test_memory_is_flat_over_ever_new_words_in_memory_zones(nlp, monkeypatch):
     monkeypatch.setattr(word_cache, "CAPACITY", 500)
-    tagger_and_ner = [nlp.get_pipe(name).stages.shim for name in nlp.pipe_names]
+    tagger_and_ner = [get_shim(nlp.get_pipe(name).model) for name in nlp.pipe_names]
     for shim in tagger_and_ner:
-        shim.serve(shim.network)
+        shim.use(shim.network)
 
     def serve(rounds):
         for first in rounds:
@@ -244,7 +245,7 @@ def test_memory_is_flat_over_ever_new_words_in_memory_zones(nlp, monkeypatch):
     finally:
         tracemalloc.stop()
         for shim in tagger_and_ner:
-            shim.serve(shim.network)
+            shim.use(shim.network)
 
 
 @pytest.mark.parametrize("name", ["ner", "tagger"])

@@ -1,6 +1,7 @@
 """spaCy's own command line, run in this process."""
 
 import json
+from itertools import chain, repeat
 
 import pytest
 import samples
@@ -12,7 +13,6 @@ from spacy.util import load_config
 from typer.testing import CliRunner
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.pipeline.stages import Stages
 
 STAGES = {"@callbacks": "spacy_taskoov.Stages.v1"}
 
@@ -56,16 +56,20 @@ def best(folder):
 
 
 @pytest.fixture
-def reviews(monkeypatch):
-    """The stage, the dev quality and the network of each review."""
-    seen, tune = [], Stages._tune
+def logged():
+    """Each dev evaluation's quality, and the network that a checkpoint would then have held."""
+    seen = []
 
-    def recording(self, network, *arguments):
-        qualities = tune(self, network, *arguments)
-        seen.append((network.stage, qualities[0], network.clone()))
-        return qualities
+    def set_up(nlp, *streams):
+        def log(info):
+            if info and info["step"]:
+                scores = info["other_scores"]
+                quality = (scores["ents_f"] + scores["ents_oov_f"]) / 2
+                seen.append((quality, nlp.get_pipe("ner").network))
 
-    monkeypatch.setattr(Stages, "_tune", recording)
+        return log, lambda: None
+
+    spacy.registry.loggers("logged", func=lambda: set_up)
     return seen
 
 
@@ -85,25 +89,44 @@ def test_init_config_then_train_runs_a_tagger_and_an_ner_through_both_stages(cor
     assert scores["tag_oov_acc"] > 0.9 and scores["ents_oov_f"] > 0.5
 
 
-def test_model_best_holds_the_best_teacher_and_its_best_student(corpus, tmp_path, reviews):
-    spacy_train(samples.untrained("ner", patience=2).config, corpus, tmp_path)
-    saved = best(tmp_path).get_pipe("ner").stages.shim.network
-    for stage, part in (("teacher", "teacher"), ("student", "oov")):
-        own = [review for review in reviews if review[0] == stage]
-        chosen = max(own, key=lambda review: review[1])
-        assert chosen is not own[-1]
-        weights = (getattr(one, part).state_dict() for one in (saved, chosen[2]))
-        torch.testing.assert_close(*weights, rtol=0, atol=0)
-    assert saved.decoding.replace_below == chosen[2].decoding.replace_below
-    assert list(saved.decoding.calibration.rare) == list(chosen[2].decoding.calibration.rare)
+@pytest.mark.parametrize("per_doc", [1, 6])
+def test_weights_that_training_makes_worse_are_never_kept(corpus, tmp_path, logged, per_doc):
+    """From step 30 on, the rate is so high that it wrecks the teacher, and then the student."""
+    spacy.registry.schedules("wreck", func=lambda: chain([0.001] * 30, repeat(0.5)))
+    config = samples.untrained("ner", patience=2, average=0.0).config
+    config["training"]["optimizer"]["learn_rate"] = {"@schedules": "wreck"}
+    dev = write_docs(tmp_path / "dev.spacy", 60, 1, per_doc=per_doc)
+    spacy_train(config, (corpus[0], dev), tmp_path, logger={"@loggers": "logged"})
+    qualities = [quality for quality, _ in logged]
+    assert len(qualities) > 6 and qualities == sorted(qualities) and qualities[-1] > 0.5
+
+    nlp = best(tmp_path)
+    scores = nlp.evaluate(list(spacy.training.Corpus(dev)(nlp)))
+    assert (scores["ents_f"] + scores["ents_oov_f"]) / 2 == pytest.approx(qualities[-1])
+    teachers = (one.teacher.state_dict() for one in (nlp.get_pipe("ner").network, logged[2][1]))
+    torch.testing.assert_close(*teachers, rtol=0, atol=0)
 
 
-def test_dev_is_tuned_on_the_text_that_the_component_gets(corpus, tmp_path, reviews):
-    """Here that has no sentence marks."""
-    dev = write_docs(tmp_path / "dev.spacy", 120, 1, per_doc=6)
-    spacy_train(samples.untrained("ner").config, (corpus[0], dev), tmp_path, max_steps=1)
-    scores = best(tmp_path).meta["performance"]
-    assert reviews[0][1] == pytest.approx((scores["ents_f"] + scores["ents_oov_f"]) / 2, abs=1e-6)
+def test_a_callback_that_evaluates_or_predicts_does_not_change_training(corpus, tmp_path):
+    def meddle(nlp, clock):
+        nlp.evaluate(samples.examples(nlp, 3, seed=5))
+        nlp("Kalomi left .")
+        nlp.to_bytes()
+
+    spacy.registry.callbacks("meddle", func=lambda: meddle)
+    stored = []
+    for callback in (None, {"@callbacks": "meddle"}):
+        config = samples.untrained("ner", patience=1).config
+        spacy_train(config, corpus, tmp_path, before_update=callback, max_steps=40)
+        stored.append(best(tmp_path).get_pipe("ner").to_bytes())
+    assert stored[0] == stored[1]
+    assert {"ents_progress", "ents_stage"}.isdisjoint(best(tmp_path).meta["performance"])
+
+
+def test_debug_model(corpus, tmp_path):
+    samples.untrained("ner").config.to_disk(tmp_path / "config.cfg")
+    paths = ["--paths.train", corpus[0], "--paths.dev", corpus[1]]
+    assert "Successfully ended" in command("debug", "model", tmp_path / "config.cfg", "ner", *paths)
 
 
 def test_two_taggers_and_a_stock_component_share_a_run(corpus, tmp_path):

@@ -8,7 +8,7 @@ import spacy
 from samples import annotations
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn import network
+from spacy_taskoov.nn import network_format
 
 TEXTS = samples.texts(30, seed=1, per_doc=3)
 
@@ -89,7 +89,7 @@ def test_a_damaged_file_is_named(ner_folder, tmp_path, part, damage):
 
 def test_a_newer_format_asks_for_an_upgrade(ner_nlp, tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        later.setattr(network, "FORMAT_VERSION", network.FORMAT_VERSION + 1)
+        later.setattr(network_format, "FORMAT_VERSION", network_format.FORMAT_VERSION + 1)
         ner_nlp.to_disk(tmp_path)
     with pytest.raises(TaskoovError, match="newer spacy-taskoov.*Upgrade"):
         spacy.load(tmp_path)

@@ -20,7 +20,7 @@ STEADY = {
 
 
 def network(nlp, name="ner"):
-    return nlp.get_pipe(name).stages.shim.network
+    return nlp.get_pipe(name).network
 
 
 def assert_same_weights(one, other):
@@ -143,7 +143,7 @@ def test_docs_without_labels_give_no_gradient(name):
     nlp = samples.trained(name, steps=0)
     for text in ("Ana visited Porto", "", " \n"):
         assert loss(nlp, Example(nlp.make_doc(text), nlp.make_doc(text))) == 0
-    trained = nlp.get_pipe(name).stages.shim.trainer.network
+    trained = nlp.get_pipe(name).session.trainer.network
     assert all(p.grad is None or not p.grad.any() for p in trained.parameters())
     assert nlp.get_pipe(name).update([]) == {name: 0}
 

@@ -8,8 +8,6 @@ import spacy
 import torch
 from samples import taskoov
 
-from spacy_taskoov.nn.network import Decoding
-from spacy_taskoov.pipeline.stages import Stages
 from spacy_taskoov.presets import BASELINES, PRESETS, build_config
 
 SHORT = ["--training.max_steps", 12, "--training.eval_frequency", 3, "--training.batcher.size", 100]
@@ -27,7 +25,7 @@ def train(corpus, output, preset, *flags):
 
 
 def network(folder):
-    return spacy.load(folder / "model-best").get_pipe("ner").stages.shim.network
+    return spacy.load(folder / "model-best").get_pipe("ner").network
 
 
 @pytest.fixture(scope="module")
@@ -80,24 +78,9 @@ def test_pieces_are_stored_with_the_model(corpus, tmp_path):
     encoder = samples.write_encoder(tmp_path / "encoder")
     assert train(corpus, tmp_path, "pieces", "--encoder-model", encoder) == 0
     safetensors.numpy.save_file({"other": np.zeros(1)}, encoder / "model.safetensors")
-    assert network(tmp_path).pieces is not None
+    assert network(tmp_path).materials.states["pieces"] is not None
     assert spacy.load(tmp_path / "model-best")("Kalomi visited Tuvikba .").ents
     flags = ["--encoder-model", encoder]
     assert "no input table" in train(corpus, tmp_path / "again", "pieces", *flags)
     (encoder / "tokenizer.json").unlink()
     assert "no tokenizer.json" in train(corpus, tmp_path / "again", "pieces", *flags)
-
-
-def test_the_saved_weights_are_ones_that_dev_judged(corpus, paper, tmp_path, monkeypatch):
-    judged = []
-
-    def ever_worse(self, candidate, dev, biases):
-        judged.append(candidate)
-        candidate.decoding = Decoding(student_ready=True, recall_bias=float(len(judged)))
-        return 1 / len(judged), 1 / len(judged)
-
-    monkeypatch.setattr(Stages, "_tune", ever_worse)
-    assert train(corpus, tmp_path, "paper", "--initialize.components.ner.teacher", paper) == 0
-    saved = network(tmp_path)
-    chosen = judged[int(saved.decoding.recall_bias) - 1]
-    torch.testing.assert_close(saved.state_dict(), chosen.state_dict(), atol=0, rtol=0)

@@ -14,9 +14,9 @@ from spacy_taskoov.errors import check_integer
 from spacy_taskoov.models.embedders.cache import Cache, digest
 from spacy_taskoov.models.embedders.frozen import Embedder, Words, frozen_embedder, words_of
 from spacy_taskoov.models.embedders.passages import shorten
-from spacy_taskoov.nn.char_lm import CharLM
-from spacy_taskoov.nn.char_lm_pretraining import MAX_HIDDEN_WIDTH, Tokenize, load_pretrained
-from spacy_taskoov.nn.char_lm_training import train_on_texts
+from spacy_taskoov.nn.char_lm.model import CharLM
+from spacy_taskoov.nn.char_lm.pretraining import MAX_HIDDEN_WIDTH, Tokenize, load_pretrained
+from spacy_taskoov.nn.char_lm.training import train_on_texts
 from spacy_taskoov.nn.storage import pack, unpack
 
 _FEW_WORDS = 5_000

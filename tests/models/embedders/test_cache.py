@@ -8,7 +8,7 @@ from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.embedders import cache, char_lm
-from spacy_taskoov.nn.char_lm import CharLM
+from spacy_taskoov.nn.char_lm.model import CharLM
 
 
 @pytest.fixture

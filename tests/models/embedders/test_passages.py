@@ -3,7 +3,7 @@ import pytest
 
 from spacy_taskoov.models.embedders.passages import cut, embed
 from spacy_taskoov.models.embedders.projection import Projection
-from spacy_taskoov.nn.char_lm import CharLM
+from spacy_taskoov.nn.char_lm.model import CharLM
 
 
 @pytest.mark.parametrize("length", [0, 1, 2, 9, 500])

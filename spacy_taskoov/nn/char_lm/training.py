@@ -9,14 +9,14 @@ import torch
 from torch import Tensor
 from tqdm import tqdm
 
-from spacy_taskoov.nn.char_lm import CharLM, as_line, choose_alphabet
+from spacy_taskoov.nn.char_lm.model import CharLM, as_line, choose_alphabet
 
 BLOCK_CHARACTERS = 500_000
 _BATCH = 32
 _MOMENTS = ("step", "exp_avg", "exp_avg_sq")
 
 
-class Trainer:
+class CharLMTrainer:
     """Adam on shuffled stretches of text, at a rate that falls to zero over the last half."""
 
     def __init__(self, model: CharLM) -> None:
@@ -73,7 +73,7 @@ def train_on_texts(
     np.random.default_rng(0).shuffle(lines)
     text = "".join(lines)
     model = CharLM.seeded(choose_alphabet(Counter(text)), hidden_width, 0).to(device)
-    trainer = Trainer(model)
+    trainer = CharLMTrainer(model)
     size = math.ceil(len(text) / math.ceil(len(text) / BLOCK_CHARACTERS))
     starts = list(range(0, len(text), size)) * epochs
     for i, start in enumerate(tqdm(starts, "Character LM", disable=None, leave=False)):

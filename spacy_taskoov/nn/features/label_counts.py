@@ -4,8 +4,9 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spacy_taskoov.nn.features.base import WordFeature
+from spacy_taskoov.text.label_counts import CASELESS, FIRST_TAG, RELATIVES, cases
 from spacy_taskoov.text.schemes import FREE
-from spacy_taskoov.text.usage import CASELESS, FIRST_TAG, RELATIVES, cases
 from spacy_taskoov.text.vocabulary import Spellings, Vocabulary
 
 _COUNT_BANDS, _CASE_BANDS = 8, 6  # Counts are told apart as 0, 1, 2-3, 4-7 and so on.
@@ -13,8 +14,9 @@ _FORGET_OWN = 1.2  # Training forgets a word's n other uses with probability thi
 _FORGET_RELATIVE = 0.2
 
 
-class UsageFeatures(nn.Module):
-    """A training token's own use is left out of the counts.
+class LabelCountFeature(WordFeature):
+    """A linear map of 2 * sqrt(count(word, tag) / (count(word) + 0.5)), for the word and for each
+    of its relatives. A training token's own label is left out of the counts.
 
     So a word that occurs once looks in training just as an unseen word does later, and the model
     learns how far a few uses, or a relative's, can be trusted.
@@ -23,16 +25,18 @@ class UsageFeatures(nn.Module):
     def __init__(self, *, vocabulary: Vocabulary, tags: int, width: int) -> None:
         super().__init__()
         self.vocabulary = vocabulary
-        self.tags = tags
+        self.tags, self.width = tags, width
         fixed = _COUNT_BANDS + 2 * _CASE_BANDS + 3 * RELATIVES
         self.linear = nn.Linear(fixed + (1 + RELATIVES) * tags, width)
 
     def forward(self, spellings: Spellings) -> Tensor:
         """[words, width]"""
         size = len(spellings.ids)
-        relatives, matches = self.vocabulary.kinship.find(spellings.keys, spellings.ids)
+        relatives, matches = self.vocabulary.relatives.find(spellings.keys, spellings.ids)
         rows = np.column_stack([spellings.ids, relatives]).ravel()
-        counts = self.vocabulary.usage.table(rows, self.tags).reshape(size, 1 + RELATIVES, -1)
+        counts = self.vocabulary.label_counts.table(rows, self.tags).reshape(
+            size, 1 + RELATIVES, -1
+        )
         own = counts[:, 0]
         if spellings.own_tags is not None:
             _leave_out(own, cases(spellings.words), spellings.own_tags)

@@ -10,9 +10,9 @@ from torch import Tensor
 
 from spacy_taskoov.errors import TaskoovError, check_integer
 from spacy_taskoov.files import replacing
-from spacy_taskoov.nn.char_lm import CharLM, as_line, choose_alphabet
-from spacy_taskoov.nn.char_lm_text import RawText
-from spacy_taskoov.nn.char_lm_training import BLOCK_CHARACTERS, Trainer
+from spacy_taskoov.nn.char_lm.model import CharLM, as_line, choose_alphabet
+from spacy_taskoov.nn.char_lm.text import RawText
+from spacy_taskoov.nn.char_lm.training import BLOCK_CHARACTERS, CharLMTrainer
 from spacy_taskoov.nn.storage import pack, unpack
 
 FILE_NAME = "char_lm.safetensors"
@@ -64,7 +64,7 @@ def pretrain(
         trainer, position = _resume(folder, run, device)
     else:
         model = CharLM.seeded(choose_alphabet(text.counts), plan.hidden_width, plan.seed)
-        trainer, position = Trainer(model.to(device)), 0
+        trainer, position = CharLMTrainer(model.to(device)), 0
     folder.mkdir(parents=True, exist_ok=True)
     held_out = "".join(map(as_line, tokenize(text.held_out)))
     total = plan.epochs * text.characters
@@ -80,13 +80,13 @@ def pretrain(
                 yield Progress(epoch + 1, end / total, perplexity)
 
 
-def _save(folder: Path, trainer: Trainer, progress: dict[str, Any]) -> None:
+def _save(folder: Path, trainer: CharLMTrainer, progress: dict[str, Any]) -> None:
     meta, weights = trainer.model.state()
     with replacing(folder / FILE_NAME) as file:
         file.write(pack(_KIND, _VERSION, meta | progress, weights | trainer.state()))
 
 
-def _resume(folder: Path, run: dict[str, Any], device: torch.device) -> tuple[Trainer, int]:
+def _resume(folder: Path, run: dict[str, Any], device: torch.device) -> tuple[CharLMTrainer, int]:
     meta, arrays = _read(folder)
     for name, value in run.items():
         if (before := meta["run"][name]) != value:
@@ -95,7 +95,7 @@ def _resume(folder: Path, run: dict[str, Any], device: torch.device) -> tuple[Tr
                 f"The model in {folder} was trained {change}. Resume with the same files and "
                 "options, or start again in another --output folder."
             )
-    trainer = Trainer(CharLM.from_state(meta, arrays).to(device))
+    trainer = CharLMTrainer(CharLM.from_state(meta, arrays).to(device))
     trainer.restore(arrays)
     return trainer, meta["position"]
 

@@ -2,26 +2,31 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, one_hot
+
+from spacy_taskoov.nn.features.base import WordFeature
+from spacy_taskoov.nn.materials import State
+from spacy_taskoov.text.vocabulary import Spellings
 
 _LONGEST_WORD = 60
 _COUNT_CLASSES = 6
 
 
-class PieceTable:
-    """A subword tokenizer (as `tokenizers` JSON) and a [subwords, width] float16 table."""
+class PieceTable(State):
+    """meta["tokenizer"] is `tokenizers` JSON, and arrays["table"] is [subwords, width] float16."""
 
-    def __init__(self, *, tokenizer: str, table: Tensor) -> None:
+    def __init__(self, meta: dict[str, Any], arrays: dict[str, Tensor]) -> None:
         from tokenizers import Tokenizer
 
-        self.tokenizer = tokenizer
-        self.table = table
-        self.width = table.shape[1] + _COUNT_CLASSES
-        self._splitter = Tokenizer.from_str(tokenizer)
+        super().__init__(meta, arrays)
+        self.table = arrays["table"]
+        self.width = self.table.shape[1] + _COUNT_CLASSES
+        self._splitter = Tokenizer.from_str(meta["tokenizer"])
         self._splitter.no_padding()
         self._splitter.no_truncation()
 
@@ -35,3 +40,15 @@ class PieceTable:
         found = self.table.index_select(0, flat).float()
         means = embedding_bag(torch.arange(len(flat)), found, counts.cumsum(0) - counts)
         return torch.cat([means, one_hot(counts.clamp(1, _COUNT_CLASSES) - 1, _COUNT_CLASSES)], 1)
+
+
+class PieceFeature(WordFeature):
+    """A linear map of `PieceTable.features`."""
+
+    def __init__(self, *, pieces: PieceTable, width: int) -> None:
+        super().__init__()
+        self.pieces, self.width = pieces, width
+        self.linear = nn.Linear(pieces.width, width)
+
+    def forward(self, spellings: Spellings) -> Tensor:
+        return self.linear(self.pieces.features(spellings.words).to(self.linear.weight.device))

@@ -5,9 +5,9 @@ import numpy as np
 import torch
 
 from spacy_taskoov.nn.dropout import Dropout
-from spacy_taskoov.nn.usage import UsageFeatures
+from spacy_taskoov.nn.features.label_counts import LabelCountFeature
+from spacy_taskoov.text.label_counts import Relatives
 from spacy_taskoov.text.schemes import FREE
-from spacy_taskoov.text.usage import Kinship
 from spacy_taskoov.text.vocabulary import Vocabulary
 
 USES = {("Porto", 1): 2, ("porto", 0): 1, ("portos", 0): 1, ("the", 0): 9, ("Vane", FREE): 1}
@@ -18,7 +18,7 @@ def vocabulary(uses, start=None):
 
 
 def features(uses, word, own_tag=None, tags=3):
-    module = UsageFeatures(vocabulary=vocabulary(uses), tags=tags, width=4).eval()
+    module = LabelCountFeature(vocabulary=vocabulary(uses), tags=tags, width=4).eval()
     seen = []
     module.linear.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
     module(module.vocabulary.spell([word], None if own_tag is None else np.array([own_tag])))
@@ -27,7 +27,7 @@ def features(uses, word, own_tag=None, tags=3):
 
 def test_uses_are_counted_by_case_and_tag_and_add_up_when_training_goes_on():
     grown = vocabulary({("PORTO", 2): 4}, vocabulary(USES))
-    table = grown.usage.table(grown.spell(["porto", "vane", "unseen"]).ids, 3)
+    table = grown.label_counts.table(grown.spell(["porto", "vane", "unseen"]).ids, 3)
     assert table.tolist() == [[1, 6, 0, 1, 2, 4], [0, 1, 0, 0, 0, 0], [0] * 6]
 
 
@@ -50,7 +50,7 @@ def test_relatives_agree_with_comparing_every_pair():
     rng.shuffle(words)
     known = words[:100]
     rows = np.array([known.index(word) + 1 if word in known else 0 for word in words])
-    relatives, _ = Kinship(known).find(words, rows)
+    relatives, _ = Relatives(known).find(words, rows)
     for word, found in zip(words, relatives, strict=True):
         for step, (nearest, whole) in zip((1, -1), found.reshape(2, 2), strict=True):
             own, others = word[::step], [k[::step] if k != word else "" for k in known]
@@ -61,7 +61,7 @@ def test_relatives_agree_with_comparing_every_pair():
 
 
 def test_with_no_known_words_there_are_no_relatives():
-    relatives, matches = Kinship([]).find(["word"], np.zeros(1, np.int64))
+    relatives, matches = Relatives([]).find(["word"], np.zeros(1, np.int64))
     assert not relatives.any() and not matches.any()
 
 

@@ -1,4 +1,4 @@
-"""How training used each word: with which tags and in which case. And which words are akin."""
+"""How often training gave each word each tag and each case, and which words are spelled alike."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,14 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from spacy_taskoov.text.schemes import MAX_TAGS
 from spacy_taskoov.text.words import clip, code_points
 
 LOWER, UPPER, CASELESS = range(3)
 FIRST_TAG = 3  # A word's counts are by case, then by tag id.
 RELATIVES = 4
 
-_STRIDE = FIRST_TAG + MAX_TAGS
+_STRIDE = 2004  # A cell is stored as row * _STRIDE + column, so stored networks depend on this.
 
 
 def cases(words: Sequence[str]) -> np.ndarray:
@@ -23,18 +22,18 @@ def cases(words: Sequence[str]) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Usage:
+class LabelCounts:
     """A sparse table of counts, with a row for each word of the vocabulary."""
 
     cells: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))  # Ascending.
     counts: np.ndarray = field(default_factory=lambda: np.zeros(0, np.int64))
 
-    def added(self, rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> "Usage":
+    def added(self, rows: np.ndarray, columns: np.ndarray, counts: np.ndarray) -> "LabelCounts":
         cells, index = np.unique(
             np.append(self.cells, rows * _STRIDE + columns), return_inverse=True
         )
         totals = np.bincount(index, np.append(self.counts, counts), len(cells))
-        return Usage(cells, totals.astype(np.int64))
+        return LabelCounts(cells, totals.astype(np.int64))
 
     def table(self, rows: np.ndarray, tags: int) -> np.ndarray:
         """[len(rows), FIRST_TAG + tags] counts."""
@@ -49,7 +48,7 @@ class Usage:
         return np.append(0, np.bincount(rows, minlength=1).cumsum()), columns
 
 
-class Kinship:
+class Relatives:
     """Finds a word's relatives: other forms of its stem, and the parts of a compound or hashtag."""
 
     def __init__(self, known: Sequence[str]) -> None:

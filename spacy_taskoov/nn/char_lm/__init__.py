@@ -1,0 +1,1 @@
+"""Character language models: the network, its training text, and training."""

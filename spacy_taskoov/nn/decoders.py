@@ -1,0 +1,57 @@
+"""Decoders, which turn the encoder's states into tags."""
+
+import numpy as np
+from torch import Tensor, nn
+
+from spacy_taskoov.nn.crf import Crf, restrict
+from spacy_taskoov.text.schemes import FREE, Scheme
+
+
+class Decoder(nn.Module):
+    """`emissions` is [tokens, tags], for sequences of `lengths` that lie end to end."""
+
+    def forward(self, states: Tensor) -> Tensor:
+        """[tokens, encoder width] to emissions."""
+        raise NotImplementedError
+
+    def loss(self, emissions: Tensor, tags: np.ndarray, lengths: np.ndarray) -> Tensor:
+        """-log P(the [tokens] gold tags), where FREE permits any tag. Summed over the batch."""
+        raise NotImplementedError
+
+    def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
+        """Emissions under which only the [tokens] preset tags are possible, or any where FREE."""
+        raise NotImplementedError
+
+    def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
+        """The most probable [tokens] tags."""
+        raise NotImplementedError
+
+    def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
+        """[tokens, 2]: the probability of the path's tag, alone and given its tag before."""
+        raise NotImplementedError
+
+
+class CrfDecoder(Decoder):
+    """A linear map to emissions, and a linear-chain CRF (Peng et al., eq. 7 and 8)."""
+
+    def __init__(self, *, input_width: int, scheme: Scheme) -> None:
+        super().__init__()
+        self.scheme = scheme
+        self.output = nn.Linear(input_width, scheme.size)
+        self.crf = Crf(legal=scheme.legal())
+
+    def forward(self, states: Tensor) -> Tensor:
+        return self.output(states)
+
+    def loss(self, emissions: Tensor, tags: np.ndarray, lengths: np.ndarray) -> Tensor:
+        return self.crf.loss(emissions, self.scheme.permitted(tags), lengths)
+
+    def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
+        is_free = (tags == FREE).all()
+        return emissions if is_free else restrict(emissions, self.scheme.permitted(tags))
+
+    def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
+        return self.crf.best_path(emissions, lengths)
+
+    def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
+        return self.crf.probabilities(emissions, lengths, path)

@@ -1,0 +1,15 @@
+"""The vectors that a `tok2vec` layer or `pooled_memory` gives each token, layer-normalized."""
+
+from torch import Tensor, nn
+
+from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.nn.features.base import TokenFeature
+
+
+class VectorFeature(TokenFeature):
+    def __init__(self, *, width: int) -> None:
+        super().__init__()
+        self.norm, self.width = nn.LayerNorm(width), width
+
+    def forward(self, batch: Batch) -> Tensor:
+        return self.norm(batch.vectors)

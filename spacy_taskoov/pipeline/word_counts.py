@@ -1,0 +1,78 @@
+"""Counts of words and their tags, to which each training Doc adds once."""
+
+from collections import Counter
+from hashlib import blake2b
+from itertools import compress
+
+import numpy as np
+from spacy.attrs import LOWER
+from spacy.tokens import Doc
+
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.storage import pack, unpack
+from spacy_taskoov.text.identity import text_id
+
+FORMAT_VERSION = 2  # Version 1 knew Docs by `_format_1_id`.
+UNCOUNTED = "taskoov_uncounted"  # In the user_data of an augmented copy of a training Doc.
+_KIND = "census"  # The released name of this stored part.
+_FLUSH_EVERY = 50  # Batches. Growing the tables costs about as much as a few updates.
+
+
+class WordCounts:
+    """Remembers which Docs it has counted, so that no epoch or later run counts one again."""
+
+    def __init__(self) -> None:
+        self.pending: Counter[tuple[str, int]] = Counter()  # Not yet in the network's vocabulary.
+        self._seen: set[int] = set()
+        self._seen_in_format_1: set[int] = set()
+        self._batches = self._new_batches = 0
+
+    @property
+    def is_due(self) -> bool:
+        """Should the pending words join the vocabulary now? Those of the first batches do."""
+        early = self._new_batches <= _FLUSH_EVERY // 5
+        return bool(self.pending) and (early or self._batches % _FLUSH_EVERY == 0)
+
+    def count(self, tokens: DocTokens, tags: np.ndarray) -> None:
+        """`tags` holds each kept token's gold tag id, or FREE."""
+        self._batches += 1
+        docs = tokens.docs
+        is_new = np.array(
+            [not (UNCOUNTED in d.user_data or self.has_counted(d)) for d in docs], bool
+        )
+        self._seen.update(map(_id, compress(docs, is_new)))
+        self._new_batches += bool(is_new.any())
+        new = is_new[tokens.owners(tokens.kept)]
+        words = map(tokens.words.__getitem__, tokens.index[new].tolist())
+        self.pending.update(zip(words, tags[new].tolist(), strict=True))
+
+    def take(self) -> Counter[tuple[str, int]]:
+        counts, self.pending = self.pending, Counter()
+        return counts
+
+    def to_bytes(self) -> bytes:
+        sets = {"ids": self._seen, "seen": self._seen_in_format_1}
+        arrays = {name: np.array(sorted(ids), np.int64) for name, ids in sets.items()}
+        return pack(_KIND, FORMAT_VERSION, {"pending": list(self.pending.items())}, arrays)
+
+    @classmethod
+    def from_bytes(cls, data: bytes) -> "WordCounts":
+        counts, (meta, arrays) = cls(), unpack(_KIND, FORMAT_VERSION, data)
+        counts.pending.update({tuple(tagged): count for tagged, count in meta["pending"]})
+        counts._seen_in_format_1 = set(arrays["seen"].tolist())
+        counts._seen = set(arrays["ids"].tolist()) if "ids" in arrays else set()
+        return counts
+
+    def has_counted(self, doc: Doc) -> bool:
+        """Has this text been counted, in any case?"""
+        is_old = bool(self._seen_in_format_1) and _format_1_id(doc) in self._seen_in_format_1
+        return is_old or _id(doc) in self._seen
+
+
+def _id(doc: Doc) -> int:
+    return text_id(token.lower_ for token in doc)
+
+
+def _format_1_id(doc: Doc) -> int:
+    digest = blake2b(doc.to_array(LOWER).astype("<u8").tobytes(), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
