@@ -33,9 +33,11 @@ class SubwordEncoder:
         self._tokenizer.encode_special_tokens = True  # A "[SEP]" in the text is only text.
         probe = self._tokenizer.encode("a")
         inner = [i for i, special in enumerate(probe.special_tokens_mask) if not special]
-        self._opening, self._closing = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
-        positions = getattr(network.config, "max_position_embeddings", None) or 2 * _WINDOW
-        self._specials = len(self._opening) + len(self._closing)
+        self.opening, self._closing = probe.ids[: inner[0]], probe.ids[inner[-1] + 1 :]
+        positions = getattr(network.config, "max_position_embeddings", None)
+        if not positions or positions < 0:  # The model has no limit.
+            positions = 2 * _WINDOW
+        self._specials = len(self.opening) + len(self._closing)
         # RoBERTa's positions start at 2.
         self.window = min(_WINDOW, (positions - 2 - self._specials) // self.step * self.step)
 
@@ -51,18 +53,18 @@ class SubwordEncoder:
             for word in words
         ]
 
+    def input_ids(self, passage: Sequence[list[int]]) -> list[int]:
+        return [*self.opening, *(piece for word in passage for piece in word), *self._closing]
+
     def encode(self, passages: Sequence[Sequence[list[int]]]) -> Tensor:
         """The vectors [words, width] of all words, from passages of what `split` returns."""
-        rows = [
-            [*self._opening, *(piece for word in passage for piece in word), *self._closing]
-            for passage in passages
-        ]
+        rows = list(map(self.input_ids, passages))
         lengths = np.array([len(row) for row in rows])[:, None]
         # In bfloat16, attention's rounding depends on the padding, so a passage always gets the
         # same amount of it, whatever else is in its batch.
         places = np.arange(lengths.max() + (self._specials - lengths.max()) % self.step)
         present = places < lengths
-        inner = (places >= len(self._opening)) & (places < lengths - len(self._closing))
+        inner = (places >= len(self.opening)) & (places < lengths - len(self._closing))
         ids = np.full(present.shape, getattr(self.network.config, "pad_token_id", None) or 0)
         ids[present] = np.concatenate(rows)
         device = self.network.device
