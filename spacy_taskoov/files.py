@@ -221,12 +221,12 @@ def _naming(path: str | Path, temporary: Path | None) -> Iterator[None]:
     except OSError as error:
         cause = error.__cause__ if isinstance(error, WriteError) else error
         assert isinstance(cause, OSError)
-        if not cause.strerror:
+        if not cause.errno and type(cause) is not OSError:  # Such as a bad gzip file.
             raise
         if temporary and isinstance(cause.filename, str):
             file = Path(cause.filename)
             if not (file.is_relative_to(temporary) or temporary.is_relative_to(file)):
                 raise
-        failure = WriteError(f"{path}: cannot be written. {cause.strerror}.")
+        failure = WriteError(f"{path}: cannot be written. {cause.strerror or cause}.")
         failure.errno = cause.errno
         raise failure from cause

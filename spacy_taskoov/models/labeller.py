@@ -17,6 +17,7 @@ from thinc.api import (
 )
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.embedders.reader import check_finite
 from spacy_taskoov.models.shim import NetworkShim
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.batch import Batch
@@ -94,18 +95,19 @@ def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, 
     """The batch with its outside vectors, and a call that hands their gradient upstream."""
     tokens, parts = request.tokens, []
     learns = is_train and has_moving_input(model)
+    device = (request.trainer or get_shim(model)).network.device
     if len(model.layers) > 1:
         outputs, backprop = model.layers[1](list(tokens.docs), is_train=is_train)
+        for doc, rows in zip(tokens.docs, outputs, strict=True):
+            check_finite(doc, rows)
         # A transformer's output for an empty Doc has no columns either.
-        parts.append(xp2torch(model.ops.xp.concatenate([rows for rows in outputs if len(rows)])))
+        joined = model.ops.xp.concatenate([rows for rows in outputs if len(rows)])
+        parts.append(xp2torch(joined, device=device))
     if width := model.attrs["pooled_width"]:
         parts.append(torch.from_numpy(np.concatenate([_pooled(d, width) for d in tokens.docs])))
     if not parts:
         return request.batch, lambda: None
-    device, kept = (
-        (request.trainer or get_shim(model)).network.device,
-        torch.from_numpy(tokens.kept),
-    )
+    kept = torch.from_numpy(tokens.kept)
     vectors = torch.cat([part[kept].to(device) for part in parts], dim=1).requires_grad_(learns)
 
     def hand_back() -> None:
@@ -114,7 +116,8 @@ def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, 
             gradient = torch.zeros_like(parts[0])
             if vectors.grad is not None:
                 gradient[kept] = vectors.grad[:, : gradient.shape[1]]
-            backprop(model.ops.xp.split(torch2xp(gradient), tokens.offsets[1:-1].tolist()))
+            joined = torch2xp(gradient, ops=model.ops)
+            backprop(model.ops.xp.split(joined, tokens.offsets[1:-1].tolist()))
 
     return replace(request.batch, vectors=vectors), hand_back
 

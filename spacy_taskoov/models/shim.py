@@ -75,6 +75,10 @@ class NetworkShim(PyTorchShim):
     def finish_update(self, optimizer: Optimizer) -> None:
         """Nothing: the training session steps its own optimizer."""
 
+    def to_device(self, device_type: str, device_id: int) -> None:
+        if not self.is_empty:
+            self.use(self.network.to("cpu" if device_type == "cpu" else f"cuda:{device_id}"))
+
     def to_bytes(self) -> bytes:
         self._model = None if self.is_empty else self.network
         return super().to_bytes()

@@ -22,7 +22,8 @@ def pack(
     """Serialize JSON-like `meta` and named arrays, from any device."""
     tensors = {name: _own_copy(array) for name, array in arrays.items()}
     tensors[_META] = _encode(meta)
-    tensors[_HEADER] = _encode({"kind": kind, "version": version, "crc32": _checksum(tensors)})
+    checksums = {"crc32": _checksum(tensors), "layout_crc32": _layout_checksum(tensors)}
+    tensors[_HEADER] = _encode({"kind": kind, "version": version, **checksums})
     return safetensors.torch.save(tensors)
 
 
@@ -42,7 +43,8 @@ def unpack(kind: str, version: int, data: bytes) -> tuple[dict[str, Any], dict[s
             f"The stored {kind} has format version {found_version}, from a newer spacy-taskoov; "
             f"this one reads up to version {version}. Upgrade spacy-taskoov."
         )
-    if checksum != _checksum(tensors):
+    layout = _layout_checksum(tensors)  # Files from versions up to 0.1.1 do not have this one.
+    if checksum != _checksum(tensors) or header.get("layout_crc32", layout) != layout:
         raise TaskoovError(damaged)
     return _decode(tensors.pop(_META)), tensors
 
@@ -59,6 +61,11 @@ def _encode(value: Mapping[str, Any]) -> Tensor:
 
 def _decode(tensor: Tensor) -> dict[str, Any]:
     return json.loads(tensor.numpy().tobytes())
+
+
+def _layout_checksum(tensors: Mapping[str, Tensor]) -> int:
+    layout = [[name, str(tensor.dtype), *tensor.shape] for name, tensor in tensors.items()]
+    return zlib.crc32(json.dumps(sorted(layout)).encode())
 
 
 def _checksum(tensors: Mapping[str, Tensor]) -> int:

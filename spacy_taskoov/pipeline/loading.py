@@ -1,6 +1,7 @@
 """Opening a user's pipeline, and finding our components in it."""
 
 from pathlib import Path
+from traceback import walk_tb
 
 import spacy
 from spacy.language import Language
@@ -12,12 +13,26 @@ from spacy_taskoov.pipeline.labeller import Labeller
 
 def load_pipeline(model: str | Path) -> Language:
     """An installed pipeline, a pipeline's folder, or the folder that `taskoov train` wrote."""
+    folder = best_or_itself(model)
     try:
-        return spacy.load(best_or_itself(model))
+        return spacy.load(folder)
     except TaskoovError:
         raise
-    except (OSError, ValueError, KeyError, TypeError, AttributeError, ImportError) as error:
-        raise TaskoovError(f"{model}: cannot be loaded as a pipeline. {error}") from error
+    except Exception as error:  # Each of spaCy's file formats fails in its own way.
+        file = _file_being_read(error, Path(folder))
+        where = f"Reading {file} failed: " if file else ""
+        raise TaskoovError(f"{model}: cannot be loaded as a pipeline. {where}{error}") from error
+
+
+def _file_being_read(error: Exception, folder: Path) -> Path | None:
+    """spaCy's errors do not name a damaged file, but the function that read it had its path."""
+    values: list[object] = []
+    for frame, _ in walk_tb(error.__traceback__):
+        values += frame.f_locals.values()
+        if frame.f_code is spacy.util.from_disk.__code__:
+            values.append(frame.f_locals["path"] / frame.f_locals.get("key", ""))
+    inside = [value for value in values if isinstance(value, Path) and folder in value.parents]
+    return inside[-1] if inside else None
 
 
 def find_labellers(nlp: Language) -> list[Labeller]:

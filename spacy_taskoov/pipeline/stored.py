@@ -53,7 +53,7 @@ class Stored(TrainablePipe):
             self.load_part(part, read())
         except TaskoovError as error:
             raise TaskoovError(f"{source}: {error}") from error
-        except (ValueError, KeyError, TypeError, FileNotFoundError) as error:
+        except (ValueError, LookupError, TypeError, AttributeError, FileNotFoundError) as error:
             raise TaskoovError(
                 f"{source}: the stored {part} is missing, truncated or damaged, or was saved with "
                 f"another architecture ({error}). Copy or install the pipeline again."

@@ -14,6 +14,7 @@ from spacy_taskoov.errors import check_integer
 from spacy_taskoov.models.embedders.cache import Cache, digest
 from spacy_taskoov.models.embedders.frozen import Embedder, Words, frozen_embedder, words_of
 from spacy_taskoov.models.embedders.passages import shorten
+from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.nn.char_lm.model import CharLM
 from spacy_taskoov.nn.char_lm.pretraining import MAX_HIDDEN_WIDTH, Tokenize, load_pretrained
 from spacy_taskoov.nn.char_lm.training import train_on_texts
@@ -44,11 +45,11 @@ def build_char_lm(
 def line_tokenizer(nlp: Language) -> Tokenize:
     """Splits raw lines into the words that the embedder would see, in flat memory."""
 
-    def tokenize(lines: list[str]) -> list[Words]:
+    def split(lines: list[str]) -> list[Words]:
         with nlp.memory_zone():
-            return [list(map(shorten, words_of(nlp.make_doc(line))[0])) for line in lines]
+            return [list(map(shorten, words_of(tokenize(nlp, line))[0])) for line in lines]
 
-    return tokenize
+    return split
 
 
 @dataclass

@@ -163,7 +163,7 @@ class FrozenShim(Shim):
         encoder = projection = None
         if meta:
             device = default_device()
-            if "projection.mean" in arrays:
+            if arrays.keys() & {"projection.mean", "projection.matrix"}:
                 mean, matrix = arrays.pop("projection.mean"), arrays.pop("projection.matrix")
                 projection = Projection(mean=mean, matrix=matrix).to(device)
             encoder = self.recipe.restore(meta["encoder"], arrays, device)

@@ -1,5 +1,6 @@
 """Reading vectors from any embedder without training it: ours, spaCy's, or a listener."""
 
+import math
 import os
 import threading
 from collections.abc import Sequence
@@ -7,7 +8,9 @@ from typing import Any
 
 import numpy as np
 from spacy.tokens import Doc
+from thinc.api import get_array_module
 
+from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.memory.layers import Text
 from spacy_taskoov.models.embedders.frozen import Embedder, FrozenShim, words_of
 
@@ -24,6 +27,20 @@ def _renew_lock() -> None:
 
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_renew_lock)
+
+
+def check_finite(doc: Doc, vectors: Any) -> None:
+    """Refuse NaN and infinity, which would spoil other words' labels and pooled vectors."""
+    xp = get_array_module(vectors)
+    if xp.isfinite(vectors).all():
+        return
+    bad = [doc[i] for i in xp.flatnonzero(~xp.isfinite(vectors).all(axis=1)).tolist()]
+    # A contextual encoder spreads one word's static vector to its neighbours.
+    causes = [token for token in bad if token.has_vector and not math.isfinite(token.vector.sum())]
+    raise TaskoovError(
+        f"The vector of the word {(causes or bad)[0].text!r} holds NaN or infinity. Mend it in the "
+        "pipeline's word vectors, or lower the learn_rate of the layer that gives it."
+    )
 
 
 class Reader:
@@ -69,5 +86,6 @@ class Reader:
         words, positions = words_of(doc)
         if not words:
             return Text([], np.zeros((0, 0), np.float32))
+        check_finite(doc, output)
         vectors = self.model.ops.to_numpy(output)
         return Text(words, vectors if positions is None else vectors[positions])

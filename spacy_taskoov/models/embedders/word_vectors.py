@@ -36,7 +36,9 @@ def _look_up(doc: Doc) -> Any:
         return vectors.get_batch(doc.to_array(ORTH))
     exact, lower = (vectors.find(keys=doc.to_array(key)) for key in (vectors.attr, LOWER))
     exact[exact < 0] = lower[exact < 0]
-    return vectors.data[exact] * (exact >= 0)[:, None]
+    rows = vectors.data[exact]
+    rows[exact < 0] = 0
+    return rows
 
 
 def _vectors(doc: Doc) -> Any:
