@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spacy_taskoov.corpora import Findings, ReadOptions, Record
-from spacy_taskoov.corpora.reading import find_sources, read_source
+from spacy_taskoov.corpora.inputs import find_sources
+from spacy_taskoov.corpora.reading import read_source
 from spacy_taskoov.corpora.source import DAMAGE, Source
 from spacy_taskoov.errors import TaskoovError
 

@@ -8,6 +8,7 @@ import typer
 from spacy_taskoov.cli.options import Lang, Task, blank_pipeline, reads_labels
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import check_output_file
 
 
 @reads_labels
@@ -30,6 +31,7 @@ def convert(
         raise TaskoovError(f"{output}: spaCy reads only files whose names end in .spacy.")
     if output.resolve().is_relative_to(file.resolve()):
         raise TaskoovError(f"{output}: would replace or join the input. Write it somewhere else.")
+    check_output_file(output)
     findings = Findings()
     docs = read_docs(
         file, blank_pipeline(lang), reading, by_sentence=by_sentence, findings=findings

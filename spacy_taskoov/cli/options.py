@@ -2,15 +2,12 @@
 
 import functools
 import inspect
-import json
 from collections.abc import Callable, Iterable
-from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from spacy_taskoov.corpora.options import FORMATS, ReadOptions
-from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.corpora.options import FORMATS, OFFSETS, ReadOptions
 from spacy_taskoov.report.given import blank_pipeline as blank_pipeline
 from spacy_taskoov.tasks import TASKS
 
@@ -33,12 +30,14 @@ _FLAGS = {
     "column": ("NAME|N", "The labels' column or field: a name such as XPOS, or a number from 1."),
     "word_column": ("NAME|N", "The column or field of the words or text."),
     "labels": ("A,B,...|FILE", "The names of numbered tags in order, or a file that lists them."),
-    "encoding": ("NAME", "The input's encoding, unless it is Unicode or Windows-1252."),
+    "encoding": ("NAME", "The input's encoding, if not to be detected."),
     "misaligned": ("skip|expand|refuse", "What to do with a span that cuts through a token."),
     "overlaps": ("longest|skip|refuse", "What to do with spans that overlap."),
     "blanks": ("missing|outside", "What an empty entity tag, '_', '-' or '?' means."),
+    "outside": ("TAG", "The tag that means 'no entity', if it is not O."),
+    "offsets": ("UNIT", f"What offsets count, if not to be detected: {', '.join(OFFSETS)}."),
+    "ends": ("exclusive|inclusive", "Whether a span includes its end, if not to be detected."),
 }
-_LARGEST_NUMBER = 100_000
 _ABOUT_TEXT = ("format", "word_column", "encoding")
 
 
@@ -71,8 +70,6 @@ def _with_flags(command: Command, names: tuple[str, ...]) -> Command:
 def _add_flags(command: Command, call: Command, flags: dict[str, Flag]) -> Command:
     @functools.wraps(command)
     def wrapper(**arguments: Any) -> None:
-        if arguments.get("labels") is not None:
-            arguments["labels"] = _label_names(arguments["labels"])
         call(**arguments)
 
     own = inspect.signature(command, eval_str=True).parameters.values()
@@ -92,31 +89,3 @@ def _reading_flags(names: Iterable[str]) -> dict[str, Flag]:
         option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
         flags[name] = Annotated[str | None, option], getattr(ReadOptions, name)
     return flags
-
-
-def _label_names(value: str) -> tuple[str, ...]:
-    """Names between commas, or a file with one a line or in JSON."""
-    if "," in value:
-        return tuple(name.strip() for name in value.split(","))
-    try:
-        text = Path(value).read_text("utf-8-sig").strip()
-        if text.startswith(("[", "{")):
-            return _numbered_names(json.loads(text))
-        return tuple(map(str.strip, text.splitlines()))
-    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError) as error:
-        raise TaskoovError(
-            f"--labels is {value!r}; expected names between commas, or a file with one a line, a "
-            f"JSON list, or a JSON object of numbers and names ({error})."
-        ) from None
-
-
-def _numbered_names(given: Any) -> tuple[str, ...]:
-    """From a list, doccano's label export, or Hugging Face's `id2label` or `label2id`."""
-    if isinstance(given, dict):
-        pairs = given.get("id2label", given).items()
-        names = dict((b, a) if isinstance(b, int) else (int(a), b) for a, b in pairs)
-    elif any(isinstance(label, dict) for label in given):
-        names = {label["id"]: label["text"] for label in given}
-    else:
-        return tuple(given)
-    return tuple(names.get(i, "") for i in range(min(max(names), _LARGEST_NUMBER) + 1))

@@ -1,5 +1,6 @@
 """Faults in training data that are better named before training than found after it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
@@ -109,7 +110,8 @@ def similar_labels(labels: Counter[str], task: str) -> Iterator[tuple[str, str]]
             if not a or not b:
                 continue
             if get_task(task).labels_spans:
-                alike = _is_slip(a, b) or _SHORT.get(a, a) == _SHORT.get(b, b)
+                a, b = _differing_parts(rare, usual)
+                alike = a == b or _is_slip(a, b) or _SHORT.get(a, a) == _SHORT.get(b, b)
             else:
                 outnumbered = labels[rare] <= 3 and labels[usual] >= 50 * labels[rare]
                 longer = len(b) >= 4 and len(labels) < 60 and not a.startswith(b)
@@ -117,6 +119,15 @@ def similar_labels(labels: Counter[str], task: str) -> Iterator[tuple[str, str]]
             if alike:
                 yield rare, usual
                 break
+
+
+def _differing_parts(a: str, b: str) -> tuple[str, str]:
+    """PER.NAM and PER.NOM are mostly the same letters only because they share a part."""
+    first, second = (list(map(_letters, re.split(r"[\W_]+", label))) for label in (a, b))
+    if len(first) == len(second):
+        pairs = [pair for pair in zip(first, second, strict=True) if pair[0] != pair[1]]
+        first, second = [x for x, _ in pairs], [y for _, y in pairs]
+    return "".join(first), "".join(second)
 
 
 def _letters(label: str) -> str:

@@ -20,6 +20,8 @@ if TYPE_CHECKING:
 MISSING, INSIDE, OUTSIDE, BEGIN = range(4)
 NOT_A_START = 2**64 - 1  # SENT_START's -1.
 GOLD_ATTRIBUTES: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
+_SHOWN_SENTENCES = 3
+_SHOWN_CHARACTERS = 120
 
 
 def read_docs(
@@ -35,13 +37,25 @@ def read_docs(
     Unknown labels are missing, never O. `pos_` is set beside `tag_` when the tags are UPOS, which
     `findings.upos` also says. `nlp` tokenizes the formats that give raw text.
     """
+    for group in read_groups(path, nlp, options, by_sentence=by_sentence, findings=findings):
+        yield make_doc(nlp.vocab, group, options.task)
+
+
+def read_groups(
+    path: str | Path,
+    nlp: "Language",
+    options: ReadOptions,
+    *,
+    by_sentence: bool,
+    findings: Findings | None = None,
+) -> Iterator[list[Record]]:
+    """The tokenized sentences of each Doc that `read_docs` gives, with their lines and ids."""
     findings = Findings() if findings is None else findings
     sentences = tokenized(read_corpus(path, options, findings), nlp, options, findings)
-    groups = ([s] for s in sentences) if by_sentence else documents(sentences, findings)
-    for group in groups:
+    for group in ([s] for s in sentences) if by_sentence else documents(sentences, findings):
         for sentence in group:
             _count(sentence, findings)
-        yield make_doc(nlp.vocab, group, options.task)
+        yield group
 
 
 def _count(sentence: Record, findings: Findings) -> None:
@@ -50,6 +64,24 @@ def _count(sentence: Record, findings: Findings) -> None:
     findings.totals["sentences"] += 1
     findings.totals["tokens"] += len(sentence.words or ())
     findings.totals["labels"] += len(labels) - labels.count(None)
+    if len(findings.sentences) < _SHOWN_SENTENCES and any(labels):
+        findings.sentences.append(_written_out(sentence))
+
+
+def _written_out(sentence: Record) -> str:
+    """As `[Oda Kim]PER left` or `left/VERB`, from a little before the first label."""
+    words = [word if word.isprintable() else repr(word)[1:-1] for word in sentence.words or ()]
+    for i, tag in enumerate(sentence.tags or ()):
+        words[i] += f"/{tag or '?'}"
+    known = [entity for entity in sentence.entities if entity.label is not None]
+    for start, end, label in known:
+        words[start] = f"[{words[start]}"
+        words[end - 1] += f"]{label}"
+    first = max(0, known[0].start - 8) if known else 0
+    text = " ".join(words[first : first + 100])
+    return (
+        "... " * bool(first) + text[:_SHOWN_CHARACTERS] + " ..." * (len(text) > _SHOWN_CHARACTERS)
+    )
 
 
 def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "Doc":

@@ -14,7 +14,9 @@ class Findings:
 
     detected: for "format", "columns", "tag scheme" and the like, each value that was found.
     counts, examples: for each kind of repair or omission, how many there were and where.
-    totals: the "documents", "sentences", "tokens" and "labels" that became Docs.
+    totals: the "documents", "sentences", "tokens" and "labels" that became Docs, and the
+        "unlabelled texts" of an export that did not.
+    sentences: the first few labelled sentences, written out.
     upos: whether any tags came from a Universal POS column.
     """
 
@@ -23,6 +25,7 @@ class Findings:
         self.counts: Counter[str] = Counter()
         self.examples: dict[str, list[str]] = {}
         self.totals: Counter[str] = Counter()
+        self.sentences: list[str] = []
         self.upos = False
 
     def detect(self, what: str, value: str) -> None:
@@ -47,6 +50,7 @@ class Findings:
         for what, values in self.detected.items():
             more = f"; and {len(values) - 5:,} more" * (len(values) > 5)
             yield f"{what.capitalize()}: {'; '.join(values[:5])}{more}"
+        yield from (f"Example: {sentence}" for sentence in self.sentences)
 
     def size(self, task: str) -> str:
         names = {"labels": get_task(task).items}

@@ -3,6 +3,10 @@
 LINE_CHARACTERS = 10_000_000
 JSON_VALUE_CHARACTERS = 64_000_000
 JSON_DEPTH = 100
+JSON_CONTAINERS = 2_000_000  # Lists and objects in one value.
+JSON_ITEMS = 8_000_000
+EMPTY_RECORDS = 100_000  # In a row.
+LIST_CELL_CHARACTERS = 500_000  # Of a cell that holds a list in Python's spelling.
 SENTENCE_TOKENS = 1_000_000
 COLUMNS = 1_000
 
@@ -11,6 +15,13 @@ COLUMNS = 1_000
 UNPACKED_BYTES = 4 * 2**30
 UNPACKED_RATIO = 500
 _ANY_RATIO_BYTES = 64 * 2**20
+ARCHIVE_FILES = 100_000
+ARCHIVE_DEPTH = 2
+
+# A workbook's XML may have this many tags for each byte of the file, and any may have the least.
+# Real ones have about one.
+WORKBOOK_TAGS_PER_BYTE = 5
+WORKBOOK_LEAST_TAGS = 200_000
 
 # Longer documents are cut between sentences rather than refused.
 DOCUMENT_TOKENS = 100_000

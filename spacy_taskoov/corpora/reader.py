@@ -37,6 +37,9 @@ def create_corpus(
     misaligned: str = "skip",
     overlaps: str = "longest",
     blanks: str = "missing",
+    outside: str | None = None,
+    offsets: str | None = None,
+    ends: str | None = None,
 ) -> Callable[[Language], Iterable[Example]]:
     """Examples on the gold tokens, one a sentence or one a document. `limit` 0 reads them all."""
     check_flag("by_sentence", by_sentence)
@@ -51,6 +54,9 @@ def create_corpus(
         misaligned=misaligned,
         overlaps=overlaps,
         blanks=blanks,
+        outside=outside,
+        offsets=offsets,
+        ends=ends,
     )
     return _Corpus(path, options, by_sentence, augmenter, limit)
 

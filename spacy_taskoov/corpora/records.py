@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 
 class Entity(NamedTuple):
@@ -12,6 +12,25 @@ class Entity(NamedTuple):
     start: int
     end: int
     label: str | None
+
+
+class Span(NamedTuple):
+    """A span with the file's own offsets. `text` is what it should cover, if the file says."""
+
+    start: int
+    end: int
+    label: str | None
+    text: str | None = None
+
+
+class Standoff(NamedTuple):
+    """Labels that a file keeps apart from its text. `copies.settle` turns them into entities."""
+
+    spans: list[Span]
+    complete: bool = True  # Is the text outside the spans known to hold no entity?
+    revision: str = ""  # If set, only the highest among the copies with one id is read.
+    unit: str = "characters"  # What the format's offsets usually count.
+    inclusive: bool = False  # Do its spans of tokens usually include their end?
 
 
 @dataclass(slots=True)
@@ -27,6 +46,10 @@ class Record:
     upos: whether the tags are the file's Universal POS column.
     starts_document: False when it goes on from the record before it.
     id, document_id: the input's own ids.
+    extra: its other fields, such as `id`, `meta` and `_input_hash`, apart from lists.
+    lines: the line of each word, in formats that have one word a line.
+    standoff: set by a reader in place of `entities`, and None again when `read_corpus` yields it.
+    left_out: why the text is not learned from, such as that nobody has labelled it yet.
     """
 
     source: str
@@ -40,6 +63,10 @@ class Record:
     starts_document: bool = True
     id: str | int | None = None
     document_id: str | int | None = None
+    extra: dict[str, Any] | None = None
+    lines: list[int] | None = None
+    standoff: Standoff | None = None
+    left_out: str | None = None
 
     @property
     def place(self) -> str:
@@ -58,7 +85,7 @@ def word_starts(words: Iterable[str], text: str) -> list[int] | None:
     starts, position = [], 0
     for word in words:
         start = text.find(word, position)
-        if not word or start < 0 or text[position:start].strip():
+        if start < 0 or text[position:start].strip():
             return None
         starts.append(start)
         position = start + len(word)
@@ -70,6 +97,9 @@ def cut(record: Record, starts: Iterable[int]) -> Iterator[Record]:
     words = record.words or []
     inside = {i for e in record.entities if e.label is not None for i in range(e.start + 1, e.end)}
     bounds = [0, *(i for i in starts if 0 < i < len(words) and i not in inside), len(words)]
+    if len(bounds) == 2:
+        yield record
+        return
     waiting = record.entities[::-1]
     for start, end in pairwise(bounds):
         entities = []
@@ -86,5 +116,7 @@ def cut(record: Record, starts: Iterable[int]) -> Iterator[Record]:
             spaces=record.spaces and record.spaces[start:end],
             tags=record.tags and record.tags[start:end],
             entities=entities,
+            line=record.lines[start] if record.lines else record.line,
+            lines=record.lines and record.lines[start:end],
             starts_document=record.starts_document and start == 0,
         )

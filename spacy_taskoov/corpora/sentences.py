@@ -8,7 +8,8 @@ from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, cut, word_starts
-from spacy_taskoov.corpora.spans import SpanAligner
+from spacy_taskoov.corpora.scripts import is_unspaced, split_characters
+from spacy_taskoov.corpora.spans import SpanAligner, overlap
 from spacy_taskoov.errors import TaskoovError
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ def tokenized(
     """Records that all have words and no text, so that their entities are counted in tokens."""
     for record in records:
         if record.text is None:
+            if overlap(record.entities):
+                record.entities = SpanAligner.for_tokens(record, options, findings).align()
             yield record
             continue
         words, starts = _tokens(record, record.text, nlp)
@@ -34,7 +37,10 @@ def tokenized(
         ]
         entities = SpanAligner(record, words, starts, options, findings).align()
         whole = replace(record, text=None, words=words, spaces=spaces, entities=entities)
-        if words and options.task is not None and record.document_id is not None:
+        if record.lines and len(record.lines) != len(words):
+            whole.lines = None
+        in_document = record.document_id is not None or record.lines
+        if words and options.task is not None and in_document:
             spaces[-1] = not words[-1].isspace()  # The document's next text must not touch it.
         if options.target and not options.target.labels_spans:
             whole.tags, whole.entities = _span_tags(words, entities), []
@@ -75,15 +81,27 @@ def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list
             f"{nlp.max_length:,}. Split it."
         )
     if record.words is not None:
-        given = [word for word in record.words if not word.isspace()]
+        given = [word for word in record.words if word.strip()]
         starts = word_starts(given, text)
         if starts is None:
             raise TaskoovError(f"{record.place}: the tokens do not spell the text {quote(text)}.")
         return _with_whitespace(given, starts, text)
-    doc = nlp.make_doc(text)
+    from spacy_taskoov.models.tokenizing import tokenize
+
+    doc = tokenize(nlp, text)
     if doc.text != text:
         raise TaskoovError(f"{record.place}: the {nlp.lang!r} tokenizer changes this text.")
-    return [token.text for token in doc], [token.idx for token in doc]
+    words = [token.text for token in doc]
+    if is_unspaced(text) and hasattr(nlp.tokenizer, "infix_finditer"):
+        # Rules for spaces and punctuation alone would make one token of a whole clause.
+        words = [piece for word in words for piece in split_characters(word)]
+        return _with_whitespace(*_visible(words, text), text)
+    return words, [token.idx for token in doc]
+
+
+def _visible(words: list[str], text: str) -> tuple[list[str], list[int]]:
+    visible = [word for word in words if word.strip()]
+    return visible, word_starts(visible, text) or []
 
 
 def _with_whitespace(given: list[str], at: list[int], text: str) -> tuple[list[str], list[int]]:

@@ -5,20 +5,21 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
 from typing import IO, cast
 
 from spacy_taskoov.corpora import limits
-from spacy_taskoov.corpora.charsets import UnknownEncoding, detect_encoding
 from spacy_taskoov.corpora.findings import Findings, quote
-from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.corpora.options import FORMATS, ReadOptions
 from spacy_taskoov.errors import TaskoovError
 
 _CHUNK = 2**20
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
+_LONG_ASCII = re.compile(rb"(?<![\t-~])([\t-~]{8})[\t-~]{2000,}([\t-~]{8})")
+_ENCODING_SAMPLE = 200_000
 
 DAMAGE = "\uffff"  # A noncharacter.
 codecs.register_error("taskoov_damage", lambda error: (DAMAGE, cast(UnicodeDecodeError, error).end))
@@ -46,6 +47,8 @@ class Source:
         self.name = name or str(path)
         self.is_one_of_many = is_one_of_many
         self.on_fault: Callable[[TaskoovError], None] | None = None
+        self.archive: Source | None = None  # The zip archive that it was unpacked from.
+        self._unpacked = self._unpacked_inside = 0
 
     def place(self, line: int | None) -> str:
         return self.name if line is None else f"{self.name}, line {line}"
@@ -62,10 +65,31 @@ class Source:
     def note(self, kind: str, line: int | None, detail: str = "") -> None:
         self.findings.note(kind, self.place(line), detail)
 
+    def unknown_format(self, reason: str) -> TaskoovError:
+        return self.error(
+            None,
+            f"is not in a format of labelled text that taskoov reads: {reason}. The formats are "
+            f"{', '.join(name for name in FORMATS if name != 'text')}. For any other, build spaCy "
+            "Docs in Python and pass them to spacy_taskoov.train.",
+        )
+
+    def report_choice(self, chosen: str, others: Iterable[str], what: str = "columns") -> None:
+        """Say where the labels are read from, and where else they could have been."""
+        self.findings.detect(what, chosen)
+        if self.options.column is None and (listed := ", ".join(others)):
+            kind = "Files with other labels, passed over (see --column)"
+            self.note(kind, None, f"{listed} (read: {chosen})")
+
     def check_unpacked(self, size: int) -> None:
-        limit = limits.unpacked_limit(self.path.stat().st_size)
-        if size > limit:
-            raise self.error(
+        """`size` is what the file has unpacked to so far. An archive's files share its limit."""
+        outer = self
+        while outer.archive is not None:
+            outer = outer.archive
+        outer._unpacked_inside += max(0, size - self._unpacked)
+        self._unpacked = max(size, self._unpacked)
+        limit = limits.unpacked_limit(outer.path.stat().st_size)
+        if outer._unpacked_inside > limit:
+            raise outer.error(
                 None,
                 f"unpacks to more than {limit:,} bytes, the limit for a compressed file of its "
                 "size. Unpack it yourself, or split it.",
@@ -95,19 +119,44 @@ class Source:
                 yield chunk
 
     @cached_property
+    def start(self) -> bytes:
+        """The first bytes, by which binary formats are recognized."""
+        with self.open_bytes() as file:
+            return file.read(4096)
+
+    @cached_property
     def encoding(self) -> str:
-        if self.options.encoding:
-            return self.options.encoding
-        try:
-            encoding = detect_encoding(self.chunks())
-        except UnknownEncoding as likely:
-            raise self.error(
-                None,
-                "is not UTF-8, UTF-16 or Windows-1252 text. Save it as UTF-8, or name its "
-                f"encoding, perhaps with --encoding {likely}.",
-            ) from None
-        if encoding == "cp1252":
-            self.note("Files read as Windows-1252, not being UTF-8 (see --encoding)", None)
+        encoding = self.options.encoding or self._detect_encoding()
+        self.findings.detect("encoding", encoding)
+        return encoding
+
+    def _detect_encoding(self) -> str:
+        import chardet
+
+        # Long runs of ASCII say nothing, and the first other byte may be the file's last.
+        sample = b""
+        for chunk in self.chunks():
+            if not chunk.isascii() or b"\0" in chunk:
+                sample += _LONG_ASCII.sub(rb"\1\2", chunk)
+            if len(sample) > _ENCODING_SAMPLE:
+                break
+        found = chardet.detect(
+            sample,
+            encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+            exclude_encodings=("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14"),  # Disused.
+            prefer_superset=True,
+            compat_names=False,
+        )
+        encoding = found["encoding"] or "utf-8"
+        if encoding.startswith("utf"):
+            return encoding
+        # UTF-8 with a damaged byte stays UTF-8, so that the damage is reported with its line.
+        text = sample.decode("utf-8", "replace")
+        if text.count("\ufffd") * 2 <= len(text) - len(text.encode("ascii", "ignore")):
+            return "utf-8"
+        words = [word for word in sample.decode(encoding, "replace").split() if not word.isascii()]
+        kind = "Files that are not Unicode, whose encoding was guessed (see --encoding)"
+        self.note(kind, None, f"{encoding}, which gives {quote(' '.join(words[:5]))}")
         return encoding
 
     def pieces(self, *, keep_line_ends: bool = False) -> Iterator[str]:

@@ -2,7 +2,8 @@
 
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from itertools import accumulate
+from dataclasses import replace
+from itertools import accumulate, pairwise
 
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
@@ -21,6 +22,11 @@ _OVERLAPPING = {
 }
 
 
+def overlap(entities: Sequence[Entity]) -> bool:
+    """Whether any of the entities, which are in the order of their starts, share a token."""
+    return any(a.end > b.start for a, b in pairwise(entities))
+
+
 class SpanAligner:
     """Aligns one record's entities with tokens that start at the given offsets of its text."""
 
@@ -37,6 +43,15 @@ class SpanAligner:
         self.starts = starts
         self.ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
 
+    @classmethod
+    def for_tokens(cls, record: Record, options: ReadOptions, findings: Findings) -> "SpanAligner":
+        """For a record whose entities count tokens already, but may overlap."""
+        words = record.words or []
+        starts = list(accumulate((len(word) + 1 for word in words), initial=0))
+        spans = [Entity(starts[e.start], starts[e.end] - 1, e.label) for e in record.entities]
+        record = replace(record, text=" ".join(words), entities=spans)
+        return cls(record, words, starts[:-1], options, findings)
+
     def align(self) -> list[Entity]:
         """Entities and unknown stretches in tokens: in order, and never overlapping."""
         known: dict[Entity, Entity] = {}  # In tokens, with the span in characters it came from.
@@ -49,6 +64,8 @@ class SpanAligner:
                 self._note("Repeated spans, read once", span)
             else:
                 known[aligned] = span
+        if not unknown and not overlap(ordered := sorted(known)):
+            return ordered
         kept = self._without_overlaps(known)
         unknown += known.keys() - kept
         return sorted([*kept, *self._uncovered(unknown, kept)], key=lambda entity: entity.start)

@@ -14,7 +14,7 @@ NER = Task(
     score_prefixes=("ents",),
     measures=("p", "r", "f"),
     column_names="ner nertag nertags nerlabel nerlabels ne netag entity entities entitytag "
-    "entitylabel entitytype bio biotag iob iobtag iob2 biluo bioes",
+    "entitylabel entitytype bio biotag iob iobtag iob2 biluo bioes necoarselit namedentity",
     treebank_column=None,
     least_known=0.0,
 )

@@ -13,7 +13,7 @@ POS = Task(
     label_attribute="TAG",
     score_prefixes=("tag", "pos"),
     measures=("acc",),
-    column_names="upos upostag pos postag postags poslabel partofspeech xpos",
+    column_names="upos upostag pos postag postags poslabel posvalue partofspeech xpos",
     treebank_column="upos",
     least_known=0.5,  # Two different tag sets often share a few names.
 )

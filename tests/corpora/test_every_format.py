@@ -92,8 +92,10 @@ def test_line_ends_encodings_and_compression_change_nothing(read, name):
     clean = WRITERS[name](CORPUS).decode().replace("\r\n", "\n")
     for saving, resave in SAVINGS.items():
         assert read(resave(clean)) == EXPECTED, saving
-    latin = WRITERS[name](CORPUS[:2]).decode().encode("cp1252")
-    assert read(latin) == EXPECTED[:2]
+    spanish = "El señor Muñoz llegó ayer a Málaga después de la reunión con la compañía ."
+    sentence = [(word, "B-PER" if word == "Muñoz" else "O") for word in spanish.split()]
+    latin = WRITERS[name]([sentence]).decode().encode("cp1252")
+    assert read(latin) == [spanish.replace("Muñoz", "[Muñoz]PER")]
 
 
 @pytest.mark.parametrize("name", WRITERS)

@@ -64,11 +64,22 @@ def test_the_format_can_be_named(records):
         records("Oda B-PER\n", format="text")
 
 
-def test_another_code_page_has_to_be_named(read):
-    content = "Москва B-LOC\nстоит O\n".encode("cp1251")
-    with pytest.raises(TaskoovError, match="--encoding"):
-        read(content)
-    assert read(content, encoding="cp1251") == ["[Москва]LOC стоит"]
+@pytest.mark.parametrize(
+    ("encoding", "text"),
+    [
+        ("cp1251", "Москва стоит на реке"),
+        ("cp1250", "Včera přijel Jiří Dvořák do Plzně"),
+        ("cp1254", "Şişli ilçesi ağır yağmur altında"),
+    ],
+)
+def test_a_code_page_is_detected_however_late_it_shows(records, findings, encoding, text):
+    content = "nothing O\n" * 120_000 + "\n" + "".join(f"{word} O\n" for word in text.split())
+    assert records(content.encode(encoding))[-1].words == text.split()
+    assert f"{encoding}, which gives" in "".join(findings.lines())
+
+
+def test_an_encoding_that_is_named_wins(read):
+    assert read("Tromsø B-LOC\n".encode("cp1252"), encoding="cp1252") == ["[Tromsø]LOC"]
 
 
 @pytest.mark.parametrize(
@@ -111,9 +122,12 @@ def test_memory_does_not_grow_with_the_file(save, monkeypatch, name):
     monkeypatch.setattr(source, "_CHUNK", 2_000)
     monkeypatch.setattr(limits, "SAMPLE_LINES", 50)
     monkeypatch.setattr("spacy_taskoov.corpora.findings._KEPT_EXAMPLES", 5)
+    monkeypatch.setattr("spacy_taskoov.corpora.offsets._SAMPLE_CHARACTERS", 500)
     peaks = []
     for copies in (50, 50, 400):
-        path = save(WRITERS[name](CORPUS[:2] * copies))
+        path = save(
+            WRITERS[name]([[*s, (f"w{i}", "O")] for i in range(copies) for s in CORPUS[:2]])
+        )
         tracemalloc.start()
         assert sum(1 for _ in read_corpus(path, ReadOptions("ner"))) == 2 * copies
         peaks.append(tracemalloc.get_traced_memory()[1])

@@ -1,7 +1,6 @@
 import csv
 import datetime
 import io
-import zipfile
 
 import pytest
 from corpus_formats import workbook
@@ -75,14 +74,6 @@ def test_every_sheet_with_a_header_is_read_and_the_rest_are_listed(read, finding
     assert findings.counts["Sheets that are hidden or have no header, skipped"] == 1
 
 
-def test_another_zip_archive_is_refused_with_the_way_out(read):
-    file = io.BytesIO()
-    with zipfile.ZipFile(file, "w") as archive:
-        archive.writestr("admin.jsonl", "{}")
-    with pytest.raises(TaskoovError, match="Unpack it"):
-        read(file.getvalue())
-
-
 @pytest.mark.parametrize("write", [workbook, delimited, lambda rows: delimited(rows, "\t")])
 def test_a_table_of_texts_keeps_its_ids_and_has_no_labels(records, write):
     rows = [["ID", "Text"], ["007", 'Oda said "no", then\nleft.'], ["8", "Kim stayed."]]
@@ -97,7 +88,7 @@ def test_a_cell_of_spans_is_json_or_empty(read):
         return delimited([["label", "text", "annotation_id"], *rows])
 
     assert read(table("")) == ["no one", "[Oda]PER left"]
-    with pytest.raises(TaskoovError, match="line 2: expected spans in JSON"):
+    with pytest.raises(TaskoovError, match="line 2: expected a list"):
         read(table("PER"))
 
 
@@ -117,8 +108,18 @@ def test_spaces_around_a_text_count_unless_the_header_has_them_too(read):
 
 
 @pytest.mark.parametrize(
-    "row", [["Oda left", "B-PER O"], [str(["Oda", "left"]), str(["B-PER", "O"])]]
+    "row",
+    [
+        ["Oda isn't here", "B-PER O O"],
+        ["Oda isn't here", "B-PER,O,O"],
+        [str(["Oda", "isn't", "here"]), str(["B-PER", "O", "O"])],
+        ['["Oda", "isn\'t", "here"]', '["B-PER", "O", "O"]'],
+        ["['Oda' \"isn't\"\n 'here']", "[1 0 0]"],
+        [str(["Oda", "isn't", "here"]), "[np.int64(1), np.int64(0), np.int64(0)]"],
+        [str(["Oda", "isn't", "here"]), str([(0, 1, "PER")])],
+    ],
 )
-def test_a_sentence_in_one_cell_is_not_taken_for_a_token(read, row):
-    with pytest.raises(TaskoovError, match="a whole sentence in each row"):
-        read(delimited([["tokens", "ner_tags"], row, row]))
+@pytest.mark.parametrize("separator", ",;\t")
+def test_a_cell_may_hold_a_sentence(read, row, separator):
+    content = delimited([["", "tokens", "ner_tags"], [0, *row]], separator)
+    assert read(content, labels=("O", "B-PER")) == ["[Oda]PER isn't here"]

@@ -7,8 +7,7 @@ from pathlib import Path
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.offsets import Span, set_spans
-from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.records import Record, Span, Standoff
 from spacy_taskoov.corpora.source import Source
 
 _TEXT_BOUND = re.compile(
@@ -17,8 +16,8 @@ _TEXT_BOUND = re.compile(
 _OTHER = re.compile(r"(?:[REAMN][0-9]\S*|#\S*|\*)\s")
 
 
-def is_brat(path: Path) -> bool:
-    return path.suffix.lower() == ".ann" or has_annotations(path)
+def is_brat(source: Source) -> bool:
+    return source.path.suffix.lower() == ".ann" or has_annotations(source.path)
 
 
 def has_annotations(path: Path) -> bool:
@@ -39,16 +38,18 @@ def read_brat(source: Source) -> Iterator[Record]:
             raise texts.error(
                 None, f"is longer than the limit of {limits.LINE_CHARACTERS:,} characters a text."
             )
-    record = Record(notes.name, 1, text=text, id=source.path.stem)
-    spans = [] if source.options.task is None else list(_spans(notes, text))
-    yield set_spans(notes, record, spans)
+    standoff = Standoff(list(_spans(notes, text))) if source.options.task else None
+    yield Record(notes.name, 1, text=text, id=source.path.stem, standoff=standoff)
 
 
 def _partner(source: Source, suffix: str) -> Source:
     path = _beside(source.path, suffix)
     if not path.is_file():
         raise source.error(None, f"brat needs the file {path.name} beside it.")
-    return Source(path, source.options, source.findings)
+    name = str(Path(source.name).with_name(path.name))
+    partner = Source(path, source.options, source.findings, name)
+    partner.archive = source.archive
+    return partner
 
 
 def _spans(source: Source, text: str) -> Iterator[Span]:

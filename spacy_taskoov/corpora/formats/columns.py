@@ -8,9 +8,11 @@ from itertools import pairwise
 
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
+from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.source import Source
-from spacy_taskoov.tasks import TASKS, get_task
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.tasks import TASKS, Task
 
 # Header names with case, spaces and punctuation removed; the earlier name wins.
 _EITHER = "tag tags label labels class annotation etiqueta étiquette"
@@ -30,7 +32,7 @@ Cells = Sequence[str]
 
 @dataclass(frozen=True)
 class Columns:
-    """Positions from 0. `counter` numbers the tokens."""
+    """Positions from 0. `counter` numbers the tokens; `flags` may hold HIPE's `EndOfSentence`."""
 
     word: int
     label: int | None
@@ -38,10 +40,7 @@ class Columns:
     document: int | None = None
     counter: int | None = None
     upos: bool = False
-
-
-def header_key(name: str) -> str:
-    return re.sub(r"[\W_]+", "", name.lower())
+    flags: tuple[int, ...] = ()
 
 
 def is_header(cells: Cells, options: ReadOptions) -> bool:
@@ -68,6 +67,7 @@ def find_columns(
         word = _asked(source, options.word_column, header, len(values))
     if word is None:
         word = _named(keys, "word")
+    asked_word = word
     label = _asked(source, options.column, header, len(values)) if options.task else None
     sentence, document = _named(keys, "sentence"), _named(keys, "document")
     free = [i for i in range(len(values)) if i not in (word, label, sentence, document)]
@@ -77,11 +77,15 @@ def find_columns(
     free = [i for i in free if i != counter]
     if word is None:
         word = _guess_word(values, free)
-    if word is None:
-        raise source.error(None, "has no column of words. Name it with --word-column.")
+    if word is None or (word != asked_word and _are_no_words(values[word][1:])):
+        raise source.error(None, f"has no column of words; its first row is {_first_row(values)}.")
     free = [i for i in free if i != word]
-    if label is None and options.task is not None:
-        label = _find_label(source, keys, values, free, word)
+    others: list[int] = []
+    if label is None and options.target is not None:
+        found = _label_columns(options.target, options, keys, values, free, word)
+        if not found:
+            raise _no_labels(source, keys, values, free, word)
+        label, *others = found
     if label is not None:
         _check_one_token_a_row(source, values[word], values[label])
     if sentence is None:
@@ -89,7 +93,16 @@ def find_columns(
         sentence = next((i for i in unnamed if _groups_rows(values[i])), None)
     by_name = bool(keys) and not str(options.column).isdecimal()
     upos = by_name and label is not None and keys[label] in ("upos", "upostag")
-    return Columns(word, label, sentence, document, counter, upos)
+    roles = {"words": word, "labels": label, "sentence ids": sentence, "document ids": document}
+    names = list(map(quote, header)) if header else [f"column {i + 1}" for i in range(len(values))]
+    chosen = ", ".join(f"{role} in {names[i]}" for role, i in roles.items() if i is not None)
+    source.report_choice(chosen, (names[i] for i in others))
+    flags = tuple(i for i, key in enumerate(keys) if key in ("misc", "render", "seg"))
+    return Columns(word, label, sentence, document, counter, upos, flags)
+
+
+def other_tasks_advice(tasks: Sequence[str]) -> str:
+    return f"It has labels for --task {tasks[0]}." if tasks else ""
 
 
 def _check_one_token_a_row(source: Source, words: Cells, tags: Cells) -> None:
@@ -100,8 +113,8 @@ def _check_one_token_a_row(source: Source, words: Cells, tags: Cells) -> None:
     if _share(several) > 0.5:
         raise source.error(
             None,
-            f"has a whole sentence in each row, such as {quote(words[several.index(True)])}. Save "
-            'it with one token a row, or as JSON Lines with lists of "tokens" and "tags".',
+            f"has a whole sentence in each row, such as {quote(words[several.index(True)])}. Put "
+            "a header above them that names the columns, such as tokens,ner_tags.",
         )
 
 
@@ -153,6 +166,11 @@ def _is_entity_column(values: Cells) -> bool:
     return _share([is_entity_tag(value) for value in filled]) >= 0.5
 
 
+def _are_no_words(values: Cells) -> bool:
+    ids = len(values) > 10 and len(set(values)) > 1 and (_groups_rows(values) or _counts_up(values))
+    return ids or (len(values) > 5 and _is_entity_column(values))
+
+
 def _is_capitals(values: Cells) -> bool:
     return all(value.isascii() and value == value.upper() for value in values)
 
@@ -172,44 +190,57 @@ def _guess_word(values: list[tuple[str, ...]], free: list[int]) -> int | None:
     return best
 
 
-def _find_label(
-    source: Source, keys: list[str], values: list[tuple[str, ...]], free: list[int], word: int
-) -> int:
-    task = get_task(str(source.options.task))
+def _label_columns(
+    task: Task,
+    options: ReadOptions,
+    keys: list[str],
+    values: list[tuple[str, ...]],
+    free: list[int],
+    word: int,
+) -> list[int]:
+    """The columns that could hold the task's labels, the likeliest first."""
     named = [keys.index(name) for name in NAMES[task.name] if name in keys]
     named = [i for i in named if i in free]
-    if task.labels_spans:
-        label = _guess_entities(values, named) if named else None
-        label = _guess_entities(values, free) if label is None else label
-        if label is None and (named or source.options.labels or _has_outside(values, free)):
-            label = named[0] if named else free[-1] if free else None
-    else:
+    if not task.labels_spans:
         tags = [i for i in named or free if not _is_entity_column(values[i])]
-        tags = [i for i in tags if named or _could_be_pos(values[i], values[word], source.options)]
-        label = next(iter(tags), None)
-    if label is None:
-        wanted, other = ("entity", "pos") if task.labels_spans else ("part-of-speech", "ner")
-        example = quote(" ".join(column[0] for column in values if column))
-        raise source.error(
-            None,
-            f"has no column of {wanted} tags; its first row is {example}. Name the column with "
-            f"--column, give the names of numbered tags with --labels, or use --task {other}.",
-        )
-    return label
+        return [i for i in tags if named or _could_be_pos(values[i], values[word], options)]
 
-
-def _has_outside(values: list[tuple[str, ...]], free: list[int]) -> bool:
-    return bool(free) and not {"O", "0", ""}.isdisjoint(values[free[-1]])
-
-
-def _guess_entities(values: list[tuple[str, ...]], free: list[int]) -> int | None:
-    """Chunk tags lose to entity tags, and the inner level of nested entities to the outer."""
-
-    def rank(i: int) -> tuple[bool, int, int]:
+    def rank(i: int) -> tuple[bool, bool, int, int]:
+        """Chunk tags lose to entity tags, and the inner level of nested entities to the outer."""
         tags = [value for value in values[i] if value not in BLANK_TAGS and value != "O"]
-        return _share([bool(_CHUNK_TAG.fullmatch(tag)) for tag in tags]) < 0.5, len(tags), i
+        chunks = _share([bool(_CHUNK_TAG.fullmatch(tag)) for tag in tags]) >= 0.5
+        return i in named, not chunks, len(tags), i
 
-    return max((i for i in free if _is_entity_column(values[i])), key=rank, default=None)
+    found = sorted((i for i in free if _is_entity_column(values[i])), key=rank, reverse=True)
+    outside = {"O", "0", "", options.outside}
+    bare = [i for i in reversed(free) if not outside.isdisjoint(values[i]) and any(values[i])]
+    if found:
+        return found + [i for i in named if i not in found]
+    return named or [i for i in free[-1:] if options.labels or i in bare] + [
+        i for i in bare if i != free[-1] and "O" in values[i]
+    ]
+
+
+def _no_labels(
+    source: Source, keys: list[str], values: list[tuple[str, ...]], free: list[int], word: int
+) -> TaskoovError:
+    """Advice is given only where it would work."""
+    options = source.options
+    kind = "entity tags" if options.target and options.target.labels_spans else "tags"
+    found = (
+        f"has no column of {kind} for --task {options.task}; its first row is {_first_row(values)}"
+    )
+    tasks = [t.name for t in TASKS.values() if _label_columns(t, options, keys, values, free, word)]
+    if any(all(map(_NUMBER.fullmatch, values[i])) for i in free) and not tasks:
+        return source.error(None, f"{found}. Give the names of numbered tags with --labels.")
+    if not tasks:
+        return source.unknown_format(f"it {found}")
+    advice = other_tasks_advice(tasks)
+    return source.error(None, f"{found}. {advice} Or name the labels' column with --column.")
+
+
+def _first_row(values: list[tuple[str, ...]]) -> str:
+    return quote(" ".join(column[0] for column in values if column))
 
 
 def _could_be_pos(values: Cells, words: Cells, options: ReadOptions) -> bool:

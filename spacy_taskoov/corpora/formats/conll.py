@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from spacy_taskoov.corpora.formats.foreign import refuse_markup
 from spacy_taskoov.corpora.formats.rows import Row, read_rows
 from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.records import Record
@@ -19,6 +20,8 @@ def uses_tabs(head: list[str]) -> bool:
 
 
 def read_conll(source: Source) -> Iterator[Record]:
+    if source.options.task is not None and source.options.format is None:
+        refuse_markup(source)
     if uses_tabs(source.head):
         return read_rows(source, _tabbed_rows(source), "\t")
     return read_rows(source, _spaced_rows(source), " ")
@@ -28,7 +31,11 @@ def _spaced_rows(source: Source) -> Iterator[Row]:
     """Only ASCII spaces and tabs separate: a no-break space is part of its token."""
     for number, line in source.lines():
         cells = [] if line.isspace() else line.replace("\t", " ").split(" ")
-        yield number, [cell for cell in cells if cell] if "" in cells else cells
+        if "" in cells:
+            cells = [cell for cell in cells if cell]
+            if len(cells) == 1 and line[:2] == "  " and is_entity_tag(cells[0]):
+                cells.insert(0, " ")  # The token is a space.
+        yield number, cells
 
 
 def _tabbed_rows(source: Source) -> Iterator[Row]:
@@ -37,7 +44,9 @@ def _tabbed_rows(source: Source) -> Iterator[Row]:
         cells = [] if line.isspace() else line.split("\t")
         if " " in line:
             cells = [cell.strip(" ") for cell in cells]
-            if len(cells) == 1 and is_entity_tag(line.split()[-1]) and line[0] != "#":
+            if line.startswith("# global.columns"):
+                cells = line.partition("=")[2].split()  # Some HIPE files have it as their header.
+            elif len(cells) == 1 and is_entity_tag(line.split()[-1]) and line[0] != "#":
                 cells = [cell for cell in line.split(" ") if cell]  # A row typed with spaces.
         yield number, list(map(unquote, cells)) if quoted and '"' in line else cells
 

@@ -21,9 +21,10 @@ _ID = re.compile(r"[0-9]{1,9}(?:[-.][0-9]{1,9})?")
 _Row = tuple[int, list[str]]
 
 
-def looks_like_conllu(head: list[str]) -> bool:
+def is_conllu(source: Source) -> bool:
+    head = source.head
     lines = [line for line in _plain(head) if line.strip() and not line.startswith("#")]
-    return sum(map(_is_row, lines)) * 2 > len(lines) or _declared_columns(head) is not None
+    return sum(map(_is_row, lines)) * 2 > len(lines) or "form" in (_declared_columns(head) or ())
 
 
 def read_conllu(source: Source) -> Iterator[Record]:
@@ -33,6 +34,8 @@ def read_conllu(source: Source) -> Iterator[Record]:
     sample = [row for row in sample if len(row) >= len(names)]
     column, get_tag = _label_column(source, names, sample)
     reader = TagReader(source, map(get_tag, sample))
+    if column == "feats":
+        reader.unknown_tags = ("",)  # There `_` says that the word has no features.
     marks = Marks(source.is_one_of_many or any(map(is_document_comment, head)))
     spaced = any("SpaceAfter=" in line or line.startswith("# text") for line in head)
     form = names.index("form")
@@ -45,9 +48,11 @@ def read_conllu(source: Source) -> Iterator[Record]:
         record = Record(source.name, rows[0][0], [cells[form] for _, cells in words])
         if spaced and "id" in names and "misc" in names:
             record.spaces = _spaces(rows, form, names.index("misc"))
-        reader.label(record, [get_tag(cells) for _, cells in words], [line for line, _ in words])
+        record.lines = [line for line, _ in words]
+        reader.label(record, [get_tag(cells) for _, cells in words], record.lines)
         record.upos = upos and record.tags is not None
-        yield marks.stamp(record)
+        if record.words:
+            yield marks.stamp(record)
     reader.finish()
 
 
@@ -153,12 +158,21 @@ def _label_column(
     task, asked = source.options.target, source.options.column
     if task is None:
         return "", lambda cells: ""
-    name = str(asked or task.treebank_column or _entity_column(source, names, sample)).lower()
+    found = [task.treebank_column] if task.treebank_column else _entity_columns(names, sample)
+    if found == ["upos"] and "xpos" in names:
+        found += ["xpos"] * any(row[names.index("xpos")] != "_" for row in sample)
+    name = str(asked or "").lower()
     if name.isdecimal() and 1 <= int(name[:9]) <= len(names):
         name = names[int(name) - 1]
-    if name == "misc" and task.labels_spans:
-        name = _entity_column(source, names, sample)
-    source.findings.detect("columns", f"labels in {name.upper()}")
+    if not name or (name == "misc" and task.labels_spans):
+        if not found:
+            raise source.error(
+                None,
+                "holds no entity tags such as NER=B-PER in MISC. Name their column or key with "
+                "--column, or use --task pos.",
+            )
+        name = found[0]
+    source.report_choice(f"words in FORM, labels in {name.upper()}", map(str.upper, found[1:]))
     if name in names:
         index = names.index(name)
         return name, lambda cells: cells[index]
@@ -172,7 +186,8 @@ def _label_column(
     )
 
 
-def _entity_column(source: Source, names: list[str], sample: list[list[str]]) -> str:
+def _entity_columns(names: list[str], sample: list[list[str]]) -> list[str]:
+    """The columns, and keys of MISC, that hold entity tags, the fullest first."""
     found: Counter[str] = Counter()
     for row in sample:
         for name, cell in zip(names, row, strict=False):
@@ -181,13 +196,7 @@ def _entity_column(source: Source, names: list[str], sample: list[list[str]]) ->
                 found.update(key.lower() for key, _, value in pairs if is_entity_tag(value))
             elif name == "misc" or name not in COLUMNS:
                 found[name] += is_entity_tag(cell)
-    if not +found:
-        raise source.error(
-            None,
-            "holds no entity tags such as NER=B-PER in MISC. Name their column or key with "
-            "--column, or use --task pos.",
-        )
-    return found.most_common(1)[0][0]
+    return [name for name, _ in (+found).most_common()]
 
 
 def _value(cell: str, key: str) -> str:

@@ -16,7 +16,7 @@ from spacy_taskoov.corpora.source import Source
 _SEPARATORS = ",;|\t"
 
 
-def looks_like_csv(source: Source) -> bool:
+def is_csv(source: Source) -> bool:
     """Tokens between tabs are left to the CoNLL reader, to which a quote is just a character."""
     separator = find_separator(source)
     rows = sample_rows(source, separator)

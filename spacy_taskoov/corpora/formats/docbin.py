@@ -13,9 +13,9 @@ if TYPE_CHECKING:
     from spacy.tokens import Doc, DocBin
 
 
-def looks_like_docbin(start: bytes) -> bool:
+def is_docbin(source: Source) -> bool:
     try:
-        return b"version" in zlib.decompressobj().decompress(start, 100)
+        return b"version" in zlib.decompressobj().decompress(source.start, 100)
     except zlib.error:
         return False
 
@@ -27,10 +27,11 @@ def read_docbin(source: Source) -> Iterator[Record]:
     task = source.options.target
     attribute = _tag_attribute(source, docbin) if task and "TAG" in task.attributes else None
     try:
+        key = _span_key(source, docbin) if task and task.labels_spans else None
         for number, doc in enumerate(docbin.get_docs(Vocab()), 1):
             if len(doc):
                 starts = (doc.to_array("SENT_START") == 1).nonzero()[0].tolist()
-                yield from cut(_record(source, number, doc, attribute), starts)
+                yield from cut(_record(source, number, doc, attribute, key), starts)
     except (ValueError, KeyError, IndexError, TypeError) as error:
         raise source.error(None, f"is a damaged .spacy file ({error}).") from None
 
@@ -53,7 +54,7 @@ def _load(source: Source) -> "DocBin":
 
 def _tag_attribute(source: Source, docbin: "DocBin") -> str:
     """UPOS where the file has it, as for CoNLL-U."""
-    from spacy.attrs import POS
+    from spacy.attrs import POS, TAG
 
     asked = source.options.column
     if asked is None:
@@ -63,19 +64,49 @@ def _tag_attribute(source: Source, docbin: "DocBin") -> str:
     attribute = {"upos": "POS", "pos": "POS", "xpos": "TAG", "tag": "TAG"}.get(str(asked).lower())
     if attribute is None:
         raise source.error(None, f"has no column {quote(asked)}. Expected POS or TAG.")
-    source.findings.detect("columns", f"labels in {attribute}")
+    rivals = POS in docbin.attrs and TAG in docbin.attrs and attribute == "POS"
+    if rivals:
+        tags, parts = docbin.attrs.index(TAG), docbin.attrs.index(POS)
+        rivals = any(t[:, tags].any() and (t[:, tags] != t[:, parts]).any() for t in docbin.tokens)
+    source.report_choice(f"labels in {attribute}", ["TAG"] * rivals)
     return attribute
 
 
-def _record(source: Source, number: int, doc: "Doc", attribute: str | None) -> Record:
+def _span_key(source: Source, docbin: "DocBin") -> str | None:
+    """The key of `doc.spans` to read, or None for `doc.ents`."""
+    from spacy.attrs import ENT_TYPE
+    from spacy.vocab import Vocab
+
+    column = docbin.attrs.index(ENT_TYPE) if ENT_TYPE in docbin.attrs else None
+    found = ["ents"] * (column is not None and any(t[:, column].any() for t in docbin.tokens))
+    if any(len(groups) > 1 for groups in docbin.span_groups):
+        keys = {key for doc in docbin.get_docs(Vocab()) for key in doc.spans if doc.spans[key]}
+        found += sorted(keys, key=lambda key: (key != "sc", key))
+    asked = source.options.column
+    if asked is not None and asked != "ents" and asked not in found and len(found) > 1:
+        raise source.error(None, f"has no spans {quote(asked)}. Expected one of {quote(found)}.")
+    chosen = str(asked) if asked in (*found, "ents") else next(iter(found), "ents")
+    source.report_choice(f"labels in {quote(chosen)}", map(quote, found[1:]))
+    return None if chosen == "ents" else chosen
+
+
+def _record(
+    source: Source, number: int, doc: "Doc", attribute: str | None, key: str | None
+) -> Record:
     strings = doc.vocab.strings
-    record = Record(source.name, number, [strings[key] for key in doc.to_array("ORTH").tolist()])
+    record = Record(source.name, number, [strings[i] for i in doc.to_array("ORTH").tolist()])
     if not doc.has_unknown_spaces:
         record.spaces = doc.to_array("SPACY").astype(bool).tolist()
     if attribute is not None:
-        record.tags = [strings[key] or None for key in doc.to_array(attribute).tolist()]
+        record.tags = [strings[i] or None for i in doc.to_array(attribute).tolist()]
         record.upos = attribute == "POS"
-    elif source.options.target and source.options.target.labels_spans:
+    elif key is not None and key in doc.spans:
+        spans = (Entity(span.start, span.end, span.label_ or None) for span in doc.spans[key])
+        record.entities = sorted((e for e in spans if e.start < e.end), key=lambda e: e.start)
+    elif key is not None and source.options.blanks == "missing":
+        source.note("Docs without the key of spans, left unlabelled (see --blanks)", number)
+        record.entities = [Entity(0, len(doc), None)]
+    elif key is None and source.options.target and source.options.target.labels_spans:
         record.entities = [Entity(span.start, span.end, span.label_) for span in doc.ents]
         if source.options.blanks == "missing":
             record.entities = sorted([*record.entities, *_unknown(doc)], key=lambda e: e.start)

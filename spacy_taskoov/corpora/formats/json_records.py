@@ -1,33 +1,36 @@
-"""JSON records: a text with spans, or tokens with tags, under the names that the tools use."""
+"""Records with named fields, from JSON or a table: a text with spans, or tokens with tags."""
 
 import math
 import re
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
+from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.columns import header_key
+from spacy_taskoov.corpora.formats import label_studio
 from spacy_taskoov.corpora.formats.json_fields import (
-    DOCUMENT_FIELDS,
-    ID_FIELDS,
     TEXT_FIELDS,
     TOKEN_FIELDS,
     Fields,
+    Layout,
     are_tags,
-    by_key,
     first_field,
-    label_field,
 )
 from spacy_taskoov.corpora.formats.json_spans import is_span, read_spans
 from spacy_taskoov.corpora.formats.json_values import json_values
-from spacy_taskoov.corpora.formats.label_studio import flatten_task, is_task
-from spacy_taskoov.corpora.formats.offsets import set_spans
+from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
-from spacy_taskoov.corpora.records import Entity, Record, word_starts
+from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.records import Record, Standoff, word_starts
+from spacy_taskoov.corpora.scripts import join_words
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
+_DOCUMENT_FIELDS = ("documentid", "docid")
+_ID_FIELDS = ("id", "uid", "sentenceid", "sentid", *_DOCUMENT_FIELDS)
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_SAMPLE_RECORDS = 100
 
 
 def read_json(source: Source) -> Iterator[Record]:
@@ -35,36 +38,84 @@ def read_json(source: Source) -> Iterator[Record]:
 
 
 def read_objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
-    reader, document = _Reader(source), None
+    """`values` are what JSON could hold, each with its line."""
+    spellings: dict[str, str] = {}
+    objects = _objects(source, values, spellings)
+    # Faults wait their turn, so that they are reported in the order of their lines.
+    head = _head(objects)
+    layout = Layout(source, [fields for _, fields in head if isinstance(fields, dict)])
+    layout.spellings = spellings
+    if head and {"pattern", "paragraphs"} & set(layout.keys) and not _has_text(layout.keys):
+        raise layout.no_labels(head[0][0])
+    reader, document = _Reader(source, layout, head), None
+    for line, fields in chain(head, objects):
+        try:
+            if isinstance(fields, TaskoovError):
+                raise fields
+            record = reader.read(line, fields)
+        except TaskoovError as error:
+            source.reject(error)
+            continue
+        if record:
+            record.starts_document = document is None or record.document_id != document
+            document = record.document_id
+            yield record
+    reader.tags.finish()
+    if head and source.options.task and layout.label is None:
+        raise layout.no_labels(head[0][0])
+    layout.report()
+
+
+def _head(objects: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
+    head, size = [], 0
+    for item in objects:
+        head.append(item)
+        values = item[1].values() if isinstance(item[1], dict) else ()
+        size += sum(len(value) for value in values if isinstance(value, str | list))
+        if len(head) == _SAMPLE_RECORDS or size > limits.SAMPLE_CHARACTERS:
+            break
+    return head
+
+
+def _objects(
+    source: Source, values: Iterable[tuple[int, Any]], spellings: dict[str, str]
+) -> Iterator[tuple[int, Fields | TaskoovError]]:
+    empty = 0
     for line, value in values:
         for item in _items(value):
+            empty = empty + 1 if not item or isinstance(item, int | float) else 0
+            if empty > limits.EMPTY_RECORDS:
+                raise source.error(
+                    line,
+                    f"has more than the limit of {limits.EMPTY_RECORDS:,} empty records in a row.",
+                )
             try:
-                record = reader.read(line, item)
+                for given in _fields(source, line, item):
+                    fields = {header_key(name): field for name, field in given.items()}
+                    if not fields.keys() <= spellings.keys() and len(spellings) < limits.COLUMNS:
+                        spellings |= {header_key(name): name for name in given}
+                    yield line, fields
             except TaskoovError as error:
-                source.reject(error)
-                continue
-            if record:
-                record.starts_document = document is None or record.document_id != document
-                document = record.document_id
-                yield record
-    reader.finish()
+                yield line, error
 
 
 def _items(value: Any) -> list[Any]:
     """The value itself, or the records of a wrapper such as `{"data": [...]}`."""
-    if isinstance(value, list) and all(isinstance(item, str) for item in value):
+    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
         return value
-    if isinstance(value, dict) and not is_task(value):
+    if isinstance(value, dict) and not _has_text(map(header_key, value), value):
         lists = [v for v in value.values() if isinstance(v, list) and any(map(_is_record, v[:5]))]
-        if len(lists) == 1 and not _has_text(by_key(value)):
+        if len(lists) == 1 and "paragraphs" not in value and "pattern" not in value:
             return lists[0]
     return [value]
 
 
-def _has_text(fields: Fields) -> bool:
-    return first_field(fields, TEXT_FIELDS, str) is not None or not fields.keys().isdisjoint(
-        TOKEN_FIELDS
-    )
+def _has_text(keys: Iterable[str], fields: Fields | None = None) -> bool:
+    """A wrapper's `data` is a list, where a record's is its text or Label Studio's task."""
+    if fields and ("annotation_id" in fields or label_studio.is_task(fields)):
+        return True
+    values = zip(keys, fields.values(), strict=True) if fields else ((key, "") for key in keys)
+    return any(k in TOKEN_FIELDS or (k in TEXT_FIELDS and isinstance(v, str)) for k, v in values)
 
 
 def _is_record(value: Any) -> bool:
@@ -72,82 +123,102 @@ def _is_record(value: Any) -> bool:
 
 
 def _is_pair(value: Any) -> bool:
-    return isinstance(value, list) and list(map(type, value)) in ([str, dict], [str, list])
+    if not isinstance(value, list) or len(value) != 2:
+        return False
+    return isinstance(value[0], str) and isinstance(value[1], dict | list)
+
+
+def _fields(source: Source, line: int, value: Any) -> list[Fields]:
+    if value is None or value == []:
+        source.note("Empty records skipped", line)
+        return []
+    if isinstance(value, str):
+        return [{"text": value}]
+    if _is_pair(value):
+        text, labels = value
+        return [(labels if isinstance(labels, dict) else {"entities": labels}) | {"text": text}]
+    if not isinstance(value, dict):
+        raise source.error(line, f"expected a JSON object, but found {quote(value)}.")
+    if label_studio.is_task(value):
+        return label_studio.flatten_task(source, line, value)
+    for name, field in list(value.items()) if source.options.task else ():
+        if type(field) is dict and name != "meta":
+            if isinstance(field.get("entities"), list):
+                value[name] = field["entities"]
+            elif field and all(type(column) is list for column in field.values()):
+                # Hugging Face stores a list of objects as an object of lists.
+                rows = zip(*field.values(), strict=False)
+                value[name] = [dict(zip(field, row, strict=True)) for row in rows]
+        elif type(field) is str and field[:2] in ("O ", "O,", "B-", "I-", "S-", "U-"):
+            tags = field.replace(",", " ").split()
+            if (
+                len(tags) > 1
+                and all(map(is_entity_tag, tags))
+                and not _has_text([header_key(name)])
+            ):
+                value[name] = tags
+    return [value]
 
 
 def _id(fields: Fields, names: Iterable[str]) -> str | int | None:
     """pandas writes 7 as 7.0, and no id as NaN, once a column has a gap."""
-    value = first_field(fields, names, str | int | float)
+    value = first_field(fields, names, (str, int, float))
     if isinstance(value, float):
         return None if math.isnan(value) else int(value) if value.is_integer() else str(value)
-    return value
+    return None if value == "" else value
 
 
 class _Reader:
-    def __init__(self, source: Source) -> None:
-        self.source, self.options = source, source.options
-        self.tags = TagReader(source, ())
-        self.has_labels = False
-        self.first: tuple[int, list[str]] | None = None
+    def __init__(self, source: Source, layout: Layout, head: list[tuple[int, Any]]) -> None:
+        self.source, self.options, self.layout = source, source.options, layout
+        lists = (fields.get(layout.label) for _, fields in head if isinstance(fields, dict))
+        sample = (
+            tag for tags in lists if isinstance(tags, list) for tag in tags if isinstance(tag, str)
+        )
+        self.tags = TagReader(source, sample)
 
-    def read(self, line: int, value: Any) -> Record | None:
-        given = self._fields(line, value)
-        if given is None:
-            return None
-        self.first = self.first or (line, list(given))
-        fields = by_key(given)
-        record = Record(self.source.name, line, id=_id(fields, ID_FIELDS))
-        record.document_id = _id(fields, DOCUMENT_FIELDS)
-        self._set_text(record, fields, given)
+    def read(self, line: int, fields: Fields) -> Record | None:
+        record = Record(self.source.name, line, id=_id(fields, _ID_FIELDS))
+        record.document_id = _id(fields, _DOCUMENT_FIELDS)
+        self._set_text(record, fields)
+        names = self.layout.spellings
+        record.extra = {
+            names.get(key, key): value
+            for key, value in fields.items()
+            if type(value) is not list and value is not record.text and key != self.layout.label
+        }
         if self.options.task is None:
             return record
+        self.layout.follow(line, fields)
+        labels = fields.get(self.layout.label or "")
         if (answer := fields.get("answer")) in ("reject", "ignore"):
-            self.source.findings.note(f"Records answered {answer!r}, left out", record.place)
-            return None
-        name = label_field(fields, record, self.options)
-        labels = fields.get(name)
-        self.has_labels |= name in fields
-        if name in fields:
-            self.source.findings.detect("fields", f"labels in {quote(name)}")
-        if record.text is None or are_tags(labels):
-            return self._with_tags(record, name, labels)
-        return self._with_spans(record, labels, self._is_complete(record, fields, labels))
+            record.left_out = f"Records answered {answer!r}, left out"
+        elif "annotationid" in fields and _id(fields, ["annotationid"]) is None:
+            record.left_out = label_studio.UNANNOTATED
+        if record.left_out:
+            return self._with_spans(record, fields, [])
+        if isinstance(labels, str):
+            labels = labels.split() or None
+        if are_tags(labels) or (labels is None and record.text is None):
+            return self._with_tags(record, labels)
+        if labels == [] and record.words and self.layout.has_tags:
+            return self._with_tags(record, labels)
+        return self._with_spans(record, fields, labels)
 
-    def finish(self) -> None:
-        self.tags.finish()
-        if self.options.task is not None and self.first and not self.has_labels:
-            raise self.source.error(
-                self.first[0],
-                f"no record has spans or tags for --task {self.options.task}; this one has the "
-                f"fields {quote(self.first[1])}. Name the labels' field with --column.",
-            )
-
-    def _fields(self, line: int, value: Any) -> Fields | None:
-        if value is None:
-            self.source.note("Empty records skipped", line)
-            return None
-        if isinstance(value, str):
-            return {"text": value}
-        if _is_pair(value):
-            text, labels = value
-            return (labels if isinstance(labels, dict) else {"entities": labels}) | {"text": text}
-        if not isinstance(value, dict):
-            raise self.source.error(line, f"expected a JSON object, but found {quote(value)}.")
-        return flatten_task(self.source, line, value) if is_task(value) else value
-
-    def _set_text(self, record: Record, fields: Fields, given: Fields) -> None:
+    def _set_text(self, record: Record, fields: Fields) -> None:
         """A record keeps both its text and its tokens only if they agree."""
-        asked = self.options.word_column
-        names = None if asked is None else [header_key(str(asked))]
-        text = first_field(fields, names or TEXT_FIELDS, str)
-        tokens = first_field(fields, names or TOKEN_FIELDS, list)
+        text = first_field(fields, self.layout.text_fields, str)
+        tokens = first_field(fields, self.layout.token_fields, list)
         if text is None and not tokens and (tokens == [] or fields.get("text", "") is None):
             text = ""
         if text is None and tokens is None:
+            if self.options.task and self.layout.label is None:
+                raise self.layout.no_labels(record.line)
+            names = [self.layout.spellings.get(key, key) for key in fields]
             raise self.source.error(
                 record.line,
-                f"has no text or tokens among its fields {quote(list(given))}. Name their field "
-                "with --word-column.",
+                f"has no text or tokens among its fields {quote(names)}. Name their field with "
+                "--word-column.",
             )
         record.text = None if text is None else self._clean(record, text)
         if tokens or text is None:
@@ -175,28 +246,20 @@ class _Reader:
         self.source.note("Halves of emoji, replaced with U+FFFD", record.line)
         return _SURROGATE.sub("\ufffd", text)
 
-    def _with_tags(self, record: Record, name: str, labels: Any) -> Record | None:
-        words = (record.text or "").split() if record.words is None else record.words
-        record.text, line = None, record.line
+    def _with_tags(self, record: Record, labels: Any) -> Record | None:
+        words, text, line = record.words, record.text or "", record.line
+        if words is None:
+            words = list(text) if len(labels) == len(text) != len(text.split()) else text.split()
         if labels is None:
             self.source.findings.note("Records with no tags, left unlabelled", record.place)
             labels = [None] * len(words)
-        if labels != [] and not are_tags(labels):
-            raise self.source.error(line, f"expected one tag a token, but found {quote(labels)}.")
         if len(labels) != len(words):
             raise self.source.error(
                 line, f"has {len(words):,} tokens but {len(labels):,} tags: {quote(words)}"
             )
-        tags = [self._tag(record, label) for label in labels]
-        for word, tag in zip(words, tags, strict=True):
-            if not word:
-                self.source.note("Empty tokens skipped", line, f"tagged {quote(tag)}")
-        tags = [tag for word, tag in zip(words, tags, strict=True) if word]
-        record.words = [word for word in words if word]
-        self.tags.label(record, tags, [line] * len(tags))
-        if record.tags and self.options.column is None and any(tag[:2] == "B-" for tag in tags):
-            raise self.source.error(line, "has entity tags. Use --task ner, or name a --column.")
-        record.upos = record.tags is not None and name == "upos"
+        record.text, record.words = None, words
+        self.tags.label(record, [self._tag(record, tag) for tag in labels], [line] * len(words))
+        record.upos = record.tags is not None and self.layout.label == "upos"
         return record if record.words else None
 
     def _tag(self, record: Record, label: Any) -> str:
@@ -208,9 +271,25 @@ class _Reader:
             )
         return str(label)
 
+    def _with_spans(self, record: Record, fields: Fields, labels: Any) -> Record:
+        tool, unit = self.layout.tool, "characters"
+        if record.text is None:
+            record.text, unit = join_words(record.words or []), "tokens"
+        elif record.words is not None and not _agree(record):
+            self.source.findings.note("Tokens that do not spell their text, ignored", record.place)
+            record.words = None
+        record.standoff = Standoff(
+            list(read_spans(self.source, record.line, [] if labels is None else labels)),
+            complete=self._is_complete(record, fields, labels),
+            revision=label_studio.revision(fields) if tool == "Label Studio" else "",
+            unit="utf-16" if tool in ("doccano", "Label Studio") else unit,
+            inclusive="tokenizedtext" in fields,
+        )
+        return record
+
     def _is_complete(self, record: Record, fields: Fields, labels: Any) -> bool:
         """Whether the text outside the spans is known to hold no entity."""
-        if self.options.blanks == "outside":
+        if self.options.blanks == "outside" or record.left_out:
             return True
         if fields.get("viewid") in ("ner", "spans") and not fields.get("nomissing"):
             kind = "Yes-or-no answers, the rest of whose text is left unlabelled (see --blanks)"
@@ -220,16 +299,6 @@ class _Reader:
             return True
         self.source.findings.note(kind, record.place)
         return False
-
-    def _with_spans(self, record: Record, labels: Any, complete: bool) -> Record:
-        if record.words is not None and not _agree(record):
-            self.source.findings.note("Tokens that do not spell their text, ignored", record.place)
-            record.words = None
-        spans = list(read_spans(self.source, record.line, [] if labels is None else labels))
-        set_spans(self.source, record, spans)
-        if not complete:
-            record.entities.append(Entity(0, len(record.text or ""), None))
-        return record
 
 
 def _agree(record: Record) -> bool:

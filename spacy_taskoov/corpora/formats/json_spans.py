@@ -4,15 +4,17 @@ from collections.abc import Iterator
 from typing import Any
 
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.offsets import Span
 from spacy_taskoov.corpora.formats.tagging import label_name
+from spacy_taskoov.corpora.records import Span
 from spacy_taskoov.corpora.source import Source
 
 _KEYS = (
-    ("start", "start_offset", "startOffset", "start_char", "begin"),
-    ("end", "end_offset", "endOffset", "end_char"),
-    ("label", "labels", "type", "tag", "entity_group", "entity"),
+    ("start", "start_offset", "startOffset", "start_char", "begin", "start_idx", "token_start"),
+    ("end", "end_offset", "endOffset", "end_char", "end_idx", "token_end"),
+    ("label", "labels", "hypertextlabels", "type", "entity_type", "tag", "entity_group", "entity"),
 )
+_PAIR_KEYS = ("span", "offsets", "offset", "pos", "position")
+_TEXT_KEYS = ("text", "name", "mention")
 
 
 def is_span(value: Any) -> bool:
@@ -20,39 +22,56 @@ def is_span(value: Any) -> bool:
     return start is not None and end is not None
 
 
+def quoted_text(value: Any) -> tuple[int, str] | None:
+    """A span's start and the text that it says it covers."""
+    start, text = _parts(value)[0], _text(value)
+    return None if start is None or text is None else (start, text)
+
+
 def read_spans(source: Source, line: int, values: Any) -> Iterator[Span]:
     if not isinstance(values, list):
         raise source.error(line, f"expected a list of spans, but found {quote(values)}.")
     for value in values:
         start, end, labels = _parts(value)
-        if start is None or end is None or labels is None:
-            raise source.error(
-                line, f"expected a span with a start, an end and a label, but found {quote(value)}."
-            )
-        fields = value if isinstance(value, dict) else {}
-        text = fields["text"] if isinstance(fields.get("text"), str) and fields["text"] else None
-        if fields.get("answer", "accept") != "accept" or labels in ([], ""):
+        if start is None or end is None:
+            yield Span(-1, -1, None, _text(value))  # It is listed when it fits nowhere.
+        elif labels in ([], "", None) or (
+            isinstance(value, dict) and value.get("answer", "accept") != "accept"
+        ):
             source.note("Spans that were rejected or have no label, left unlabelled", line)
-            yield Span(start, end, None, text)
-            continue
-        for label in labels if isinstance(labels, list) else [labels]:
-            yield Span(start, end, _label(source, line, label), text)
+            yield Span(start, end, None, _text(value))
+        else:
+            for label in labels if isinstance(labels, list) else [labels]:
+                yield Span(start, end, _label(source, line, label), _text(value))
+
+
+def _text(value: Any) -> str | None:
+    texts = (value.get(key) for key in _TEXT_KEYS) if isinstance(value, dict) else ()
+    return next((text for text in texts if text and isinstance(text, str)), None)
 
 
 def _parts(value: Any) -> tuple[int | None, int | None, Any]:
     if isinstance(value, dict):
-        value = [next((value[key] for key in keys if key in value), None) for keys in _KEYS]
-    if not isinstance(value, list) or len(value) < 3:
+        parts = [next((value[key] for key in keys if key in value), None) for keys in _KEYS]
+        if parts[0] is None:
+            pair: Any = next((value[k] for k in _PAIR_KEYS if isinstance(value.get(k), list)), [])
+            pair = pair[0] if len(pair) == 1 and isinstance(pair[0], list) else pair
+            parts[:2] = pair if len(pair) == 2 else (None, None)
+        value = parts
+    if not isinstance(value, list | tuple) or len(value) < 3:
         return None, None, None
+    if isinstance(value[0], str) and type(value[2]) is int and _offset(value[0]) is None:
+        return _offset(value[1]), value[2], value[0]  # The label comes first.
     return _offset(value[0]), _offset(value[1]), value[2]
 
 
 def _offset(value: Any) -> int | None:
     """A table that passed through pandas or a spreadsheet has 3.0 or "3" for 3."""
+    if type(value) is int:
+        return value
     if isinstance(value, str) and len(value) < 12 and value.strip().isdecimal():
         return int(value)
-    whole = type(value) is int or (type(value) is float and value.is_integer())
-    return int(value) if whole else None
+    return int(value) if type(value) is float and value.is_integer() else None
 
 
 def _label(source: Source, line: int, label: Any) -> str:

@@ -21,8 +21,8 @@ _LOOKAHEAD = 1_000
 _TOO_DEEP = f"is nested deeper than the limit of {limits.JSON_DEPTH} levels."
 
 
-def looks_like_json(head: list[str]) -> bool:
-    lines = [line[:10_000].strip() for line in head[:50] if line.strip()]
+def is_json(source: Source) -> bool:
+    lines = [line[:10_000].strip() for line in source.head[:50] if line.strip()]
     lines = list(dropwhile(lambda line: line.startswith(_REMARKS), lines))
     text = " ".join(lines)
     if _START.match(text) or text.startswith(("[[[", '[["', '[{"', '{"')) or text == "[]":
@@ -61,6 +61,12 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 _DECODER = json.JSONDecoder(strict=False, object_pairs_hook=_unique_keys)
+
+
+def _fullness(text: str) -> float:
+    """The share of one value's limit that the text takes. Parsed, `[],` is 25 times as large."""
+    containers = text.count("[") + text.count("{")
+    return max(containers / limits.JSON_CONTAINERS, text.count(",") / limits.JSON_ITEMS)
 
 
 class _Stream:
@@ -108,7 +114,7 @@ class _Stream:
                 return value
 
     def _read_more(self) -> bool:
-        """At least double what is left, so that a long value is parsed only a few times."""
+        """Read several times what is left, so that a long value is parsed only a few times."""
         parts = [self.text[self.position :]]
         left = size = len(parts[0])
         if left > limits.JSON_VALUE_CHARACTERS:
@@ -117,10 +123,18 @@ class _Stream:
                 f"one JSON value is longer than the limit of {limits.JSON_VALUE_CHARACTERS:,} "
                 "characters. Save the records as a plain list, or one a line.",
             )
+        fullness = _fullness(parts[0])
+        if fullness > 1:
+            raise self.source.error(
+                self.line,
+                f"one JSON value has more than the limit of {limits.JSON_CONTAINERS:,} lists and "
+                f"objects, or {limits.JSON_ITEMS:,} items. Save the records one a line.",
+            )
         for piece in self.pieces:
             parts.append(piece)
             size += len(piece)
-            if size > min(2 * left, limits.JSON_VALUE_CHARACTERS):
+            fullness += _fullness(piece)
+            if size > min(4 * left, limits.JSON_VALUE_CHARACTERS) or fullness > 1:
                 break
         if size > left:
             self.text, self.position = "".join(parts), 0

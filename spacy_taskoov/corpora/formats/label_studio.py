@@ -1,10 +1,13 @@
-"""Label Studio's tasks, reduced to a text and its spans."""
+"""Label Studio. A task of its full JSON is turned into a record like those of its flat exports."""
 
 from typing import Any
 
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.json_fields import Fields
 from spacy_taskoov.corpora.source import Source
+
+Fields = dict[str, Any]
+
+UNANNOTATED = "Tasks that were skipped or never annotated, left out"
 
 
 def is_task(fields: Fields) -> bool:
@@ -13,40 +16,50 @@ def is_task(fields: Fields) -> bool:
     return isinstance((task if isinstance(task, dict) else fields).get("data"), dict)
 
 
-def flatten_task(source: Source, line: int, task: Fields) -> Fields | None:
-    """The task's data with its id and "spans", or None if it has no annotation to learn from."""
+def flatten_task(source: Source, line: int, task: Fields) -> list[Fields]:
+    """A record for each annotation, with the task's data and the annotator's spans."""
     if isinstance(task.get("task"), dict):
         task = task["task"] | {"annotations": [task]}
-    fields = {"id": task.get("id")} | task["data"]
     if source.options.task is None:
-        return fields
+        return [{"id": task.get("id")} | task["data"]]
+    # Lists in the data were imported, and are not the annotator's work.
+    data = {name: value for name, value in task["data"].items() if not isinstance(value, list)}
+    fields = {"id": task.get("id")} | data | {"annotation_id": None}
     given = _objects(source, line, task.get("annotations") or task.get("completions"))
-    done = [a for a in given if not (a.get("was_cancelled") or a.get("skipped"))]
-    if not done:
-        source.note("Tasks that were skipped or never annotated, left out", line)
-        return None
-    if len(done) > 1:
-        kind = "Tasks with several annotations, of which the ground truth or the latest was read"
-        source.note(kind, line)
-    chosen = max(done[::-1], key=lambda a: (bool(a.get("ground_truth")), str(a.get("updated_at"))))
-    spans = _spans(source, line, _objects(source, line, chosen.get("result")))
-    targets = {str(span["to_name"]) for span in spans}
-    if len(targets) > 1:
-        raise source.error(line, f"has spans in several texts: {quote(sorted(targets))}.")
-    if targets and "text" not in fields and isinstance(text := fields.get(targets.pop()), str):
-        fields["text"] = text
-    return fields | {str(source.options.column or "spans"): spans}
+    return [
+        fields
+        | {name: annotation.get(name) for name in ("ground_truth", "created_at", "updated_at")}
+        | {"annotation_id": annotation.get("id") or 0}
+        | {str(source.options.column or "label"): _spans(source, line, annotation)}
+        for annotation in given
+        if not (annotation.get("was_cancelled") or annotation.get("skipped"))
+    ] or [fields]
 
 
-def _spans(source: Source, line: int, results: list[Fields]) -> list[Fields]:
-    spans = []
-    for result in results:
+def revision(fields: Fields) -> str:
+    """Sorts a task's annotations by what counts most: ground truth, then the time."""
+    time = fields.get("updatedat") or fields.get("createdat") or ""
+    number = str(fields.get("annotationid")).removesuffix(".0")
+    return f"{fields.get('groundtruth') is True:d} {time} {number:>20}"
+
+
+def _spans(source: Source, line: int, annotation: Fields) -> list[Fields]:
+    spans, targets = [], set()
+    for result in _objects(source, line, annotation.get("result")):
         value = result.get("value")
         asked = source.options.column in (None, result.get("from_name"))
-        if asked and isinstance(value, dict) and any(key.endswith("labels") for key in value):
-            spans.append(value | {"to_name": result.get("to_name")})
+        kinds = [key for key in value if key.endswith("labels")] if isinstance(value, dict) else []
+        if asked and kinds and isinstance(value, dict):
+            spans.append(value | {"labels": value[kinds[0]]})
+            targets.add(str(result.get("to_name")))
         else:
             source.note("Other annotations, left out", line, quote(result.get("from_name")))
+    if len(targets) > 1:
+        raise source.error(
+            line,
+            f"has spans in several texts: {quote(sorted(targets))}. Name one set of labels, by "
+            "its from_name, with --column.",
+        )
     return spans
 
 

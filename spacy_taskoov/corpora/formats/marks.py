@@ -8,7 +8,7 @@ _DOCSTART = re.compile(r"-+doc[-_ ]?start-*(?![a-z])|docstart\b", re.IGNORECASE)
 _NEWDOC = re.compile(
     r"#\s*(?:new_?doc(?:[\s_]+id)?|begin document)\b\s*[=:]?\s*(.*)", re.IGNORECASE
 )
-_DOC_ID = re.compile(r"#\s*doc(?:ument)?[_ ]?id\s*[=:]\s*(.*)", re.IGNORECASE)
+_DOC_ID = re.compile(r"#\s*(?:\w+:)?doc(?:ument)?[_ ]?id\s*[=:]\s*(.*)", re.IGNORECASE)
 _SENTENCE_ID = re.compile(r"#\s*(?:sent(?:ence)?[_ ]?)?id(?:\s*[=:]\s*|\s+)(\S+)", re.IGNORECASE)
 
 

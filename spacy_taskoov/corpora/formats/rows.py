@@ -7,11 +7,12 @@ from itertools import chain, dropwhile, islice
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.columns import find_columns, header_key, is_header
+from spacy_taskoov.corpora.formats.columns import find_columns, is_header
 from spacy_taskoov.corpora.formats.marks import Marks, is_docstart, is_document_comment
 from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
-from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.records import Record, cut
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
@@ -65,6 +66,10 @@ class _Table:
         self.width = len(self.header) if self.header else _usual_width(data)
         if self.width > limits.COLUMNS:
             raise source.error(None, f"has more than the limit of {limits.COLUMNS:,} columns.")
+        even = sum(len(cells) == self.width for cells in data) * 2 > len(data) or self.header
+        tagged = sum(any(map(is_entity_tag, cells[1:])) for cells in data) * 2 > len(data)
+        if source.options.task and separator == " " and self.width > 3 and not (even or tagged):
+            raise source.unknown_format("it looks like plain text, with no labels")
         least = 0 if self.header else self.width
         sample = [self._pad(c) for c in data if len(c) >= least and _filled_width(c) <= self.width]
         self.columns = find_columns(source, self.header, sample)
@@ -77,7 +82,6 @@ class _Table:
         self.pending: list[Row] = []
         self.ids: tuple[str, str] = ("", "")
         self.closed_ids: set[str] = set()
-        self._report_columns()
 
     def read(self, rest: Iterator[Row]) -> Iterator[Record]:
         columns, width, word = self.columns, self.width, self.columns.word
@@ -239,10 +243,8 @@ class _Table:
                 f"expected {self.width} columns like the other rows, but found {len(cells)}: "
                 f"{self._quote(cells)}. Mend the row, or start it with '# ' if it is a comment.",
             )
-        if cells[word]:
-            return True
-        if label is not None and cells[label] != "O" and cells[label] not in BLANK_TAGS:
-            raise self.source.error(line, f"has a tag but no word: {self._quote(cells)}")
+        if cells[word] or (label is not None and cells[label] not in BLANK_TAGS):
+            return True  # A blank word is dropped once the tags around it are read.
         self.source.note("Rows with no word skipped", line, self._quote(cells))
         return self.columns.sentence is not None and bool(self._pad(cells)[self.columns.sentence])
 
@@ -276,31 +278,30 @@ class _Table:
 
     def _end_sentence(self) -> Iterator[Record]:
         word, label = self.columns.word, self.columns.label
-        rows, self.pending = [row for row in self.pending if row[1][word]], []
-        if rows:
-            record = Record(self.source.name, rows[0][0], [cells[word] for _, cells in rows])
-            if label is not None:
-                tags = [cells[label].strip() for _, cells in rows]
-                self.tags.label(record, tags, [line for line, _ in rows])
-                record.upos = self.columns.upos and record.tags is not None
-            yield self.marks.stamp(record)
+        rows = [
+            row for row in self.pending if row[1][word] or (label is not None and row[1][label])
+        ]
+        self.pending = []
+        if not rows:
+            return
+        record = Record(self.source.name, rows[0][0], [cells[word] for _, cells in rows])
+        record.lines = [line for line, _ in rows]
+        flags = {
+            line: "|".join(cells[i] for i in self.columns.flags)
+            for line, cells in rows
+            if self.columns.flags
+        }
+        if any("NoSpaceAfter" in flag for flag in flags.values()):
+            record.spaces = ["NoSpaceAfter" not in flag for flag in flags.values()]
+        if label is not None:
+            self.tags.label(record, [cells[label].strip() for _, cells in rows], record.lines)
+            record.upos = self.columns.upos and record.tags is not None
+        ends = (i for i, line in enumerate(record.lines, 1) if "EndOfSentence" in flags[line])
+        if record.words:
+            yield from cut(self.marks.stamp(record), ends) if flags else [self.marks.stamp(record)]
 
     def _pad(self, cells: list[str]) -> list[str]:
         return cells[: self.width] + [""] * (self.width - len(cells))
 
     def _quote(self, cells: list[str]) -> str:
         return quote(self.separator.join(cells))
-
-    def _report_columns(self) -> None:
-        roles = {
-            "words": self.columns.word,
-            "labels": self.columns.label,
-            "sentence ids": self.columns.sentence,
-            "document ids": self.columns.document,
-        }
-        parts = (
-            f"{role} in {quote(self.header[i]) if self.header else i + 1}"
-            for role, i in roles.items()
-            if i is not None
-        )
-        self.source.findings.detect("columns", ", ".join(parts))

@@ -13,7 +13,8 @@ from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.records import Entity, add_unknown
 from spacy_taskoov.corpora.source import Source
 
-BLANK_TAGS = frozenset({"", "_", "-", "?"})
+BLANK_TAGS = frozenset({"", "_", "-", "?", "*"})
+_OUTSIDE_NAMES = ("other", "none", "out", "outside", "null", "nil", "oth")
 UNTYPED = "ENTITY"
 
 _PREFIXED = re.compile(r"(?P<role>[BIELSUM])(?:[-_](?P<label>\S.*))?", re.IGNORECASE)
@@ -44,12 +45,21 @@ class EntityDecoder:
         self._letters: set[str] = set()
         self._events: Counter[str] = Counter()
         self._possible_repairs = Findings()
-        tags = {tag for tag in sample if tag not in BLANK_TAGS and tag not in ("O", "o", "0")}
+        self._outside = {"O", "o", "0", source.options.outside}
+        self._bare_tags: Counter[str] = Counter()  # Counted until a token is outside.
+        self._has_outside = source.options.outside is not None
+        tags = set(sample)
+        if tags.isdisjoint(self._outside):
+            self._outside.add("*")  # CoNLL-U Plus has it for a word that no annotation covers.
+        tags -= BLANK_TAGS | self._outside
         self._bare = sum(map(is_entity_tag, tags)) * 2 < len(tags) if tags else None
         matches = [match for tag in sorted(tags) if not tag.islower() and (match := _match(tag))]
         self._spellings = {m["label"].lower(): m["label"] for m in matches if m["label"]}
 
     def decode(self, tags: Sequence[str], lines: Sequence[int]) -> list[Entity]:
+        if not self._has_outside:
+            self._has_outside = not self._outside.isdisjoint(tags)
+            self._bare_tags.update(tag for tag in tags if tag not in BLANK_TAGS)
         entities: list[Entity] = []
         start, current = 0, ""  # The open entity's label, or "" when there is none.
         for i, tag in enumerate(tags):
@@ -79,6 +89,7 @@ class EntityDecoder:
 
     def finish(self) -> None:
         """Name the scheme, and report what broke its rules."""
+        self._check_outside()
         events, repairs = self._events, []
         if not events:
             return
@@ -95,6 +106,23 @@ class EntityDecoder:
         for kind in repairs:
             self.source.findings.adopt(self._possible_repairs, kind)
 
+    def _check_outside(self) -> None:
+        """With no O in a file of bare labels, one of them is likely to stand for it."""
+        counts = self._bare_tags
+        if self._has_outside or not self._bare or len(counts) < 2:
+            return
+        if self.source.options.blanks == "outside":
+            return
+        named = [tag for tag in counts if tag.lower() in _OUTSIDE_NAMES]
+        tag = named[0] if named else counts.most_common(1)[0][0]
+        if named or counts[tag] * 2 > counts.total() >= 10:
+            raise self.source.error(
+                None,
+                f"no token is tagged O, and {quote(tag)} covers {counts[tag] / counts.total():.0%} "
+                f"of them. If it means 'no entity', pass --outside {tag}. If it is a type of "
+                "entity, pass --outside O.",
+            )
+
     def _opening(self, role: str, tag: str, line: int, touches_same_label: bool) -> None:
         if role in "IE":
             self._event(_OPENED_INSIDE, tag, line)
@@ -107,10 +135,11 @@ class EntityDecoder:
 
     def _parse(self, tag: str, line: int) -> _Parsed:
         parsed: _Parsed
-        if tag in BLANK_TAGS:
+        if tag in self._outside:
+            named = tag in ("O", self.source.options.outside)
+            parsed = ("O", "", None if named else "Tags read as the letter O")
+        elif tag in BLANK_TAGS:
             parsed = ("O" if self.source.options.blanks == "outside" else "?", "", None)
-        elif tag in ("O", "o", "0"):
-            parsed = ("O", "", None if tag == "O" else "Tags read as the letter O")
         elif tag.isdecimal():
             raise self.source.error(
                 line, f"the tag {quote(tag)} is a number. Give the tags' names with --labels."
@@ -130,7 +159,8 @@ class EntityDecoder:
             raise self.source.error(
                 line,
                 f"{quote(tag)} is not an entity tag like the file's others. Expected O, or a "
-                "position and a label such as B-PER. Mend it, or pick another --column.",
+                "position and a label such as B-PER. Mend it, or if it means 'no entity', "
+                f"pass --outside {tag[:40]}.",
             )
         letter, label, note = match["role"].upper(), match["label"], None
         self._letters.add(letter)

@@ -17,7 +17,7 @@ _TAG = re.compile(r"[^\W\d][^,;]*|\W{1,3}|-[A-Za-z]+-")
 _Token = tuple[int, str]
 
 
-def looks_like_slash(source: Source) -> bool:
+def is_slash(source: Source) -> bool:
     tokens = _sample(source.head)
     separator = _separator(tokens)
     if separator == "|" and _one_a_line(source.head):
@@ -50,7 +50,8 @@ def read_slash(source: Source) -> Iterator[Record]:
         else:
             record = Record(source.name, sentence[0][0], [row[0] for row in rows])
             reader.label(record, [row[label or 0] for row in rows], [line for line, _ in sentence])
-            yield marks.stamp(record)
+            if record.words:
+                yield marks.stamp(record)
     reader.finish()
 
 

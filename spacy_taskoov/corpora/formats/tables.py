@@ -1,19 +1,32 @@
 """A spreadsheet's rows, which hold either one token each or one whole text each."""
 
+import ast
 import json
+import re
+import warnings
 from collections.abc import Iterator
 from itertools import chain, islice
 from typing import Any
 
+from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.columns import header_key, is_header
-from spacy_taskoov.corpora.formats.json_fields import TEXT_FIELDS
+from spacy_taskoov.corpora.formats.columns import is_header
+from spacy_taskoov.corpora.formats.json_fields import TEXT_FIELDS, TOKEN_FIELDS
 from spacy_taskoov.corpora.formats.json_records import read_objects
 from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row, read_rows
+from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
 
 SAMPLE_ROWS = 100
+_LIST = re.compile(
+    r"""\s*(?:\[\s*(?:[\[{(]|\]\s*$|np\.|["'].*["']\s*(?:\]\s*)?$|-?\d[\d\s,.-]*\]?$)|\{\s*["']entities)""",
+    re.DOTALL,
+)
+# An item of a list as Python prints it, and the gap after it where numpy leaves out the comma.
+_ITEM = re.compile(
+    r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d})\]])(\s+(?=["'\d{(\[-]))?|np\.\w+(?=\()"""
+)
 
 
 def read_table(source: Source, rows: Iterator[Row], separator: str) -> Iterator[Record]:
@@ -30,13 +43,19 @@ def read_table(source: Source, rows: Iterator[Row], separator: str) -> Iterator[
 def text_header(source: Source, rows: list[list[str]]) -> int | None:
     """Which row names a column of whole texts, unless there is also a column of tokens."""
     asked = source.options.word_column
-    names = TEXT_FIELDS if asked is None else [header_key(str(asked))]
+    names = (*TEXT_FIELDS, "tokens", "words") if asked is None else [header_key(str(asked))]
     for i, cells in enumerate(rows[:HEADER_WITHIN]):
         keys = [header_key(cell[:100]) for cell in cells]
+        below = [row for row in rows[i + 1 :] if any(row)]
+        first = below[0] if below and len(cells) > 1 else []
+        lists = (keys.index(name) for name in (*names, *TOKEN_FIELDS) if name in keys)
+        if any(_is_list(first, j) and len(first[j]) > 4 for j in lists):
+            return i
+        if "annotationid" in keys:
+            return i  # Label Studio's, whose text can have any name.
         if asked is None and not {"word", "token", "form"}.isdisjoint(keys):
             return None
         if (column := next((keys.index(n) for n in names if n in keys), None)) is not None:
-            below = [row for row in rows[i + 1 :] if any(row)]
             listed = i == 0 and source.options.task is None and not is_header(cells, source.options)
             if listed and "id" in keys:
                 return i
@@ -57,12 +76,15 @@ def _holds_texts(rows: list[list[str]], column: int, width: int) -> bool:
 
 
 def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator[tuple[int, Any]]:
-    """Label Studio's CSV export holds each text's spans as JSON in one cell."""
-    names = (*TEXT_FIELDS, header_key(str(source.options.word_column)))
-    others = [i for i, name in enumerate(header) if header_key(name) not in names]
-    last_text = max(i for i in range(len(header)) if i not in others)
+    """A cell may hold a list: in JSON, as Label Studio writes it, or as pandas does."""
+    names = (*TEXT_FIELDS, *TOKEN_FIELDS, header_key(str(source.options.word_column)))
+    texts = [i for i, name in enumerate(header) if header_key(name) in names]
+    others = [i for i in range(len(header)) if i not in texts and source.options.task]
+    last_text = max(texts, default=0)
     head = list(islice(rows, SAMPLE_ROWS))
-    in_json = {i for _, cells in head for i in others if _is_list(cells, i)}
+    lists = {i for _, cells in head for i in others if _is_list(cells, i)}
+    lists |= {i for i in texts if sum(_is_list(cells, i) for _, cells in head) * 2 > len(head)}
+    spaced = [i for i in texts if i not in lists and header_key(header[i]) in ("tokens", "words")]
     for line, cells in chain(head, rows):
         if any(cells[len(header) :]) or (any(cells) and len(cells) <= last_text):
             message = (
@@ -72,18 +94,32 @@ def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator
             source.reject(source.error(line, message))
         elif any(cells) and cells != header:
             values: list[Any] = cells + [""] * (len(header) - len(cells))
-            in_json.update(i for i in others if _is_list(cells, i))
-            for i in in_json if source.options.task else ():
+            lists.update(i for i in others if i not in lists and _is_list(cells, i))
+            for i in lists:
                 values[i] = _parsed(source, line, values[i])
+            for i in spaced:
+                values[i] = values[i].split()
             yield line, dict(zip(header, values, strict=False))
 
 
 def _is_list(cells: list[str], column: int) -> bool:
-    return column < len(cells) and cells[column].lstrip().startswith(("[[", "[{", "[]"))
+    return column < len(cells) and _LIST.match(cells[column]) is not None
 
 
 def _parsed(source: Source, line: int, cell: str) -> Any:
     try:
         return json.loads(cell.strip() or "null")
     except (ValueError, RecursionError):
-        raise source.error(line, f"expected spans in JSON, but found {quote(cell)}.") from None
+        pass
+    try:
+        if len(cell) <= limits.LIST_CELL_CHARACTERS:
+            literal = _ITEM.sub(lambda item: (item[1] or "") + "," * bool(item[2]), cell.strip())
+            with warnings.catch_warnings(action="ignore"):
+                return json.loads(json.dumps(ast.literal_eval(literal)))
+    except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
+        pass
+    raise source.error(
+        line,
+        f"expected a list, in JSON or of up to {limits.LIST_CELL_CHARACTERS:,} characters as "
+        f"Python prints it, but found {quote(cell)}.",
+    )

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import Iterable, Sequence
+from itertools import accumulate, compress
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.schemes import EntityDecoder
-from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.records import Entity, Record
 from spacy_taskoov.corpora.source import Source
 
 _INDEX = re.compile(r"(-?[0-9]{1,9})(?:\.0+)?")
@@ -18,6 +19,7 @@ class TagReader:
 
     def __init__(self, source: Source, sample: Iterable[str]) -> None:
         self.source = source
+        self.unknown_tags: tuple[str, ...] = ("", "_")  # For tasks that tag every token.
         names = source.options.labels
         self._entities = EntityDecoder(source, sample if names is None else names)
 
@@ -31,8 +33,26 @@ class TagReader:
         if options.target.labels_spans:
             record.entities = self._entities.decode(tags, lines)
         else:
-            record.tags = [None if tag in ("", "_") else tag for tag in tags]
+            record.tags = [None if tag in self.unknown_tags else tag for tag in tags]
+        if not all(map(str.strip, record.words or ())):
+            self._drop_blank_words(record, tags, lines)
         return record
+
+    def _drop_blank_words(self, record: Record, tags: Sequence[str], lines: Sequence[int]) -> None:
+        """Some files make a token of each space. An entity goes on across it."""
+        words = record.words or []
+        kept = [bool(word.strip()) for word in words]
+        for is_kept, tag, line in zip(kept, tags, lines, strict=True):
+            if not is_kept:
+                self.source.note("Empty or blank tokens skipped", line, f"tagged {quote(tag)}")
+        if record.spaces is None and max(map(len, words)) == 1:
+            record.spaces = [not is_kept for is_kept in [*kept[1:], True]]
+        at = list(accumulate(kept, initial=0))
+        moved = (Entity(at[start], at[end], label) for start, end, label in record.entities)
+        record.entities = [entity for entity in moved if entity.start < entity.end]
+        for name in ("words", "spaces", "tags", "lines"):
+            if values := getattr(record, name):
+                setattr(record, name, list(compress(values, kept)))
 
     def finish(self) -> None:
         self._entities.finish()

@@ -3,10 +3,25 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from spacy_taskoov.corpora.formats.columns import NAMES, header_key, is_header
+from spacy_taskoov.corpora.formats.columns import NAMES, is_header
+from spacy_taskoov.corpora.formats.conll import uses_tabs
+from spacy_taskoov.corpora.formats.delimited import find_separator, is_csv, sample_rows
 from spacy_taskoov.corpora.formats.marks import is_docstart
+from spacy_taskoov.corpora.formats.tables import text_header
+from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
+
+
+def is_text(source: Source) -> bool:
+    """Only where no labels are wanted, and then unless the file is clearly a table."""
+    if source.options.task is not None:
+        return False
+    if is_csv(source):
+        rows = sample_rows(source, find_separator(source))
+        return text_header(source, rows) is None and not _has_token_rows(source, rows)
+    separator = "\t" if uses_tabs(source.head) else None
+    return not _has_token_rows(source, [line.rstrip().split(separator) for line in source.head])
 
 
 def read_text(source: Source) -> Iterator[Record]:
@@ -17,7 +32,7 @@ def read_text(source: Source) -> Iterator[Record]:
             yield Record(source.name, number, text=line)
 
 
-def has_token_rows(source: Source, rows: list[list[str]]) -> bool:
+def _has_token_rows(source: Source, rows: list[list[str]]) -> bool:
     """Whether the sample is one token a row beyond doubt, since anything else could be text."""
     filled = [r for r in rows if any(r) and not r[0].startswith("#") and not is_docstart(r[0])]
     if not filled:

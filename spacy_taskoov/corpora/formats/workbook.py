@@ -18,6 +18,11 @@ from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 _EXCEL_ROWS = 2**20
+_EXCEL_COLUMNS = 2**14
+
+
+def is_workbook(source: Source) -> bool:
+    return source.start.startswith(b"PK\x03\x04")
 
 
 def read_workbook(source: Source) -> Iterator[Record]:
@@ -51,9 +56,22 @@ def _check_archive(source: Source) -> None:
     with source.open_bytes() as file, _guarded(source), zipfile.ZipFile(file) as archive:
         source.check_unpacked(sum(member.file_size for member in archive.infolist()))
         if not any(name.startswith("xl/") for name in archive.namelist()):
-            raise source.error(
-                None, "is a zip archive but no .xlsx workbook. Unpack it, and give the folder."
-            )
+            raise source.unknown_format("it is a document or an archive, but no .xlsx workbook")
+        # openpyxl builds a whole row, or table of strings, before any of it can be counted.
+        size = (source.archive or source).path.stat().st_size
+        limit = max(limits.WORKBOOK_LEAST_TAGS, limits.WORKBOOK_TAGS_PER_BYTE * size)
+        tags = 0
+        for member in archive.infolist():
+            with archive.open(member) as part:
+                while chunk := part.read(2**20):
+                    tags += chunk.count(b"<")
+                    one_row = chunk.count(b"<c") > _EXCEL_COLUMNS and b"row" not in chunk
+                    if tags > limit or one_row:
+                        raise source.error(
+                            None,
+                            "has more cells than the limit for a workbook of its size, or for one "
+                            "row. Save it as CSV.",
+                        )
 
 
 @contextmanager

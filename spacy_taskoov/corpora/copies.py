@@ -1,0 +1,180 @@
+"""Texts with spans, settled once all of them are known: how offsets count, and which are copies.
+
+Annotation tools export a text once for each pass, member or annotation, often with no spans. Read
+alone, such a copy would teach that its entities are O. The records wait in a temporary file, so
+memory holds only two numbers for each.
+"""
+
+import marshal
+import tempfile
+from array import array
+from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import fields
+from itertools import groupby
+from operator import attrgetter
+from typing import IO
+
+import numpy
+
+from spacy_taskoov.corpora.findings import Findings, quote
+from spacy_taskoov.corpora.offsets import Counting, Evidence, place_spans
+from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.corpora.records import Entity, Record, Span, Standoff
+
+_PLAIN_FIELDS = [
+    field.name for field in fields(Record) if field.name not in ("entities", "standoff")
+]
+_get_plain_fields = attrgetter(*_PLAIN_FIELDS)
+
+
+def settle(records: Iterable[Record], options: ReadOptions, findings: Findings) -> Iterator[Record]:
+    """Each text once, at its first copy's place, with the entities of all its copies.
+
+    Sentences with a tag for each token pass unchanged: a corpus may well repeat one.
+    """
+    with tempfile.TemporaryFile() as file:
+        spool = _Spool(file)
+        firsts, countings = [], []  # For each file, its first record's number and its counting.
+        for _, of_one_file in groupby(records, attrgetter("source")):
+            evidence, first = Evidence(), len(spool.keys)
+            for record in of_one_file:
+                if record.standoff is None and not spool.keys:
+                    yield record
+                else:
+                    evidence.add(record)
+                    spool.add(record)
+            firsts.append(first)
+            countings.append(evidence.choose(options, findings))
+        starts_document = False
+        for number, numbers in enumerate(spool.groups()):
+            if not numbers:
+                starts_document |= spool[number].starts_document
+                continue
+            copies = [(spool[i], countings[bisect_right(firsts, i) - 1]) for i in numbers]
+            starts_document |= copies[0][0].starts_document
+            record = _merge(copies, options, findings)
+            if record.left_out is None:
+                record.starts_document, starts_document = starts_document, False
+            yield record
+
+
+class _Spool:
+    def __init__(self, file: IO[bytes]) -> None:
+        self.keys = array("q")
+        self._file, self._ends = file, array("q", [0])
+        self._position = 0  # In its document.
+
+    def add(self, record: Record) -> None:
+        standoff = record.standoff and (
+            [(*s,) for s in record.standoff.spans],
+            *record.standoff[1:],
+        )
+        row = _get_plain_fields(record), list(map(tuple, record.entities)), standoff
+        self._ends.append(self._ends[-1] + self._file.write(marshal.dumps(row)))
+        # A document may repeat a sentence. There, a copy also has the same id or position.
+        self._position = 0 if record.starts_document else self._position + 1
+        place = None
+        if record.document_id is not None or self._position:
+            name = (record.extra or {}).get("_input_hash", record.id)
+            is_own = name not in (None, record.document_id)
+            place = (record.document_id, str(name) if is_own else self._position)
+        self.keys.append(hash((record.text, place) if standoff else len(self.keys)))
+
+    def __getitem__(self, number: int) -> Record:
+        self._file.seek(start := self._ends[number])
+        plain, entities, standoff = marshal.loads(self._file.read(self._ends[number + 1] - start))
+        return Record(
+            **dict(zip(_PLAIN_FIELDS, plain, strict=True)),
+            entities=list(map(Entity._make, entities)),
+            standoff=standoff and Standoff(list(map(Span._make, standoff[0])), *standoff[1:]),
+        )
+
+    def groups(self) -> Iterator[list[int]]:
+        """For each record, its own number and its copies', or none if it is a later copy."""
+        order = numpy.argsort(self.keys, kind="stable")
+        ordered = numpy.asarray(self.keys)[order]
+        same = (ordered[1:] == ordered[:-1]).nonzero()[0]
+        following, is_later = numpy.zeros(len(order), "int64"), numpy.zeros(len(order), bool)
+        following[order[same]], is_later[order[same + 1]] = order[same + 1], True
+        for number in range(len(order)):
+            group = [] if is_later[number] else [number]
+            while group and following[group[-1]]:
+                group.append(int(following[group[-1]]))
+            yield group
+
+
+def _merge(
+    copies: Sequence[tuple[Record, Counting]], options: ReadOptions, findings: Findings
+) -> Record:
+    done = [copy for copy in copies if copy[0].left_out is None]
+    for record, _ in copies:
+        if record.left_out is not None:
+            findings.note(record.left_out, record.place)
+    if len(done) > 1:
+        done = _latest(done, findings)
+    complete = False
+    for record, counting in done:
+        place_spans(record, counting, options, findings)
+        complete |= record.standoff is None or record.standoff.complete
+    merged = (done or copies)[0][0]
+    if len(done) > 1:
+        records = [record for record, _ in done]
+        findings.note("Texts with several copies, merged", merged.place, f"{len(done)} copies")
+        merged.entities = _agreed(records, findings)
+        merged.words = next((record.words for record in records if record.words), None)
+    if not complete:
+        merged.entities.append(Entity(0, len(merged.text or ""), None))
+    merged.standoff = None
+    return merged
+
+
+def _latest(
+    copies: Sequence[tuple[Record, Counting]], findings: Findings
+) -> list[tuple[Record, Counting]]:
+    """Of the annotations of one Label Studio task, the last revision alone counts."""
+    tasks: dict[object, list[tuple[str, int]]] = {}
+    for i, (record, _) in enumerate(copies):
+        revision = record.standoff.revision if record.standoff else ""
+        tasks.setdefault((record.id,) if revision else i, []).append((revision, i))
+    if len(tasks) < len(copies):
+        kind = "Tasks with several annotations, of which the ground truth or the latest was read"
+        findings.note(kind, copies[0][0].place)
+    return [copies[max(revisions)[1]] for revisions in tasks.values()]
+
+
+def _agreed(copies: Sequence[Record], findings: Findings) -> list[Entity]:
+    """Every copy's entities. Where they overlap and no one copy has them all, none is known."""
+    text = copies[0].text or ""
+    holders: dict[Entity, set[int]] = {}
+    for i, record in enumerate(copies):
+        for entity in record.entities:
+            holders.setdefault(_trimmed(text, entity), set()).add(i)
+    clusters: list[list[Entity]] = []
+    reach = 0
+    for entity in sorted(entity for entity in holders if entity.label is not None):
+        if not clusters or entity.start >= reach:
+            clusters.append([])
+        clusters[-1].append(entity)
+        reach = max(reach, entity.end)
+    entities = [entity for entity in holders if entity.label is None]
+    for cluster in clusters:
+        if set.intersection(*map(holders.__getitem__, cluster)):
+            entities += cluster
+            continue
+        sides = (
+            f"{e.label} {quote(text[e.start : e.end])} ({copies[min(holders[e])].place})"
+            for e in cluster[:4]
+        )
+        findings.note("Spans on which copies conflict, left unlabelled", " against ".join(sides))
+        entities += (entity._replace(label=None) for entity in cluster)
+    return entities
+
+
+def _trimmed(text: str, entity: Entity) -> Entity:
+    start, end, label = entity
+    while start < end and text[start].isspace():
+        start += 1
+    while start < end and text[end - 1].isspace():
+        end -= 1
+    return Entity(start, end, label)

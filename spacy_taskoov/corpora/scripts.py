@@ -1,0 +1,41 @@
+"""Scripts that put no spaces between words, such as Chinese, Japanese and Thai.
+
+With no dictionary to find their words, each character is a token, so that any entity fits.
+"""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    pass
+
+# Thai, Lao, Tibetan, Burmese and Khmer; then Han, kana, and their punctuation and wide forms.
+_ASIAN = [*range(0xE00, 0x10A0), *range(0x1780, 0x1800), *range(0x3001, 0x3100)]
+_MARKS = "".join(chr(code) for code in _ASIAN if unicodedata.category(chr(code))[0] == "M")
+_CHARACTERS = (
+    "\u0e00-\u109f\u1780-\u17ff\u3001-\u312f\u31f0-\u31ff\u3400-\u9fff\uf900-\ufaff\uff01-\uff9f"
+    "\U00020000-\U000323af"
+)
+UNSPACED = re.compile(f"[{_CHARACTERS}]")
+_BOUNDARY = re.compile(f"(?:(?<=[{_CHARACTERS}])(?=.)|(?<=.)(?=[{_CHARACTERS}]))(?![{_MARKS}])")
+
+
+def is_unspaced(text: str) -> bool:
+    return not text.isascii() and len(UNSPACED.findall(text)) * 5 > len(text)
+
+
+def join_words(words: Sequence[str]) -> str:
+    """The text of tokens whose spacing is unknown."""
+    text = " ".join(words)
+    if text.isascii() or not UNSPACED.search(text):
+        return text
+    gaps = ("" if UNSPACED.search(a[-1:] + b[:1]) else " " for a, b in pairwise(words))
+    return "".join(word + gap for word, gap in zip(words, [*gaps, ""], strict=True))
+
+
+def split_characters(word: str) -> list[str]:
+    """A character keeps its accents, and a run of other scripts stays whole."""
+    return [word] if word.isascii() else _BOUNDARY.split(word)
