@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from itertools import groupby
 from operator import attrgetter
-from typing import IO
+from typing import IO, Any
 
 import numpy
 
@@ -66,7 +66,8 @@ class _Spool:
         self._position = 0  # In its document.
 
     def add(self, record: Record) -> None:
-        standoff = record.standoff and (
+        standoff: Any = record.standoff
+        standoff = standoff and (
             [(*s,) for s in record.standoff.spans],
             *record.standoff[1:],
         )

@@ -55,7 +55,7 @@ def test_tags_one_letter_apart_are_not_typos(inspect):
 def test_bad_spans_are_listed_and_verbose_lists_them_all(inspect):
     spans = [[0, 2, "PER"], [4, 16, "ORG"], [4, 11, "LOC"]]
     content = jsonl(
-        *({"id": i, "text": "Oda Nordvik Bank wins", "label": spans} for i in range(12))
+        *({"id": i, "text": f"Oda Nordvik Bank wins {i}", "label": spans} for i in range(12))
     )
     output = inspect(content.decode())
     assert "(id 0): PER 0-2 'Od' in 'Oda'" in output and "(id 0): LOC 4-11 'Nordvik'" in output

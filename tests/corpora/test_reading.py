@@ -123,6 +123,7 @@ def test_memory_does_not_grow_with_the_file(save, monkeypatch, name):
     monkeypatch.setattr(limits, "SAMPLE_LINES", 50)
     monkeypatch.setattr("spacy_taskoov.corpora.findings._KEPT_EXAMPLES", 5)
     monkeypatch.setattr("spacy_taskoov.corpora.offsets._SAMPLE_CHARACTERS", 500)
+    monkeypatch.setattr(source, "_ENCODING_SAMPLE", 500)
     peaks = []
     for copies in (50, 50, 400):
         path = save(
