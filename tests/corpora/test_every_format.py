@@ -92,10 +92,10 @@ def test_line_ends_encodings_and_compression_change_nothing(read, name):
     clean = WRITERS[name](CORPUS).decode().replace("\r\n", "\n")
     for saving, resave in SAVINGS.items():
         assert read(resave(clean)) == EXPECTED, saving
-    spanish = "¿ El señor Muñoz llegó a Málaga después de la reunión ? ¡ Sí , el año pasado !"
-    sentence = [(word, "B-PER" if word == "Muñoz" else "O") for word in spanish.split()]
+    german = "Herr Müller fährt über die Brücke nach Köln , grüßt die Gäste und hört schöne Musik ."
+    sentence = [(word, "B-PER" if word == "Müller" else "O") for word in german.split()]
     latin = WRITERS[name]([sentence]).decode().encode("cp1252")
-    assert read(latin) == [spanish.replace("Muñoz", "[Muñoz]PER")]
+    assert read(latin) == [german.replace("Müller", "[Müller]PER")]
 
 
 @pytest.mark.parametrize("name", WRITERS)
