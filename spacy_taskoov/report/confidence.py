@@ -7,10 +7,9 @@ import numpy as np
 from spacy.training import Example
 
 from spacy_taskoov.models.tokens import same_tokens
-from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.report.evaluation import SUBSET_NAMES
+from spacy_taskoov.report.labels import SUBSET_NAMES, read_labels
 from spacy_taskoov.scoring import SUBSETS, Match
-from spacy_taskoov.tasks import get_task
+from spacy_taskoov.tasks import Task
 
 BINS = 10
 
@@ -37,17 +36,17 @@ class Curve(NamedTuple):
 
 
 def find_confidences(
-    labeller: Labeller, labelled: Sequence[Example], matches: Sequence[Match]
+    labelled: Sequence[Example], task: Task, prefix: str, matches: Sequence[Match]
 ) -> dict[Match, float]:
     """The score of each match that the labeller itself predicted. A ruler's spans have none."""
     scores = {}
     for number, example in enumerate(labelled):
         aligned = None if same_tokens(example.x, example.y) else example.alignment.x2y
-        for start, stop, label, score in _predictions(labeller, example):
+        for start, stop, label, score in read_labels(example.predicted, task, prefix):
             places = range(start, stop) if aligned is None else aligned[start:stop]
             if score is not None and len(places):
-                scores[number, int(places[0]), label] = score
-    keys = ((match, (match.example, match.start, match.predicted)) for match in matches)
+                scores[number, int(places[0]), int(places[-1]) + 1, label] = score
+    keys = ((match, (*match[:3], match.predicted)) for match in matches)
     return {match: scores[key] for match, key in keys if key in scores}
 
 
@@ -68,12 +67,3 @@ def _bins(scores: np.ndarray, right: np.ndarray) -> Iterator[Bin]:
     for place in np.unique(places):
         inside = places == place
         yield Bin(int(inside.sum()), float(scores[inside].mean()), float(right[inside].mean()))
-
-
-def _predictions(
-    labeller: Labeller, example: Example
-) -> list[tuple[int, int, str | None, float | None]]:
-    doc, name = example.predicted, f"{labeller.prefix}_"
-    if get_task(labeller.task).labels_spans:
-        return [(span.start, span.end, span.label_, span._.ent_score) for span in doc.ents]
-    return [(token.i, token.i + 1, getattr(token, name), token._.tag_score) for token in doc]

@@ -3,18 +3,15 @@
 import re
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from markupsafe import Markup, escape
 from spacy.displacy import EntityRenderer
 from spacy.tokens import Doc, Span
-from spacy.training import Example
 
-from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.report.mistakes import Mistake
+from spacy_taskoov.report.outcome import Outcome
 from spacy_taskoov.scoring import Match
-from spacy_taskoov.tasks import get_task
 
 _CONTEXT = 10  # Tokens on each side.
 _LONGEST = 40  # Tokens of the mistake itself.
@@ -40,28 +37,23 @@ def clip(text: str) -> str:
 
 
 class Painter:
-    def __init__(
-        self,
-        labeller: Labeller,
-        labelled: Sequence[Example],
-        matches: Sequence[Match],
-        confidences: dict[Match, float],
-    ) -> None:
-        self._labeller, self._labelled, self._confidences = labeller, labelled, confidences
+    def __init__(self, outcome: Outcome) -> None:
+        self._outcome = outcome
         self._renderer = EntityRenderer({"template": _TEMPLATE})
-        self._settings = {"direction": labeller.vocab.writing_system.get("direction", "ltr")}
+        writing = outcome.golds[0].vocab.writing_system
+        self._settings = {"direction": writing.get("direction", "ltr")}
         self._matches = defaultdict(list)
-        for match in sorted(matches, key=lambda match: match[:3]):
+        for match in sorted(outcome.matches, key=lambda match: match[:3]):
             self._matches[match.example].append(match)
 
     def draw(self, mistake: Mistake) -> Drawing:
-        doc = self._labelled[mistake.example].reference
+        doc = self._outcome.golds[mistake.example]
         focus = doc[mistake.start : min(mistake.stop, mistake.start + _LONGEST)]
         window = doc[max(0, focus.start - _CONTEXT) : focus.end + _CONTEXT]
         text, starts, ends = self._lay_out(doc, window)
         matches, lines = self._matches[mistake.example], []
         # Entities nearby are drawn faintly, lest they look missed. Every word has a tag.
-        drawn = window if get_task(self._labeller.task).labels_spans else focus
+        drawn = window if self._outcome.task.labels_spans else focus
         first, last = (
             bisect_left(matches, i, key=lambda m: m.start) for i in (drawn.start, drawn.end)
         )
@@ -73,6 +65,7 @@ class Painter:
                 if getattr(match, side) and (not ents or ents[-1]["end"] <= start):
                     role = side if mistake.start <= match.start < mistake.stop else "nearby"
                     label = self._caption(match, side, role)
+                    role = "gold" if role == side and match.gold == match.predicted else role
                     ents.append(
                         {"start": start, "end": end, "label": label, "params": {"role": role}}
                     )
@@ -82,19 +75,23 @@ class Painter:
 
     def _lay_out(self, doc: Doc, window: Span) -> tuple[str, list[int], list[int]]:
         """The text with rare words marked, and where each token starts and ends in it."""
-        lexicon, starts, ends = self._labeller.lexicon, [], []
+        lexicon, starts, ends = self._outcome.lexicon, [], []
         text = "… " if window.start else ""
         for token in window:
             word = clip(token.text)
             starts.append(len(text))
-            text += _OPEN + word + _CLOSE if word and lexicon.is_oov(token.text) else word
+            is_rare = word and lexicon is not None and lexicon.is_oov(token.text)
+            text += _OPEN + word + _CLOSE if is_rare else word
             ends.append(len(text))
             text += token.whitespace_ if word else " "
         return text.rstrip() + " …" * (window.end < len(doc)), starts, ends
 
     def _caption(self, match: Match, side: str, role: str) -> str:
         """displaCy escapes the text, but not the labels."""
-        label, confidence = str(escape(clip(getattr(match, side)))), self._confidences.get(match)
+        label, confidence = (
+            str(escape(clip(getattr(match, side)))),
+            self._outcome.confidences.get(match),
+        )
         if role == "predicted" and confidence is not None:
             return f"{label} <i>{confidence:.0%}</i>"
         return label

@@ -1,21 +1,23 @@
 """Scores with bootstrap intervals. Sentences are resampled, since their errors go together."""
 
+from collections import defaultdict
 from collections.abc import Sequence
-from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from spacy.scorer import PRFScore
 
 from spacy_taskoov.scoring import Match, tally
+from spacy_taskoov.tasks.f1 import f1
 
 RESAMPLES = 1000
 STRETCH = 100  # Tokens. A longer text is resampled in stretches of this many.
-_CELLS = 2_000_000  # Resampling weights held at once.
+_TAIL = 0.025
+_FEWEST_PAIRS = 10  # Sentences. With fewer, resampling finds differences that are not there.
+_UNITS_AT_ONCE = 4096
 
 
 class Estimate(NamedTuple):
-    """A value and its 95% interval, which is None where one sentence is all the evidence."""
+    """A value and its 95% interval, which is None where there are too few sentences for one."""
 
     value: float
     low: float | None
@@ -33,39 +35,48 @@ class Resampled(NamedTuple):
     scores: np.ndarray  # [1 + RESAMPLES]: the file's own, then each resample's. NaN if empty.
     sentences: int  # That have a part in the score.
 
-    def minus(self, other: "Resampled") -> "Resampled":
-        """The paired difference: one call of `resample` gives every group the same draws."""
-        return Resampled(self.scores - other.scores, min(self.sentences, other.sentences))
-
     def estimate(self) -> Estimate | None:
-        value = float(self.scores[0])
-        if np.isnan(value):
-            return None
-        if self.sentences < 2:
-            return Estimate(value, None, None)
-        return Estimate(value, *np.nanquantile(self.scores[1:], [0.025, 0.975]).tolist())
+        found = _estimate(self.scores, self.sentences >= 2)
+        if found is None or found.low is None or found.value not in (0, 1):
+            return found
+        # Every resample of a perfect score is perfect. This is the exact binomial interval.
+        bound = _TAIL ** (1 / self.sentences)
+        return Estimate(1.0, bound, 1.0) if found.value else Estimate(0.0, 0.0, 1 - bound)
+
+    def minus(self, other: "Resampled") -> Estimate | None:
+        """The paired difference from another score of the same `Bootstrap`."""
+        enough = min(self.sentences, other.sentences) >= _FEWEST_PAIRS
+        return _estimate(self.scores - other.scores, enough)
 
 
-def resample(groups: Sequence[Sequence[Match]], lengths: Sequence[int]) -> list[Resampled]:
-    """Each group's F1, which for tags is accuracy. `lengths` are the examples' in tokens."""
-    firsts = np.cumsum([0, *(max(1, -(-length // STRETCH)) for length in lengths)])
-    units = int(firsts[-1])
-    table = np.hstack([_counts(group, firsts) for group in groups])
-    rng, step = np.random.default_rng(0), max(1, _CELLS // units)
-    totals = [table.sum(axis=0, keepdims=True)]
-    for done in range(0, RESAMPLES, step):
-        draws = rng.integers(units, size=(min(step, RESAMPLES - done), units))
-        totals.append(np.stack([np.bincount(row, minlength=units) for row in draws]) @ table)
-    tp, fp, fn = (np.concatenate(totals)[:, column::3] for column in range(3))
-    scores = np.where(tp + fp + fn, PRFScore(tp=tp, fp=fp, fn=fn).fscore, np.nan)  # type: ignore[arg-type]
-    sentences = table.reshape(units, -1, 3).any(axis=2).sum(axis=0).tolist()
-    return [Resampled(*pair) for pair in zip(scores.T, sentences, strict=True)]
+class Bootstrap:
+    """Fixed draws of a file's sentences. `lengths` are its examples' in tokens."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        self._firsts = np.cumsum([0, *(max(1, -(-n // STRETCH)) for n in lengths)]).tolist()
+        units, rng = self._firsts[-1], np.random.default_rng(0)
+        self._weights = np.ones((1 + RESAMPLES, units), np.uint8)
+        for row in self._weights[1:]:
+            row[:] = np.bincount(rng.integers(units, size=units), minlength=units)
+
+    def __call__(self, matches: Sequence[Match]) -> Resampled:
+        """F1, which for tags is accuracy."""
+        groups = defaultdict(list)
+        for match in matches:
+            groups[self._firsts[match.example] + match.start // STRETCH].append(match)
+        units = list(groups)
+        counts = np.array([(s.tp, s.fp, s.fn) for s in map(tally, groups.values())], float)
+        totals = np.zeros((1 + RESAMPLES, 3))
+        for start in range(0, len(units), _UNITS_AT_ONCE):
+            part = slice(start, start + _UNITS_AT_ONCE)
+            totals += self._weights[:, units[part]] @ counts[part]
+        tp, fp, fn = totals.T
+        return Resampled(np.where(tp + fp + fn, f1(tp, tp + fp, tp + fn), np.nan), len(units))
 
 
-def _counts(matches: Sequence[Match], firsts: np.ndarray) -> np.ndarray:
-    """[units, 3]: the true positives, false positives and false negatives of each unit."""
-    counts = np.zeros((firsts[-1], 3))
-    for unit, group in groupby(matches, lambda m: firsts[m.example] + m.start // STRETCH):
-        score = tally(group)
-        counts[unit] += score.tp, score.fp, score.fn
-    return counts
+def _estimate(scores: np.ndarray, has_interval: bool) -> Estimate | None:
+    if np.isnan(value := float(scores[0])):
+        return None
+    if not has_interval:
+        return Estimate(value, None, None)
+    return Estimate(value, *np.nanquantile(scores[1:], [_TAIL, 1 - _TAIL]).tolist())

@@ -17,6 +17,7 @@ class Mistake(NamedTuple):
     kind: str
     labels: tuple[str, ...]  # Gold and predicted.
     frequency: int  # In training, of the rarest word.
+    matches: tuple[Match, ...]
 
 
 def find_mistakes(matches: Iterable[Match], task: Task) -> list[Mistake]:
@@ -32,19 +33,20 @@ def find_mistakes(matches: Iterable[Match], task: Task) -> list[Mistake]:
                 sorted({label for m in group for label in (m.gold, m.predicted) if label})
             ),
             frequency=min(match.frequency for match in group),
+            matches=tuple(group),
         )
         for group in _overlapping(wrong)
     ]
 
 
-def choose_listed(mistakes: Sequence[Mistake]) -> list[Mistake]:
+def choose_listed(mistakes: Sequence[Mistake], limit: int | None = None) -> list[Mistake]:
     """Past the limit, each pairing of kind and labels gets an equal share, from its first on."""
     seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
     ranks = []
     for mistake in mistakes:
         seen[mistake.kind, mistake.labels] += 1
         ranks.append(seen[mistake.kind, mistake.labels])
-    places = sorted(range(len(mistakes)), key=ranks.__getitem__)[:MAX_LISTED]
+    places = sorted(range(len(mistakes)), key=ranks.__getitem__)[: limit or MAX_LISTED]
     return [mistakes[place] for place in sorted(places)]
 
 

@@ -3,27 +3,27 @@
 from base64 import b64encode
 from collections.abc import Sequence
 from hashlib import sha256
+from html import escape
 from importlib.resources import files
 from pathlib import Path
+from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
-from spacy.language import Language
 
+from spacy_taskoov.files import replacing
 from spacy_taskoov.report.confidence import BINS
 from spacy_taskoov.report.drawing import clip
-from spacy_taskoov.report.evaluation import Trial
 from spacy_taskoov.report.intervals import RESAMPLES, STRETCH
-from spacy_taskoov.report.section import build_section
 from spacy_taskoov.text.lexicon import OOV_BELOW
 
 _PACKAGE = "spacy_taskoov.report"
 
 
 def render_page(
-    nlp: Language, trials: Sequence[Trial], skipped: Sequence[str], *, model: str, file: str
+    command: str, title: str, facts: Sequence[tuple[str, str]], sections: Sequence[dict[str, Any]]
 ) -> str:
-    """A section for each trial. `skipped` says why other labellers have none."""
+    """`facts` are the names and values at the top of the page."""
     environment = Environment(
         loader=PackageLoader(_PACKAGE),
         autoescape=True,
@@ -35,13 +35,23 @@ def render_page(
     environment.globals.update(BINS=BINS, OOV_BELOW=OOV_BELOW, RESAMPLES=RESAMPLES, STRETCH=STRETCH)
     script = (files(_PACKAGE) / "templates" / "filters.js").read_text("utf-8")
     return environment.get_template("page.html").render(
-        model=model,
-        file=Path(file),
-        skipped=skipped,
-        sections=[build_section(nlp, trial) for trial in trials],
+        command=command,
+        title=title,
+        facts=facts,
+        sections=sections,
         script=Markup(script),
         script_hash=Markup(b64encode(sha256(script.encode()).digest()).decode()),
     )
+
+
+def framed(page: str) -> str:
+    """The page for a notebook, in a frame that keeps its styles to itself."""
+    return f'<iframe srcdoc="{escape(page)}" style="width:100%;height:80vh;border:0"></iframe>'
+
+
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="replace") + b"\n")  # A file's name may not be Unicode.
 
 
 def _points(share: float) -> str:

@@ -1,77 +1,196 @@
 """`evaluate`, and the result that it returns."""
 
 import json
-from html import escape
+import warnings
+from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from spacy.language import Language
 
+from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import replacing
-from spacy_taskoov.models.gpu import use_gpu
+from spacy_taskoov.files import best_or_itself, check_output_file
+from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.loading import load_pipeline
-from spacy_taskoov.report.evaluation import Trial, prepare_trials, run_trial, score_table
+from spacy_taskoov.report.card import put_scores
+from spacy_taskoov.report.comparison import Comparison
+from spacy_taskoov.report.evaluation import Trial, prepare_trials, same_trial
 from spacy_taskoov.report.given import Labelled, name_of, paths_among, read_options
-from spacy_taskoov.report.page import render_page
+from spacy_taskoov.report.outcome import Outcome, run_trial
+from spacy_taskoov.report.page import framed, render_page, write_text
+from spacy_taskoov.report.plain_text import difference_table, score_table
+from spacy_taskoov.report.section import build_section
+from spacy_taskoov.report.training_data import TrainingData, overlap_warning
+
+Pipeline = Language | str | Path
+
+_WHOSE_COUNTS = "Rare words are those of {}, for both. To choose others, give --train."
 
 
 def evaluate(
-    model: Language | str | Path,
+    model: Pipeline,
     data: Labelled,
     *,
+    against: Pipeline | None = None,
+    train: "Labelled | None" = None,
     task: str | None = None,
     raw: bool = False,
     output: str | Path | None = None,
     report: str | Path | None = None,
+    update_card: bool = False,
     gpu_id: int = -1,
     **reading: Any,
 ) -> "Evaluation":
-    """Score a pipeline on a labelled file, Docs or Examples. Keywords are the command's flags."""
-    _check_targets(paths_among(data), paths_among(output, report))
-    use_gpu(gpu_id)
-    nlp = model if isinstance(model, Language) else load_pipeline(model)
-    name = f"{nlp.lang}_{nlp.meta['name']}" if model is nlp else str(model)
-    trials, skipped = prepare_trials(nlp, data, read_options(task, reading), raw=raw)
-    result = Evaluation(nlp, trials, skipped, model=name, file=name_of(data))
+    """Score any spaCy pipeline on a labelled file, Docs or Examples.
+
+    `against` is a second pipeline to compare it with. `train` is the training data, which says
+    which words are rare. The other keywords are the flags of `taskoov evaluate`.
+    """
+    options, targets = read_options(task, reading), paths_among(output, report)
+    for target in targets:
+        check_output_file(target, paths_among(data, train))
+    if len({target.resolve() for target in targets}) < len(targets):
+        raise TaskoovError(f"{output}: is named by both --output and --report. Give two files.")
+    card = _card_file(model) if update_card and not isinstance(model, Language) else None
+    with using_gpu(gpu_id):
+        ours = _open(model, "the pipeline")
+        other = None if against is None else _open(against, "the other pipeline")
+        result = Evaluation(ours, data, options, other=other, train=train, raw=raw)
+    for warning in result.warnings:
+        warnings.warn(warning, stacklevel=2)
+    if update_card:
+        meta = json.loads(card.read_bytes()) if card else ours.nlp.meta
+        for outcome in result.outcomes:
+            put_scores(meta, outcome, Path(result.file).name)
+        if card:
+            write_text(card, json.dumps(meta, indent=2))
     if output:
-        _write(output, json.dumps(result.scores, indent=2))
+        write_text(output, json.dumps(result.scores, indent=2))
     if report:
-        _write(report, result.to_html())
+        write_text(report, result.to_html())
     return result
 
 
-class Evaluation:
-    """`scores` has spaCy's score keys. It prints as a table, and a notebook shows the report."""
+class Named(NamedTuple):
+    nlp: Language
+    name: str
 
-    def __init__(self, nlp: Language, trials: list[Trial], skipped: list[str], **names: str):
-        self._nlp, self._trials, self.skipped, self._names = nlp, trials, skipped, names
-        self.scores = {key: value for t in trials for key, value in run_trial(nlp, t).items()}
+
+class _Part(NamedTuple):
+    trial: Trial
+    outcome: Outcome
+    comparison: Comparison | None
+    notes: list[str]
+
+
+class Evaluation:
+    """`scores` is what `--output` saves. It prints as a table, and a notebook shows the report."""
+
+    def __init__(
+        self,
+        ours: Named,
+        data: Labelled,
+        options: ReadOptions,
+        *,
+        other: Named | None = None,
+        train: "Labelled | None" = None,
+        raw: bool = False,
+    ) -> None:
+        self._ours, self._other, self.file = ours, other, name_of(data)
+        self.warnings: list[str] = []
+        trials, self.skipped = prepare_trials(ours.nlp, data, options, raw=raw)
+        given = None if train is None else TrainingData(train, ours.nlp, options, trials[0].task)
+        self._parts: list[_Part] = []
+        failures = []
+        for trial in trials:
+            try:
+                rival = other and same_trial(*other, trial, self.file)
+            except TaskoovError as error:
+                failures.append(str(error))
+            else:
+                self._parts.append(self._run(trial, rival, given))
+        if not self._parts:
+            raise TaskoovError(" ".join(failures))
+        self.skipped += failures
+        self.outcomes = [part.outcome for part in self._parts]
+        self.scores = merge_scores([outcome.scores() for outcome in self.outcomes])
+        if compared := [part.comparison for part in self._parts if part.comparison]:
+            self.scores["against"] = merge_scores([each.theirs.scores() for each in compared])
+            self.scores["difference"] = merge_scores([each.scores() for each in compared])
 
     def to_html(self) -> str:
         """The report, as one page that needs no other file."""
-        return render_page(self._nlp, self._trials, self.skipped, **self._names)
+        nlp, facts = self._ours.nlp, [("Pipeline", self._ours.name), ("Data", self.file)]
+        facts += [("Against", self._other.name)] if self._other else []
+        facts += [("Warning", warning) for warning in self.warnings]
+        facts += [("Not scored", reason) for reason in self.skipped]
+        sections = [
+            build_section(outcome, trial.findings, notes, (nlp, trial), comparison)
+            for trial, outcome, comparison, notes in self._parts
+        ]
+        return render_page("evaluate", f"Evaluation on {Path(self.file).name}", facts, sections)
 
     def __repr__(self) -> str:
-        tables = ([*t.findings.lines(), *score_table(t, self.scores), ""] for t in self._trials)
-        return "\n".join(line for table in tables for line in table)
+        return "\n".join(line for part in self._parts for line in self._lines(part))
 
     def _repr_html_(self) -> str:
-        """In a frame, so that the page's styles stay out of the notebook."""
-        style = "width:100%;height:80vh;border:0"
-        return f'<iframe srcdoc="{escape(self.to_html())}" style="{style}"></iframe>'
+        return framed(self.to_html())
+
+    def _run(self, trial: Trial, rival: Trial | None, given: TrainingData | None) -> _Part:
+        ours, other = self._ours, self._other
+        sides = [(ours, trial)] + ([(other, rival)] if other and rival else [])
+        owners = [(side.name, each.labeller) for side, each in sides if each.labeller]
+        golds = [example.reference for example in trial.examples]
+        if given:
+            lexicon, notes = given.lexicon, [f"Rare words are those of {given.name}."]
+            self.warnings += overlap_warning(golds, given.has, given.name)
+        elif owners:
+            lexicon = owners[0][1].lexicon
+            notes = [_WHOSE_COUNTS.format(owners[0][0])] if rival else []
+            for name, labeller in owners:
+                is_known = labeller.session.word_counts.has_counted
+                place = f"the training data of {name}"
+                self.warnings += overlap_warning(golds, is_known, place)
+        else:
+            lexicon, notes = None, ["For scores on rare words, name the training data in --train."]
+        outcome, comparison = run_trial(ours.nlp, trial, lexicon), None
+        if other and rival:
+            theirs = run_trial(other.nlp, rival, lexicon)
+            names, known = (ours.name, other.name), (trial.known, rival.known)
+            comparison = Comparison(outcome, theirs, names, known)
+        return _Part(trial, outcome, comparison, notes)
+
+    def _lines(self, part: _Part) -> Iterator[str]:
+        yield from part.trial.findings.lines()
+        if comparison := part.comparison:
+            name, other = comparison.names
+            yield from (f"Scores of {name}:", *score_table(comparison.ours))
+            yield from (f"Scores of {other}:", *score_table(comparison.theirs))
+            yield from (f"{name} minus {other}:", *difference_table(comparison))
+            yield from comparison.summary()
+        else:
+            yield from score_table(part.outcome)
+        yield from part.notes
 
 
-def _check_targets(inputs: list[Path], targets: list[Path]) -> None:
-    for target in targets:
-        if target.resolve() in map(Path.resolve, inputs):
-            raise TaskoovError(f"{target}: would replace the input. Write it somewhere else.")
-        if target.is_dir():
-            raise TaskoovError(f"{target}: is a folder; expected the name of a file to write.")
-    if len({target.resolve() for target in targets}) < len(targets):
-        raise TaskoovError(f"{targets[0]}: is named by both --output and --report. Give two files.")
+def merge_scores(each: Sequence[dict[str, Any]]) -> dict[str, Any]:
+    """The scores of several components in one dict."""
+    merged = {key: value for scores in each for key, value in scores.items()}
+    for shared in merged.keys() & {"counts", "intervals"}:
+        merged[shared] = merge_scores([scores[shared] for scores in each])
+    return merged
 
 
-def _write(path: str | Path, text: str) -> None:
-    with replacing(path) as stream:
-        stream.write(text.encode(errors="replace") + b"\n")  # A file's name may not be Unicode.
+def _open(model: Pipeline, name: str) -> Named:
+    if isinstance(model, Language):
+        return Named(model, name)
+    return Named(load_pipeline(model), str(model))
+
+
+def _card_file(model: str | Path) -> Path:
+    file = Path(best_or_itself(model)) / "meta.json"
+    if not file.is_file():
+        raise TaskoovError(f"{model}: --update-card needs a pipeline's folder.")
+    check_output_file(file)
+    return file

@@ -12,8 +12,9 @@ from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.report.evaluation import Trial, blank_example
-from spacy_taskoov.scoring import Match, match_entities, match_tags
-from spacy_taskoov.tasks import get_task
+from spacy_taskoov.report.labels import match_labels
+from spacy_taskoov.scoring import Match
+from spacy_taskoov.text.lexicon import Lexicon
 
 
 class Variation(NamedTuple):
@@ -35,28 +36,18 @@ def label_examples(nlp: Language, examples: Sequence[Example]) -> list[Example]:
     return labelled
 
 
-def find_matches(labeller: Labeller, labelled: Sequence[Example]) -> list[Match]:
-    if get_task(labeller.task).labels_spans:
-        return list(match_entities(labelled, labeller.lexicon))
-    return list(match_tags(labelled, labeller.lexicon, labeller.prefix.upper()))
-
-
-def reach_of(labeller: Labeller) -> int | None:
-    """The count below which the student replaces words, or None if there is no trained one."""
-    return labeller.student_reach
-
-
 def memories_of(nlp: Language, labeller: Labeller) -> list[PooledMemory]:
     """The memories whose vectors the labeller reads."""
     return _memories(nlp) if labeller.model.attrs["pooled_width"] else []
 
 
-def run_variations(nlp: Language, trial: Trial) -> Iterator[Variation]:
+def run_variations(nlp: Language, trial: Trial, lexicon: Lexicon | None) -> Iterator[Variation]:
     """The student and the pooling each switched the other way, then the text in either case."""
     labeller = trial.labeller
+    assert labeller is not None
 
     def run(examples: Sequence[Example]) -> list[Match]:
-        return find_matches(labeller, label_examples(nlp, examples))
+        return match_labels(label_examples(nlp, examples), trial.task, trial.prefix, lexicon)
 
     def switch(part: str, is_on: bool, owners: Sequence[dict], key: str, value: Any) -> Variation:
         with ExitStack() as undo:
@@ -65,7 +56,7 @@ def run_variations(nlp: Language, trial: Trial) -> Iterator[Variation]:
                 owner[key] = value
             return Variation(f"{part} {'on' if is_on else 'off'}", run(trial.examples), part, is_on)
 
-    if (reach := reach_of(labeller)) is not None:
+    if (reach := labeller.student_reach) is not None:
         yield switch("Student", not reach, [labeller.cfg], "replace_below", 0 if reach else 1)
     if memories := memories_of(nlp, labeller):
         is_on = not any(memory.use_memory for memory in memories)

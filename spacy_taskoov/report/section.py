@@ -1,4 +1,4 @@
-"""Everything that the page shows of one labeller."""
+"""Everything that the page shows of one component."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -9,23 +9,20 @@ from spacy.language import Language
 from spacy.tokens import Span
 from spacy.training import Example
 
+from spacy_taskoov.corpora import Findings
 from spacy_taskoov.pipeline.explaining import Explanation
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.report import tables
-from spacy_taskoov.report.confidence import calibration_curves, find_confidences
+from spacy_taskoov.report.comparison import Comparison
+from spacy_taskoov.report.confidence import calibration_curves
 from spacy_taskoov.report.drawing import Drawing, Painter
 from spacy_taskoov.report.evaluation import Trial
-from spacy_taskoov.report.mistakes import Mistake, choose_listed, find_mistakes
-from spacy_taskoov.report.runs import (
-    Variation,
-    find_matches,
-    label_examples,
-    memories_of,
-    reach_of,
-    run_variations,
-)
+from spacy_taskoov.report.mistakes import Mistake, choose_listed
+from spacy_taskoov.report.outcome import Outcome
+from spacy_taskoov.report.runs import Variation, memories_of, run_variations
 from spacy_taskoov.scoring import SUBSETS, Match
 
+_CHANGES = 100  # Listed of the mended errors, and as many of the new ones.
 _WORDS_AN_ERROR = 3
 _SAMPLE_WORDS = 6
 
@@ -39,42 +36,74 @@ class Card(NamedTuple):
     explanations: list[Explanation]
 
 
-def build_section(nlp: Language, trial: Trial) -> dict[str, Any]:
-    """The values that the templates read from a section, as `s`."""
-    labeller, labelled = trial.labeller, label_examples(nlp, trial.examples)
-    matches, lengths = find_matches(labeller, labelled), [len(eg.reference) for eg in labelled]
-    runs = [Variation("As it is", matches), *run_variations(nlp, trial)]
-    labels, confidences = tables.label_rows(matches), find_confidences(labeller, labelled, matches)
-    mistakes, explain = find_mistakes(matches, trial.task), _explainer(labeller, labelled)
-    painter = Painter(labeller, labelled, matches, confidences)
-    cards = [_card(mistake, painter, explain) for mistake in choose_listed(mistakes)]
-    return {
-        "name": labeller.name,
-        "labels_spans": trial.task.labels_spans,
-        "raw": trial.raw,
-        "totals": trial.findings.totals,
-        "notes": list(trial.findings.lines()),
-        "reach": reach_of(labeller),
-        "has_memory": bool(memories_of(nlp, labeller)),
-        "subsets": tables.subset_rows(matches, lengths),
-        "bands": tables.frequency_rows(matches, lengths),
-        "comparisons": tables.compare(runs, lengths),
-        "labels": labels,
-        "matrix": tables.confusions(matches, [row.name for row in labels]),
-        "curves": calibration_curves(confidences),
-        "words": _sample_words(matches, labelled, explain),
+def build_section(
+    outcome: Outcome,
+    findings: Findings,
+    remarks: Sequence[str],
+    pipeline: tuple[Language, Trial] | None = None,
+    comparison: Comparison | None = None,
+    *,
+    lists_errors: bool = True,
+) -> dict[str, Any]:
+    """The values that the templates read from a section, as `s`.
+
+    Given a `pipeline` with one of our components, the section also shows what its parts do.
+    """
+    matches, mistakes, painter = outcome.matches, outcome.mistakes, Painter(outcome)
+    has_counts, labeller = outcome.lexicon is not None, pipeline and pipeline[1].labeller
+    explain = _explainer(labeller, outcome.labelled)
+    cards = [
+        _card(mistake, painter, explain) for mistake in choose_listed(mistakes) if lists_errors
+    ]
+    section = {
+        "name": outcome.name,
+        "items": outcome.task.items,
+        "labels_spans": outcome.task.labels_spans,
+        "raw": bool(pipeline and pipeline[1].raw),
+        "totals": findings.totals,
+        "notes": list(findings.lines()),
+        "remarks": remarks,
+        "subsets": list(outcome.subsets.values()),
+        "bands": tables.frequency_rows(matches, outcome.bootstrap) if has_counts else [],
+        "labels": outcome.labels,
+        "matrix": tables.confusions(matches, [row.name for row in outcome.labels]),
+        "curves": calibration_curves(outcome.confidences),
         "mistakes": len(mistakes),
         "cards": cards,
-        "kind_options": _options((m.kind for m in mistakes), {c.mistake.kind for c in cards}),
-        "label_options": _options(
+        "kind_options": filter_options((m.kind for m in mistakes), {c.mistake.kind for c in cards}),
+        "label_options": filter_options(
             (label for mistake in mistakes for label in mistake.labels),
             {label for card in cards for label in card.mistake.labels},
         ),
+        "comparison": comparison,
+        "changes": _changes(comparison, painter) if comparison else {},
+        "effects": [],
+        "reach": None,
+        "words": [],
+        "suspects": None,
     }
+    if pipeline and labeller:
+        runs = [Variation("As it is", matches), *run_variations(*pipeline, outcome.lexicon)]
+        section["effects"] = tables.effects(runs, outcome.bootstrap)
+        section["reach"] = labeller.student_reach
+        section["has_memory"] = bool(memories_of(pipeline[0], labeller))
+        section["words"] = _sample_words(matches, outcome.labelled, explain)
+    return section
 
 
-def _explainer(labeller: Labeller, labelled: Sequence[Example]) -> Explainer:
+def _changes(comparison: Comparison, ours: Painter) -> dict[str, tuple[int, list]]:
+    """How many errors were mended and broken, and some of each as both pipelines label them."""
+    theirs, found = Painter(comparison.theirs), {}
+    for title, mistakes in (("Mended", comparison.mended), ("Broken", comparison.broken)):
+        listed = choose_listed(mistakes, _CHANGES)
+        found[title] = len(mistakes), [(m, ours.draw(m), theirs.draw(m)) for m in listed]
+    return found
+
+
+def _explainer(labeller: Labeller | None, labelled: Sequence[Example]) -> Explainer:
     """Gives the explanations of the words in an example's reference span, by their characters."""
+    if labeller is None or labeller.student_reach is None:
+        return lambda number, span: []
 
     @cache
     def by_start(number: int) -> dict[int, Explanation]:
@@ -84,7 +113,7 @@ def _explainer(labeller: Labeller, labelled: Sequence[Example]) -> Explainer:
         found = by_start(number)
         return [found[token.idx] for token in span if token.idx in found]
 
-    return explain if reach_of(labeller) is not None else lambda number, span: []
+    return explain
 
 
 def _card(mistake: Mistake, painter: Painter, explain: Explainer) -> Card:
@@ -109,7 +138,9 @@ def _sample_words(
     return list(sample.values())
 
 
-def _options(values: Iterable[str], listed: set[str]) -> dict[str, tuple[int, int]]:
+def filter_options(
+    values: Iterable[str], listed: set[str] | None = None
+) -> dict[str, tuple[int, int]]:
     """A filter's values, commonest first, each with a number for the page and its count."""
-    common = [pair for pair in Counter(values).most_common() if pair[0] in listed]
+    common = [pair for pair in Counter(values).most_common() if listed is None or pair[0] in listed]
     return {value: (number, count) for number, (value, count) in enumerate(common)}

@@ -7,10 +7,10 @@ from typing import NamedTuple
 
 from spacy.scorer import PRFScore
 
-from spacy_taskoov.report.evaluation import SUBSET_NAMES
-from spacy_taskoov.report.intervals import Estimate, resample
+from spacy_taskoov.report.intervals import Bootstrap, Estimate
 from spacy_taskoov.report.runs import Variation
 from spacy_taskoov.scoring import SUBSETS, Match, tally
+from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.lexicon import OOV_BELOW
 
 BANDS = {"0": (0, 1), "1–4": (1, OOV_BELOW), "5–19": (OOV_BELOW, 20), "20 and up": (20, math.inf)}
@@ -21,15 +21,26 @@ _COMPARED = ("", "oov", "unseen")
 class Row(NamedTuple):
     name: str
     counts: PRFScore
-    score: Estimate | None = None
+    score: Estimate | None
+
+    @property
+    def support(self) -> int:
+        """How many gold labels there are."""
+        return self.counts.tp + self.counts.fn
+
+    def measure(self, name: str) -> float | None:
+        """The precision for "p", the recall for "r", and otherwise the F1 or accuracy."""
+        counts = self.counts
+        main = float(f1(counts.tp, counts.tp + counts.fp, self.support))
+        return {"p": counts.precision, "r": counts.recall}.get(name, main) if len(counts) else None
 
 
-class Comparison(NamedTuple):
+class Effect(NamedTuple):
     run: Variation
     cells: list[tuple[Estimate | None, Estimate | None]]  # The score and its change, by subset.
 
     @property
-    def effect(self) -> int:
+    def sign(self) -> int:
         """1 if the part that the run switches clearly helps overall, -1 if it hurts, else 0."""
         change = self.cells[0][1]
         return (1 if self.run.is_on else -1) * change.sign if change else 0
@@ -43,39 +54,41 @@ class Matrix(NamedTuple):
     counts: list[list[int]]
 
 
-def subset_rows(matches: Sequence[Match], lengths: Sequence[int]) -> list[Row]:
-    return _rows({name: _subset(matches, key) for key, name in SUBSET_NAMES.items()}, lengths)
+def row(name: str, matches: Sequence[Match], bootstrap: Bootstrap) -> Row:
+    return Row(name, tally(matches), bootstrap(matches).estimate())
 
 
-def frequency_rows(matches: Sequence[Match], lengths: Sequence[int]) -> list[Row]:
-    groups: dict[str, Sequence[Match]] = {
-        name: [match for match in matches if low <= match.frequency < high]
+def subset(matches: Sequence[Match], key: str) -> Sequence[Match]:
+    return [match for match in matches if SUBSETS[key](match.frequency)] if key else matches
+
+
+def frequency_rows(matches: Sequence[Match], bootstrap: Bootstrap) -> list[Row]:
+    return [
+        row(name, [match for match in matches if low <= match.frequency < high], bootstrap)
         for name, (low, high) in BANDS.items()
-    }
-    return _rows(groups, lengths)
+    ]
 
 
-def label_rows(matches: Sequence[Match]) -> list[Row]:
-    """The commonest gold label first."""
+def by_label(matches: Sequence[Match]) -> dict[str, list[Match]]:
+    """Each label's matches, as if it were the only label. The commonest gold label is first."""
     groups = defaultdict(list)
     for match in matches:
         for label in {match.gold, match.predicted}:
             if label is not None:
                 gold, predicted = (label if side == label else None for side in match[3:5])
                 groups[label].append(match._replace(gold=gold, predicted=predicted))
-    rows = [Row(label, tally(group)) for label, group in groups.items()]
-    return sorted(rows, key=lambda row: (-row.counts.tp - row.counts.fn, row.name))
+    sizes = Counter(match.gold for match in matches)
+    return {label: groups[label] for label in sorted(groups, key=lambda x: (-sizes[x], x))}
 
 
-def compare(runs: Sequence[Variation], lengths: Sequence[int]) -> list[Comparison]:
+def effects(runs: Sequence[Variation], bootstrap: Bootstrap) -> list[Effect]:
     """Each run on all, OOV and unseen words, and its change from the first."""
-    found = resample([_subset(run.matches, key) for run in runs for key in _COMPARED], lengths)
-    size, comparisons = len(_COMPARED), []
-    for number, run in enumerate(runs):
-        pairs = zip(found[number * size : (number + 1) * size], found[:size], strict=True)
-        cells = [(a.estimate(), a.minus(b).estimate() if number else None) for a, b in pairs]
-        comparisons.append(Comparison(run, cells))
-    return comparisons
+    found = [[bootstrap(subset(run.matches, key)) for key in _COMPARED] for run in runs]
+    rows = []
+    for number, (run, scores) in enumerate(zip(runs, found, strict=True)):
+        pairs = zip(scores, found[0], strict=True)
+        rows.append(Effect(run, [(a.estimate(), a.minus(b) if number else None) for a, b in pairs]))
+    return rows
 
 
 def confusions(matches: Sequence[Match], labels: Sequence[str]) -> Matrix:
@@ -90,12 +103,3 @@ def confusions(matches: Sequence[Match], labels: Sequence[str]) -> Matrix:
     for (gold, predicted), count in pairs.items():
         counts[places.get(gold, len(shown))][places.get(predicted, len(shown))] += count
     return Matrix(shown, extras, counts)
-
-
-def _subset(matches: Sequence[Match], key: str) -> Sequence[Match]:
-    return [match for match in matches if SUBSETS[key](match.frequency)] if key else matches
-
-
-def _rows(groups: dict[str, Sequence[Match]], lengths: Sequence[int]) -> list[Row]:
-    found = zip(groups.items(), resample(list(groups.values()), lengths), strict=True)
-    return [Row(name, tally(group), scores.estimate()) for (name, group), scores in found]

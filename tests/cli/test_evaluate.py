@@ -6,6 +6,9 @@ import pytest
 import samples
 import spacy
 from samples import taskoov
+from spacy.cli.package import generate_readme
+
+import spacy_taskoov
 
 
 @pytest.fixture
@@ -75,3 +78,73 @@ def test_faults_are_named(ner_folder, tagger_folder, conllu, tmp_path):
     damaged = shutil.copytree(ner_folder, tmp_path / "damaged")
     (damaged / "ner" / "model").write_bytes(b"")
     assert "truncated" in taskoov("evaluate", damaged, conllu)
+
+
+@pytest.fixture
+def ruler(conllu, tmp_path):
+    """It knows the file's first 20 people, and a label of its own."""
+    golds = spacy_taskoov.read_corpus(conllu, task="ner")
+    people = [span.text for doc in golds for span in doc.ents if span.label_ == "PER"][:20]
+    nlp = spacy.blank("en")
+    patterns = [{"label": "PER", "pattern": name} for name in people]
+    nlp.add_pipe("entity_ruler").add_patterns([*patterns, {"label": "GAIN", "pattern": "profits"}])
+    nlp.to_disk(tmp_path / "ruler")
+    return tmp_path / "ruler"
+
+
+def test_a_bare_ruler_is_scored_and_train_defines_its_rare_words(ruler, conllu, tmp_path, capsys):
+    found = scores(ruler, conllu, "--report", tmp_path / "report.html")
+    nlp = spacy.load(ruler)
+    assert found["ents_f"] == pytest.approx(nlp.evaluate(samples.examples(nlp, 60, 1))["ents_f"])
+    assert "ents_oov_f" not in found and "--train" in capsys.readouterr().out
+    low, high = found["intervals"]["ents_f"]
+    assert low < found["ents_f"] < high
+    found = scores(ruler, conllu, "--train", conllu)
+    assert found["counts"]["ents_unseen_f"] == 0 < found["counts"]["ents_oov_f"]
+    assert "60 of 60 test sentences" in capsys.readouterr().err
+
+
+def test_two_pipelines_are_compared(ner_folder, ruler, conllu, tmp_path, capsys):
+    found = scores(ner_folder, conllu, "--against", ruler, "--report", tmp_path / "report.html")
+    change, printed = found["difference"]["ents_f"], capsys.readouterr().out
+    assert change["value"] == pytest.approx(found["ents_f"] - found["against"]["ents_f"])
+    assert change["low"] > 0 and change["verdict"] == "better"
+    assert found["counts"] == found["against"]["counts"]
+    for expected in ("is better than", f"only {ruler} has GAIN", "Shared labels", "for both"):
+        assert expected in printed
+    assert "Mended: " in (tmp_path / "report.html").read_text("utf-8")
+    reverse = scores(ruler, conllu, "--against", ner_folder)["difference"]
+    assert reverse["ents_oov_f"]["high"] == pytest.approx(-found["difference"]["ents_oov_f"]["low"])
+    assert scores(ner_folder, conllu, "--against", ner_folder)["difference"]["ents_f"]["value"] == 0
+    assert "within noise" in capsys.readouterr().out
+
+
+def test_someone_elses_tagger_is_scored_where_it_writes_the_files_tags(tagger_nlp, conllu):
+    other = spacy.blank("en")
+    other.add_pipe("attribute_ruler").add([[{}]], {"TAG": "NN", "POS": "NOUN"})
+    for tag in ("PROPN", "VERB", "PUNCT"):
+        words = {r.word for s in samples.sentences(60, 1) for r in s if r.upos == tag}
+        other.get_pipe("attribute_ruler").add([[{"ORTH": {"IN": list(words)}}]], {"POS": tag})
+    found = spacy_taskoov.evaluate(tagger_nlp, conllu, against=other).scores
+    assert 0.6 < found["against"]["pos_acc"] < found["pos_acc"]
+
+
+def test_pipelines_for_different_tasks_are_not_compared(ner_folder, tagger_folder, conllu):
+    assert "--task ner" in taskoov("evaluate", ner_folder, conllu, "--against", tagger_folder)
+
+
+def test_a_model_knows_its_own_training_sentences():
+    nlp = samples.untrained("ner")
+    examples = samples.examples(nlp, 30)
+    nlp.initialize(lambda: examples[:20])
+    with pytest.warns(UserWarning, match="20 of 30 test sentences .* also in the training data"):
+        spacy_taskoov.evaluate(nlp, examples)
+
+
+def test_the_card_gets_test_scores_with_their_data_and_count(ner_folder, conllu, tmp_path):
+    folder = shutil.copytree(ner_folder, tmp_path / "model")
+    for _ in range(2):
+        found = scores(folder, conllu, "--update-card")
+    card = generate_readme(spacy.load(folder).meta)
+    assert f"| `ENTS_F` | {100 * found['ents_f']:.2f} |" in card
+    assert card.count(f"test.conllu, with {found['counts']['ents_f']} entities") == 1

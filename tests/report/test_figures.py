@@ -7,9 +7,10 @@ from spacy.training import Example
 
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.confidence import calibration_curves, find_confidences
-from spacy_taskoov.report.intervals import resample
+from spacy_taskoov.report.intervals import Bootstrap
+from spacy_taskoov.report.labels import match_labels
 from spacy_taskoov.report.mistakes import MAX_LISTED, choose_listed, find_mistakes
-from spacy_taskoov.report.runs import Variation, find_matches
+from spacy_taskoov.report.runs import Variation
 from spacy_taskoov.scoring import Match
 from spacy_taskoov.tasks import NER, POS
 
@@ -17,6 +18,20 @@ from spacy_taskoov.tasks import NER, POS
 def tags(right, total, frequency=0):
     """One word a sentence, of which the first are right."""
     return [Match(i, 0, 1, "A", "A" if i < right else "B", frequency) for i in range(total)]
+
+
+def resample(groups, lengths):
+    return list(map(Bootstrap(lengths), groups))
+
+
+def test_a_perfect_score_on_few_sentences_is_not_certain():
+    (few,) = resample([tags(12, 12)], [1] * 12)
+    assert few.estimate() == pytest.approx((1, 0.735, 1), abs=0.001)
+
+
+def test_a_difference_on_a_few_sentences_is_never_clear():
+    good, bad = resample([tags(3, 3), tags(0, 3)], [1] * 3)
+    assert good.minus(bad) == (1, None, None)
 
 
 def test_an_interval_agrees_with_the_binomial_one():
@@ -45,15 +60,15 @@ def test_one_long_text_has_an_interval_and_one_sentence_has_none():
 )
 def test_a_paired_change_is_clear_even_where_the_scores_intervals_overlap(right, is_on, effect):
     runs = [Variation("", tags(300, 400)), Variation("", tags(right, 400), "Pooling", is_on)]
-    base, other = tables.compare(runs, [1] * 400)
+    base, other = tables.effects(runs, Bootstrap([1] * 400))
     (score, change), (own, _) = other.cells[0], base.cells[0]
     assert own.low < score.value < own.high
-    assert change.value == pytest.approx((right - 300) / 400) and other.effect == effect
+    assert change.value == pytest.approx((right - 300) / 400) and other.sign == effect
 
 
 def test_frequency_bands_have_the_stated_edges():
     matches = [m for count in (0, 1, 4, 5, 19, 20, 900) for m in tags(1, 1, count)]
-    rows = tables.frequency_rows(matches, [1])
+    rows = tables.frequency_rows(matches, Bootstrap([1]))
     assert {r.name: r.counts.tp for r in rows} == {"0": 1, "1–4": 2, "5–19": 2, "20 and up": 2}
 
 
@@ -77,7 +92,8 @@ def test_confidences_follow_other_tokens_and_leave_out_a_rulers_spans(ner_folder
     words, ents = ["we met", "Tugorkalo", "in", "Oslo", "."], ["O", "B-PER", "O", "B-LOC", "O"]
     doc, labeller = nlp(" ".join(words)), nlp.get_pipe("ner")
     examples = [Example(doc, Doc(nlp.vocab, words, ents=ents))]
-    found = find_confidences(labeller, examples, find_matches(labeller, examples))
+    matches = match_labels(examples, NER, "ents", labeller.lexicon)
+    found = find_confidences(examples, NER, "ents", matches)
     assert found == {Match(0, 1, 2, "PER", "PER", 0): doc.ents[0]._.ent_score}
 
 

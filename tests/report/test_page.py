@@ -129,7 +129,7 @@ def test_long_words_and_spans_are_cut(report, ner_folder, ner_nlp, tmp_path):
 
 def test_a_failure_keeps_the_old_page(evaluate, ner_folder, noisy_file, tmp_path, monkeypatch):
     (page := tmp_path / "report.html").write_text("old")
-    monkeypatch.setattr("spacy_taskoov.report.page.build_section", lambda *_: 1 / 0)
+    monkeypatch.setattr("spacy_taskoov.report.result.build_section", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         evaluate(ner_folder, noisy_file, "--report", page)
     assert list(tmp_path.iterdir()) == [page] and page.read_text() == "old"

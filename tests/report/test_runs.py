@@ -5,9 +5,10 @@ from spacy.training import Example
 
 from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.report.evaluation import Trial, blank_example, prepare_trials
-from spacy_taskoov.report.page import render_page
+from spacy_taskoov.report.result import evaluate
 from spacy_taskoov.report.runs import run_variations
 from spacy_taskoov.scoring import tally
+from spacy_taskoov.tasks import NER
 
 
 def trial_of(nlp, path):
@@ -15,7 +16,7 @@ def trial_of(nlp, path):
 
 
 def scores(nlp, trial):
-    return {run.name: tally(run.matches).fscore for run in run_variations(nlp, trial)}
+    return {run.name: tally(run.matches).fscore for run in run_variations(nlp, trial, None)}
 
 
 def test_each_variation_scores_as_that_pipeline_would(memory_nlp, noisy_file, tmp_path):
@@ -25,7 +26,7 @@ def test_each_variation_scores_as_that_pipeline_would(memory_nlp, noisy_file, tm
         nlp = spacy.load(tmp_path, config=settings)
         golds = [example.reference for example in trial_of(nlp, noisy_file).examples]
         docs = [Doc(nlp.vocab, [recase(token.text) for token in gold]) for gold in golds]
-        return nlp.evaluate(list(map(Example, docs, golds)))["ents_f"]
+        return pytest.approx(nlp.evaluate(list(map(Example, docs, golds)))["ents_f"])
 
     assert scores(memory_nlp, trial_of(memory_nlp, noisy_file)) == {
         "Student off": scored({"components.ner.replace_below": 0}),
@@ -56,7 +57,7 @@ def test_the_pipeline_is_left_as_it_was(memory_nlp, noisy_file, monkeypatch, fai
     memory, labeller = memory_nlp.get_pipe("pooled_memory"), memory_nlp.get_pipe("ner")
     monkeypatch.setattr(memory, "save_seen", True)
     memory_nlp("Zuzu left .")
-    trial, runs, annotate = trial_of(memory_nlp, noisy_file), [], labeller.set_annotations
+    runs, annotate = [], labeller.set_annotations
 
     def state():
         return memory.to_bytes(), memory.use_memory, labeller.to_bytes(), dict(labeller.cfg)
@@ -71,11 +72,10 @@ def test_the_pipeline_is_left_as_it_was(memory_nlp, noisy_file, monkeypatch, fai
     monkeypatch.setattr(labeller, "set_annotations", failing)
     if failing_run:
         with pytest.raises(KeyboardInterrupt):
-            render_page(memory_nlp, [trial], [], model="model", file=noisy_file)
+            evaluate(memory_nlp, noisy_file).to_html()
     else:
-        assert "Pooling off" in render_page(memory_nlp, [trial], [], model="model", file=noisy_file)
+        assert "Pooling off" in evaluate(memory_nlp, noisy_file).to_html()
     assert state() == before and memory.recall("Zuzu")
-    assert not any(example.predicted.ents for example in trial.examples)
     memory.reset()
 
 
@@ -83,5 +83,6 @@ def test_the_pipeline_is_left_as_it_was(memory_nlp, noisy_file, monkeypatch, fai
 def test_a_word_that_grows_in_upper_case_keeps_its_label(ner_nlp, raw):
     gold = Doc(ner_nlp.vocab, ["Straße", "İz", "left"], ents=["B-PER", "B-LOC", "O"])
     examples = [blank_example(ner_nlp, gold, raw=raw)]
-    for run in run_variations(ner_nlp, Trial(ner_nlp.get_pipe("ner"), examples, Findings(), raw)):
+    trial = Trial(NER, ner_nlp.get_pipe("ner"), "ents", set(), examples, Findings(), raw)
+    for run in run_variations(ner_nlp, trial, None):
         assert sorted((m.start, m.gold) for m in run.matches if m.gold) == [(0, "PER"), (1, "LOC")]

@@ -1,0 +1,65 @@
+"""Scores as tables for a terminal. Every score comes with its count and its interval."""
+
+from collections.abc import Iterable, Iterator, Sequence
+
+from spacy_taskoov.report.comparison import Comparison, Difference
+from spacy_taskoov.report.intervals import Estimate
+from spacy_taskoov.report.outcome import Outcome
+from spacy_taskoov.report.tables import Row
+
+TITLES = {"p": "Precision", "r": "Recall", "f": "F1", "acc": "Accuracy"}
+_LABELS = 60  # The commonest ones are printed. The JSON and the report have all.
+_INTERVAL = "95% interval"
+
+
+def score_table(outcome: Outcome) -> Iterator[str]:
+    """Each subset of words, then each label."""
+
+    def block(title: str, rows: Iterable[Row], measures: Sequence[str]) -> list[list[str]]:
+        head = [title, *map(TITLES.__getitem__, measures), _INTERVAL, outcome.task.items.title()]
+        return [head] + [
+            [row.name, *(_points(row.measure(m)) for m in measures), *_evidence(row.score, row)]
+            for row in rows
+        ]
+
+    subsets = block(outcome.name, outcome.subsets.values(), outcome.task.measures)
+    return _lay_out(subsets, block("By label", outcome.labels, "prf"))
+
+
+def difference_table(comparison: Comparison) -> Iterator[str]:
+    def block(title: str, rows: Iterable[Difference]) -> list[list[str]]:
+        head = [title, "Difference", _INTERVAL, comparison.ours.task.items.title(), ""]
+        return [head] + [
+            [row.name, _points(row.change and row.change.value, "+")]
+            + [*_evidence(row.change, row.ours, "+"), row.verdict]
+            for row in rows
+        ]
+
+    subsets = block(comparison.ours.name, comparison.subsets.values())
+    return _lay_out(subsets, block("By label", comparison.labels))
+
+
+def interval(estimate: Estimate | None, sign: str = "") -> str:
+    if estimate is None or estimate.low is None or estimate.high is None:
+        return "-"
+    return f"{100 * estimate.low:{sign}.1f} to {100 * estimate.high:{sign}.1f}"
+
+
+def _evidence(estimate: Estimate | None, row: Row, sign: str = "") -> list[str]:
+    return [interval(estimate, sign), f"{row.support:,}"]
+
+
+def _points(share: float | None, sign: str = "") -> str:
+    return "-" if share is None else f"{100 * share:{sign}.2f}"
+
+
+def _lay_out(subsets: list[list[str]], labels: list[list[str]]) -> Iterator[str]:
+    shown = labels[: _LABELS + 1]
+    first = max(len(row[0]) for row in (*subsets, *shown))
+    for rows in (subsets, shown):
+        widths = [max(9, *map(len, column)) + 2 for column in zip(*rows, strict=True)]
+        for name, *cells in rows:
+            yield (name.ljust(first) + "".join(map(str.rjust, cells, widths[1:]))).rstrip()
+        if rows is shown and len(labels) > len(shown):
+            yield f"and {len(labels) - len(shown):,} rarer labels"
+        yield ""
