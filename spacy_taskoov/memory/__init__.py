@@ -1,1 +1,1 @@
-"""The running mean, minimum or maximum of each word's vectors (Akbik et al., 2019)."""
+"""Vectors pooled by word over its mentions (Akbik et al., 2019)."""

@@ -3,18 +3,16 @@
 import os
 import threading
 from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.memory.epochs import MAX_TEXTS, EpochClock
-from spacy_taskoov.memory.table import Settings, Table
-from spacy_taskoov.nn.storage import pack, unpack
+from spacy_taskoov.memory.table import Settings, State, Table
 from spacy_taskoov.text.identity import text_id
 
 SCOPES = ("corpus", "document", "frozen")
-_TRAINING, _SEEN, _VERSION = "training memory", "memory of seen words", 1
 
 # One lock for all memories, held across a fork so that no child inherits half an update.
 # Pooling is brief and mostly holds the GIL, so separate locks would gain nothing.
@@ -98,27 +96,27 @@ class Memory:
         with _LOCK:
             self.seen = self._table()
 
-    def dump_training(self) -> bytes:
+    def training_state(self) -> State:
         with _LOCK:
             meta, arrays = self.training.state()
             arrays["texts"] = np.array(sorted(self._learned), np.int64)
-        return pack(_TRAINING, _VERSION, {**meta, "source": self.source}, arrays)
+        return {**meta, "source": self.source}, arrays
 
     @classmethod
-    def load_training(cls, data: bytes, settings: Settings) -> "Memory":
-        table, source, arrays = _read(_TRAINING, data, settings)
-        memory = cls(table.width, settings, source)
-        memory.training, memory._learned = table, set(arrays["texts"].tolist())
+    def from_training_state(cls, state: State, settings: Settings) -> "Memory":
+        table = Table.from_state(*state, settings)
+        memory = cls(table.width, settings, state[0]["source"])
+        memory.training, memory._learned = table, set(state[1]["texts"].tolist())
         return memory
 
-    def dump_seen(self, *, empty: bool = False) -> bytes:
+    def seen_state(self, *, empty: bool = False) -> State:
         with _LOCK:
             meta, arrays = (self._table() if empty else self.seen).state()
-        return pack(_SEEN, _VERSION, {**meta, "source": self.source}, arrays)
+        return {**meta, "source": self.source}, arrays
 
-    def load_seen(self, data: bytes) -> None:
-        table, source, _ = _read(_SEEN, data, self.settings)
-        if (table.width, source) != (self.width, self.source):
+    def restore_seen(self, state: State) -> None:
+        table = Table.from_state(*state, self.settings)
+        if (table.width, state[0]["source"]) != (self.width, self.source):
             raise TaskoovError(
                 "These words were pooled from another embedder's vectors. Load them into the "
                 "pipeline that saved them."
@@ -142,14 +140,3 @@ class Memory:
         pooled = table.add(words, np.concatenate([text.vectors for text in texts]), base)
         ends = np.cumsum([len(text.words) for text in texts]).tolist()
         return [pooled[start:end] for start, end in zip([0, *ends], ends, strict=False)]
-
-
-def _read(kind: str, data: bytes, settings: Settings) -> tuple[Table, str, dict[str, Any]]:
-    meta, tensors = unpack(kind, _VERSION, data)
-    if meta["pooling"] != settings.pooling:
-        raise TaskoovError(
-            f"pooling is {settings.pooling!r}, but the stored {kind} was pooled by "
-            f"{meta['pooling']!r}. Keep that setting, or train again with the new one."
-        )
-    arrays = {name: tensor.numpy() for name, tensor in tensors.items()}
-    return Table.from_state(meta, arrays, settings), meta["source"], arrays

@@ -1,4 +1,4 @@
-"""One aggregate a word, in arrays, with a cap and a restore point."""
+"""The store of pooled vectors by word, for `pooled_memory` and for the student's memory."""
 
 import hashlib
 import math
@@ -13,6 +13,8 @@ from spacy_taskoov.errors import check_choice, check_integer, check_number
 
 POOLINGS = ("mean", "min", "max")
 _LONGEST_KEY = 100
+
+State = tuple[dict[str, Any], dict[str, np.ndarray]]  # What is stored as JSON, and as arrays.
 
 
 @dataclass(frozen=True)
@@ -59,8 +61,16 @@ class Table:
 
     def get(self, word: str) -> tuple[float, np.ndarray] | None:
         """The weight of a word's mentions and its aggregate [width], as of its last mention."""
-        row = self._rows.get(_key(word))
+        row = self._rows.get(table_key(word))
         return None if row is None else (float(self._weights[row]), self._values[row].copy())
+
+    def look_up(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
+        """`get` for many words: [words] weights and [words, width] aggregates, 0 if unknown."""
+        rows = np.array([self._rows.get(table_key(word), -1) for word in words], np.int64)
+        weights, values = np.zeros(len(rows)), np.zeros((len(rows), self.width), np.float32)
+        known = rows >= 0
+        weights[known], values[known] = self._weights[rows[known]], self._values[rows[known]]
+        return weights, values
 
     def add(
         self, words: Sequence[str], vectors: np.ndarray, base: "Table | None" = None
@@ -81,7 +91,7 @@ class Table:
         """Pool each of `vectors` [words, width] with its word's aggregate, and keep nothing."""
         from spacy_taskoov.kernels.pooling import FRESH
 
-        origins = np.array([self._rows.get(_key(word), FRESH) for word in words], np.int64)
+        origins = np.array([self._rows.get(table_key(word), FRESH) for word in words], np.int64)
         scratch = Table(self.width, self.settings)
         scratch._reserve(1)
         return scratch._fold(vectors, np.zeros_like(origins), origins, self)
@@ -115,7 +125,7 @@ class Table:
         )
         self._clock += newer._clock
 
-    def state(self) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    def state(self) -> State:
         rows = list(self._rows.values())
         meta = {"words": list(self._rows), "clock": self._clock, "pooling": self.settings.pooling}
         arrays: dict[str, np.ndarray] = {
@@ -134,6 +144,14 @@ class Table:
         table._clock = meta["clock"]
         return table
 
+    @classmethod
+    def of_means(cls, words: list[str], means: np.ndarray, counts: np.ndarray) -> "Table":
+        """A table of [words, width] means that were pooled elsewhere, from [words] mentions."""
+        table = cls(means.shape[1], Settings(max_words=max(len(words), 1)))
+        table._fill(words, means, counts, np.arange(len(words)))
+        table._clock = len(words)
+        return table
+
     def _place(
         self, words: Sequence[str], base_rows: Mapping[str, int]
     ) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
@@ -144,7 +162,7 @@ class Table:
         rows, origins, arrivals = [], [], {}
         for word in words:
             if len(word) > _LONGEST_KEY:
-                word = _key(word)
+                word = table_key(word)
             row = index.get(word)
             if row is None:
                 row = len(index) if len(index) < cap else index.popitem(last=False)[1]
@@ -210,7 +228,7 @@ def _grown(array: np.ndarray, rows: int) -> np.ndarray:
     return grown
 
 
-def _key(word: str) -> str:
+def table_key(word: str) -> str:
     """The word itself, or a digest of a long one, so that the cap bounds bytes too."""
     if len(word) <= _LONGEST_KEY:
         return word

@@ -24,6 +24,7 @@ from spacy_taskoov.models.embedders import char_lm  # noqa: F401  (registers the
 from spacy_taskoov.models.embedders.frozen import chunks, spread, words_of
 from spacy_taskoov.models.embedders.reader import Reader
 from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
+from spacy_taskoov.pipeline.memory_format import dump_seen, dump_training, load_seen, load_training
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.stored import Stored
 
@@ -121,13 +122,13 @@ class PooledMemory(Stored):
     def save_memory(self, path: str | Path) -> None:
         """Write the words seen at prediction to one file."""
         with replacing(path) as file:
-            file.write(self._memory.dump_seen())
+            file.write(dump_seen(self._memory))
 
     def load_memory(self, path: str | Path) -> None:
         """Replace the words seen at prediction by those that `save_memory` wrote."""
         memory = self._memory
         try:
-            memory.load_seen(Path(path).read_bytes())
+            load_seen(memory, Path(path).read_bytes())
         except TaskoovError as error:
             raise TaskoovError(f"{path}: {error}") from error
 
@@ -205,8 +206,8 @@ class PooledMemory(Stored):
         if self._stored is None:
             return _UNTRAINED
         if part == "training":
-            return self._stored.dump_training()
-        return self._stored.dump_seen(empty=not self.save_seen)
+            return dump_training(self._stored)
+        return dump_seen(self._stored, empty=not self.save_seen)
 
     def load_part(self, part: str, data: bytes) -> None:
         if part == "model":
@@ -214,9 +215,9 @@ class PooledMemory(Stored):
         elif data == _UNTRAINED:
             self._stored = None
         elif part == "training":
-            self._stored = Memory.load_training(data, self._settings)
+            self._stored = load_training(data, self._settings)
         else:
-            self._memory.load_seen(data)
+            load_seen(self._memory, data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Pickle what would be saved, so that seen words stay out unless `save_seen` is set."""
