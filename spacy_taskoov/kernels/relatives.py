@@ -65,16 +65,3 @@ def find_relatives(
                 found[i, 1, 0], found[i, 1, 1], found[i, 1, 2] = known_rows[j], size, size
                 break
     return found
-
-
-@kernel
-def dense_rows(
-    rows: np.ndarray, edges: np.ndarray, columns: np.ndarray, values: np.ndarray, width: int
-) -> np.ndarray:
-    """[len(rows), width] from a sparse table, in which row i has the cells between two edges."""
-    table = np.zeros((len(rows), width), np.float32)
-    for i, row in enumerate(rows):
-        for cell in range(edges[row], edges[row + 1]):
-            if columns[cell] < width:
-                table[i, columns[cell]] = values[cell]
-    return table

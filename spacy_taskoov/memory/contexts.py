@@ -52,7 +52,10 @@ class ContextSpace:
         counts = np.bincount(text.index, minlength=len(text.words)).tolist()
         common = _commonest([_word_clue(key) for key in text.keys], counts, _COMMON_WORDS)
         listed = set(common)
-        rare = [count * (_word_clue(key) not in listed) for key, count in zip(text.keys, counts, strict=True)]
+        rare = [
+            count * (_word_clue(key) not in listed)
+            for key, count in zip(text.keys, counts, strict=True)
+        ]
         endings = _commonest([_ending_clue(key) for key in text.keys], rare, _ENDINGS)
         shapes = _commonest([_shape_clue(word) for word in text.words], counts, _SHAPES)
         clues = [*common, *endings, *shapes]
@@ -67,7 +70,9 @@ class ContextSpace:
     def vectors(self, text: Sentences) -> Tensor:
         """[tokens, WIDTH] whole numbers."""
         contexts = embedding_bag(torch.from_numpy(self._columns(text)), self._table, mode="sum")
-        cases = np.array([(word[0].isupper(), word[0].islower()) for word in text.words])[text.index]
+        cases = np.array([(word[0].isupper(), word[0].islower()) for word in text.words])[
+            text.index
+        ]
         cases[text.lengths.cumsum() - text.lengths, 0] = False
         return torch.cat([contexts, torch.from_numpy(cases).float()], dim=1)
 
@@ -111,7 +116,9 @@ def _singular_vectors(words: np.ndarray, columns: np.ndarray, weights: Tensor) -
     return vectors * by_column[:, None]
 
 
-def _product(rows: Tensor, columns: Tensor, values: Tensor, size: int) -> Callable[[Tensor], Tensor]:
+def _product(
+    rows: Tensor, columns: Tensor, values: Tensor, size: int
+) -> Callable[[Tensor], Tensor]:
     """Multiplication by the sparse matrix that has these cells, which are sorted by row."""
     starts = torch.searchsorted(rows, torch.arange(size))
     return lambda dense: embedding_bag(

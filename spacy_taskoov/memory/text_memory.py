@@ -58,7 +58,11 @@ class TextMemory:
 
     def state(self) -> tuple[dict[str, Any], dict[str, Tensor]]:
         meta, arrays = self.table.state()
-        tensors = {"means": arrays["values"], "counts": arrays["weights"], "read": self.sentence_ids}
+        tensors = {
+            "means": arrays["values"],
+            "counts": arrays["weights"],
+            "read": self.sentence_ids,
+        }
         return (
             {"words": meta["words"], "clues": self.space.clues},
             {"projection": self.space.projection}

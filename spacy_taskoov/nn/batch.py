@@ -33,8 +33,9 @@ class Batch:
 
     def by_word_and_tag(self) -> tuple["Batch", np.ndarray]:
         """This batch with a word listed once for each tag that it has, and those [words] tags."""
-        stride = int(self.tags.max(initial=0)) - FREE + 1
-        uses, index = np.unique(self.index * stride + self.tags - FREE, return_inverse=True)
+        tags = np.maximum(self.tags, FREE)
+        stride = int(tags.max(initial=0)) - FREE + 1
+        uses, index = np.unique(self.index * stride + tags - FREE, return_inverse=True)
         words = [self.words[i] for i in (uses // stride).tolist()]
         return replace(self, words=words, index=index), uses % stride + FREE
 

@@ -6,49 +6,64 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spacy_taskoov.nn import crf_torch
-from spacy_taskoov.nn.batch import is_compiled
+from spacy_taskoov.nn.batch import rows
+from spacy_taskoov.text.schemes import Scheme
 
 
 class Crf(nn.Module):
-    """score(path) = sum of its emissions + sum of its transitions, from edge to edge.
+    """score(path) = the sum of its emissions and transitions, from edge to edge (eq. 7 and 8).
 
     In every method `emissions` is [tokens, tags], for sequences of `lengths` that lie end to end.
+    Only legal transitions are computed, and those of a large tag set are shared, so the cost is
+    linear in the tags. It always runs on the CPU, where kernels/crf.py describes the layout.
     """
 
-    illegal: Tensor
-
-    def __init__(self, *, legal: np.ndarray) -> None:
-        """`legal` is [tags + 1, tags + 1]; the last row and column are the sequence's edge."""
+    def __init__(self, scheme: Scheme) -> None:
         super().__init__()
-        self.weights = nn.Parameter(torch.zeros(legal.shape))
-        self.register_buffer("illegal", torch.from_numpy(~legal), persistent=False)
+        # The edge is group 0, so that the weights keep their places when tags are added.
+        groups = np.append(scheme.transition_groups() + 1, 0)
+        size = int(groups.max()) + 1
+        self.weights = nn.Parameter(torch.zeros(size, size))
+        arcs = scheme.inner_pairs()
+        table_rows, self._leave = _number_groups(groups, arcs[0])
+        table_columns, self._enter = _number_groups(groups, arcs[1])
+        self._arcs = np.ascontiguousarray(arcs, np.uint32)
+        self._shape = len(table_rows), len(table_columns)
+        table = table_rows[:, None] * size + table_columns
+        self._used = np.append(table, groups[arcs[0]] * size + groups[arcs[1]])
 
     def loss(self, emissions: Tensor, permitted: np.ndarray, lengths: np.ndarray) -> Tensor:
         """-log P(any path within the [tokens, tags] mask), summed over the sequences."""
-        partition = _LogPartition.apply if is_compiled(emissions) else crf_torch.log_partition
-        transitions = self._transitions()
-        fitting = partition(restrict(emissions, permitted), transitions, lengths)
-        return (partition(emissions, transitions, lengths) - fitting).to(emissions.dtype)
+        return _Loss.apply(emissions, self._scores(), self, permitted, lengths)
 
     def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        if not is_compiled(emissions):
-            return crf_torch.viterbi(emissions, self._transitions(), lengths)
         from spacy_taskoov.kernels.crf import viterbi
 
-        return viterbi(_array(emissions), _array(self._transitions()), lengths)
+        return viterbi(_array(emissions), self._transitions(self._scores()), lengths)
 
     def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
         """[tokens, 2]: the probability of the path's tag, alone and given its tag before."""
-        if not is_compiled(emissions):
-            return crf_torch.path_probabilities(emissions, self._transitions(), lengths, path)
         from spacy_taskoov.kernels.crf import path_probabilities
 
-        return path_probabilities(_array(emissions), _array(self._transitions()), lengths, path)
+        transitions = self._transitions(self._scores())
+        return path_probabilities(_array(emissions), transitions, lengths, path)
 
-    def _transitions(self) -> Tensor:
-        # The edge is stored first, so that the weights keep their places when tags are added.
-        return self.weights.roll((-1, -1), (0, 1)).masked_fill(self.illegal, -torch.inf)
+    def _scores(self) -> Tensor:
+        """The weights of the legal transitions: the table, row by row, and then the arcs."""
+        return rows(self.weights.view(-1), self._used)
+
+    def _transitions(self, scores: Tensor) -> tuple[np.ndarray, ...]:
+        array, cells = _array(scores), self._shape[0] * self._shape[1]
+        table = array[:cells].reshape(self._shape)
+        return table, self._leave, self._enter, array[cells:], self._arcs
+
+
+def _number_groups(groups: np.ndarray, left_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The groups of the tags that are not left out, and each tag's place among those groups."""
+    kept = np.unique(np.delete(groups, left_out))
+    places = np.searchsorted(kept, groups).astype(np.uint32)
+    places[left_out] = len(kept)
+    return kept, places
 
 
 def restrict(emissions: Tensor, permitted: np.ndarray) -> Tensor:
@@ -62,20 +77,33 @@ def span_probabilities(steps: np.ndarray, starts: np.ndarray, stops: np.ndarray)
     return np.minimum(steps[starts, 0] * np.exp(chain[stops - 1] - chain[starts]), 1.0)
 
 
-class _LogPartition(torch.autograd.Function):
+class _Loss(torch.autograd.Function):
+    """log Z(all paths) - log Z(permitted paths). A log Z's gradient is the expected counts."""
+
     @staticmethod
-    def forward(ctx: Any, emissions: Tensor, transitions: Tensor, lengths: np.ndarray) -> Tensor:
+    def forward(
+        ctx: Any,
+        emissions: Tensor,
+        scores: Tensor,
+        crf: Crf,
+        permitted: np.ndarray,
+        lengths: np.ndarray,
+    ) -> Tensor:
         from spacy_taskoov.kernels.crf import expectations
 
-        total, marginals, pairs = expectations(_array(emissions), _array(transitions), lengths)
-        ctx.gradients = torch.from_numpy(marginals), torch.from_numpy(pairs).float()
-        return torch.tensor(total, dtype=torch.float64)
+        array, transitions = _array(emissions), crf._transitions(scores)
+        every = expectations(array, transitions, lengths)
+        fitting = expectations(
+            np.where(permitted, array, np.float32(-np.inf)), transitions, lengths
+        )
+        loss, *gradients = (a - b for a, b in zip(every, fitting, strict=True))
+        ctx.gradients = [torch.from_numpy(gradient).to(emissions) for gradient in gradients]
+        return emissions.new_tensor(loss)
 
     @staticmethod
-    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor, Tensor, None]:
-        marginals, pairs = ctx.gradients
-        return marginals * float(gradient), pairs * float(gradient), None
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        return *(part * gradient for part in ctx.gradients), None, None, None
 
 
 def _array(tensor: Tensor) -> np.ndarray:
-    return tensor.detach().contiguous().numpy()
+    return tensor.detach().to("cpu", torch.float32).contiguous().numpy()

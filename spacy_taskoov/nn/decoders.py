@@ -1,6 +1,7 @@
 """Decoders, which turn the encoder's states into tags."""
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from spacy_taskoov.nn.crf import Crf, restrict
@@ -32,16 +33,25 @@ class Decoder(nn.Module):
 
 
 class CrfDecoder(Decoder):
-    """A linear map to emissions, and a linear-chain CRF (Peng et al., eq. 7 and 8)."""
+    """A linear map to emissions, and a linear-chain CRF (Peng et al., eq. 7 and 8).
+
+    If tags have parts, as feature sets do, emission(tag) = own(tag) + the sum of shared(part) over
+    its parts. So a rare tag gains from every tag that has a part in common with it.
+    """
+
+    parts: Tensor  # [parts, tags]
 
     def __init__(self, *, input_width: int, scheme: Scheme) -> None:
         super().__init__()
         self.scheme = scheme
         self.output = nn.Linear(input_width, scheme.size)
-        self.crf = Crf(legal=scheme.legal())
+        self.crf = Crf(scheme)
+        self.register_buffer("parts", torch.from_numpy(scheme.parts()), persistent=False)
+        self.shared = nn.Linear(input_width, len(self.parts)) if len(self.parts) else None
 
     def forward(self, states: Tensor) -> Tensor:
-        return self.output(states)
+        emissions = self.output(states)
+        return emissions.addmm_(self.shared(states), self.parts) if self.shared else emissions
 
     def loss(self, emissions: Tensor, tags: np.ndarray, lengths: np.ndarray) -> Tensor:
         return self.crf.loss(emissions, self.scheme.permitted(tags), lengths)

@@ -2,7 +2,8 @@
 
 1: the first format.
 2: adds `mention_weight` and `word_scale`, which format 1 takes from their defaults.
-3: features and the decoder have tensor names of their own, and States are stored by name.
+3: features and the decoder have tensor names of their own, and States are stored by name. Label
+   counts have room for more tags, and large tag sets share transitions.
 """
 
 import re
@@ -16,16 +17,18 @@ from torch import Tensor
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.nn.calibration import Calibration
+from spacy_taskoov.nn.features.label_counts import FIXED_INPUTS
 from spacy_taskoov.nn.materials import Materials, State
 from spacy_taskoov.nn.network import Decoding, Network, Stage
 from spacy_taskoov.nn.specs import BLOCK_NAMES, BLOCKS, SLOTS, NetworkSpec
 from spacy_taskoov.nn.storage import pack, unpack
 from spacy_taskoov.text.label_counts import LabelCounts
-from spacy_taskoov.text.schemes import SCHEMES
+from spacy_taskoov.text.schemes import OWN_TRANSITIONS, SCHEMES
 from spacy_taskoov.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 3
 _FROM_CONFIG = "config"  # Stored in place of a block that another package registered.
+_STRIDE_BEFORE_3 = 2004
 _RENAMED_IN_3 = {
     r"teacher\.spelling\.shapes": "teacher.word_features.shapes.table",
     r"teacher\.spelling\.usage": "teacher.word_features.labels",
@@ -42,7 +45,7 @@ def dump_network(network: Network) -> bytes:
     meta = {
         "spec": describe_spec(network.spec),
         "vocabulary": network.vocabulary.to_dict(),
-        "scheme": [network.scheme.name, network.scheme.labels],
+        "scheme": [network.scheme.name, network.scheme.labels, network.scheme.own_transitions],
         "vector_width": materials.vector_width,
         "states": {name: state.meta for name, state in materials.states.items()},
         "stage": network.stage,
@@ -61,17 +64,17 @@ def load_network(data: bytes, configured: NetworkSpec) -> Network:
     settings that were stored with them.
     """
     meta, tensors = unpack("network", FORMAT_VERSION, data)
+    counts = LabelCounts(*tensors.pop("usage").numpy())
     if "states" not in meta:
+        counts, tensors = counts.with_stride(_STRIDE_BEFORE_3), _tensors_in_3(tensors)
         meta["states"] = {"pieces": {"tokenizer": meta["tokenizer"]}} if meta["tokenizer"] else {}
-        tensors = {_name_in_3(name): tensor for name, tensor in tensors.items()}
-    vocabulary = Vocabulary.from_dict(
-        meta["vocabulary"], LabelCounts(*tensors.pop("usage").numpy())
-    )
+        meta["scheme"].append(max(len(tensors["teacher.decoder.output.bias"]), OWN_TRANSITIONS))
+    vocabulary = Vocabulary.from_dict(meta["vocabulary"], counts)
     states = {
         name: State(own, _take(tensors, f"states.{name}.")) for name, own in meta["states"].items()
     }
-    scheme, labels = meta["scheme"]
-    materials = Materials(vocabulary, SCHEMES[scheme](labels), meta["vector_width"], states)
+    scheme, *arguments = meta["scheme"]
+    materials = Materials(vocabulary, SCHEMES[scheme](*arguments), meta["vector_width"], states)
     stored = _stored_spec(meta["spec"], configured)
     try:
         network = _build(stored if configured == NetworkSpec() else configured, materials, tensors)
@@ -123,6 +126,17 @@ def _build(spec: NetworkSpec, materials: Materials, weights: dict[str, Tensor]) 
 def _take(tensors: dict[str, Tensor], prefix: str) -> dict[str, Tensor]:
     names = [name for name in tensors if name.startswith(prefix)]
     return {name.removeprefix(prefix): tensors.pop(name) for name in names}
+
+
+def _tensors_in_3(old: dict[str, Tensor]) -> dict[str, Tensor]:
+    tensors = {_name_in_3(name): tensor for name, tensor in old.items()}
+    prefix = "teacher.word_features.labels."
+    if linear := _take(tensors, f"{prefix}linear."):
+        by_input = linear["weight"].T
+        tensors[f"{prefix}fixed"] = by_input[:FIXED_INPUTS]
+        tensors[f"{prefix}by_tag"] = by_input[FIXED_INPUTS:]
+        tensors[f"{prefix}bias"] = linear["bias"]
+    return tensors
 
 
 def _name_in_3(name: str) -> str:

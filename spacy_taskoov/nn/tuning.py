@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
+from torch import Tensor
 
 from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.calibration import Calibration
@@ -17,6 +19,7 @@ from spacy_taskoov.text.schemes import FREE, Spans
 
 THRESHOLDS = (1, 2, 5)
 RECALL_BIASES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)
+_KEPT_SCORES = 1 << 24
 
 
 class Tuned(NamedTuple):
@@ -42,29 +45,45 @@ def tune(
     decoder, scheme = predictor.network.teacher.decoder, predictor.network.scheme
     gold = scheme.spans(dev.tags)
     parts = list(dev.split(BUDGET))
-    kept, best = predictor.network.decoding, None
-    for threshold in thresholds:
-        results = [predictor.emissions(part, threshold) for part in parts]
-        emissions = torch.cat([emissions for emissions, _ in results])
-        rare = np.concatenate([rare for _, rare in results])
-        for bias in biases:
-            decoding = replace(kept, replace_below=threshold, recall_bias=bias)
-            shifted = predictor.adjust(emissions, rare, dev, decoding)
-            path = decoder.best_path(shifted, dev.lengths)
-            outcome = _judge(scheme.spans(path), path, dev.tags, rare)
-            quality = _quality(outcome, any_within(rare, gold))
-            if best is None or quality > best[0]:
-                best = quality, decoding, shifted, path, outcome
-    assert best is not None
-    quality, decoding, shifted, path, (spans, judged, correct, has_rare) = best
-    raw = span_probabilities(decoder.probabilities(shifted, dev.lengths, path), *spans[:2])
+    # With thousands of tags, the emissions of a large dev set would not fit in memory.
+    emissions = lru_cache(_KEPT_SCORES // (BUDGET * scheme.size) + 1)(
+        lambda number, threshold: predictor.emissions(parts[number], threshold)
+    )
+
+    def shifted(number: int, decoding: Decoding) -> Tensor:
+        scores, rare = emissions(number, decoding.replace_below)
+        return predictor.adjust(scores, rare, parts[number], decoding)
+
+    kept = predictor.network.decoding
+    choices = [replace(kept, replace_below=t, recall_bias=b) for t in thresholds for b in biases]
+    paths: list[list[np.ndarray]] = [[] for _ in choices]
+    flags = []
+    for number, part in enumerate(parts):
+        for decoding, own in zip(choices, paths, strict=True):
+            own.append(decoder.best_path(shifted(number, decoding), part.lengths))
+        flags.append(emissions(number, thresholds[-1])[1])
+    rare = np.concatenate(flags)
+    whole = [np.concatenate(own) for own in paths]
+    outcomes = [_judge(scheme.spans(path), path, dev.tags, rare) for path in whole]
+    qualities = [_quality(outcome, any_within(rare, gold)) for outcome in outcomes]
+    best = int(np.argmax(qualities))
+    quality, decoding, (spans, judged, correct, has_rare) = (
+        qualities[best],
+        choices[best],
+        outcomes[best],
+    )
+    steps = [
+        decoder.probabilities(shifted(number, decoding), part.lengths, paths[best][number])
+        for number, part in enumerate(parts)
+    ]
+    raw = span_probabilities(np.concatenate(steps), *spans[:2])
     calibration = Calibration.fit(raw[judged], has_rare[judged], correct[judged])
     prediction = Prediction(spans, calibration(raw, has_rare), rare)
     return Tuned(quality, replace(decoding, calibration=calibration), prediction)
 
 
 def _judge(spans: Spans, path: np.ndarray, gold: np.ndarray, rare: np.ndarray) -> _Outcome:
-    judged, correct = ~any_within(gold == FREE, spans), ~any_within(path != gold, spans)
+    judged, correct = ~any_within(gold <= FREE, spans), ~any_within(path != gold, spans)
     return _Outcome(spans, judged, correct, any_within(rare, spans))
 
 

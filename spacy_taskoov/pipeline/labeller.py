@@ -195,7 +195,7 @@ class Labeller(Stored):
         if self._memory:
             self._memory.annotate_training_docs([example.predicted for example in examples])
         gold = self._read_gold(examples)
-        new = [label for label in gold.labels if label not in self.labels]
+        new = [label for label in gold.labels if label not in session.latest.scheme.places]
         for label in new:
             self._check_label(label)
         scheme = session.latest.scheme.extended(new) if new else session.latest.scheme

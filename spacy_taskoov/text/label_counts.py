@@ -12,7 +12,7 @@ LOWER, UPPER, CASELESS = range(3)
 FIRST_TAG = 3  # A word's counts are by case, then by tag id.
 RELATIVES = 4
 
-_STRIDE = 2004  # A cell is stored as row * _STRIDE + column, so stored networks depend on this.
+_STRIDE = 1 << 16  # A cell is stored as row * _STRIDE + column, so stored networks depend on this.
 
 
 def cases(words: Sequence[str]) -> np.ndarray:
@@ -35,11 +35,18 @@ class LabelCounts:
         totals = np.bincount(index, np.append(self.counts, counts), len(cells))
         return LabelCounts(cells, totals.astype(np.int64))
 
-    def table(self, rows: np.ndarray, tags: int) -> np.ndarray:
-        """[len(rows), FIRST_TAG + tags] counts."""
-        from spacy_taskoov.kernels.relatives import dense_rows
+    def with_stride(self, stored: int) -> "LabelCounts":
+        """These counts, whose cells were numbered with another stride."""
+        rows, columns = np.divmod(self.cells, stored)
+        return LabelCounts(rows * _STRIDE + columns, self.counts)
 
-        return dense_rows(rows, *self._by_row, self.counts, FIRST_TAG + tags)
+    def entries(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """For each cell of these rows: its row's place in `rows`, its column and its count."""
+        edges, columns = self._by_row
+        starts, sizes = edges[rows], edges[rows + 1] - edges[rows]
+        owners = np.repeat(np.arange(len(rows)), sizes)
+        cells = np.arange(len(owners)) + (starts + sizes - sizes.cumsum())[owners]
+        return owners, columns[cells], self.counts[cells].astype(np.float32)
 
     @cached_property
     def _by_row(self) -> tuple[np.ndarray, np.ndarray]:

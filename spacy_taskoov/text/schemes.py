@@ -7,9 +7,10 @@ import numpy as np
 
 from spacy_taskoov.errors import TaskoovError
 
-FREE = -1  # In place of a tag id: any tag is permitted.
+FREE = -1  # In place of a tag id: any tag is permitted. A lower number may permit some tags.
 OUTSIDE = 0
-MAX_TAGS = 2001  # The CRF's cost a token is the square of this.
+MAX_TAGS = 5000
+OWN_TRANSITIONS = 257  # The tags of 64 entity labels. The CRF's table is the square of this.
 
 _BEGIN, _INSIDE, _LAST, _UNIT = range(4)
 
@@ -27,8 +28,10 @@ class Scheme:
 
     name = "plain"
 
-    def __init__(self, labels: Iterable[str] = ()) -> None:
+    def __init__(self, labels: Iterable[str] = (), own_transitions: int = OWN_TRANSITIONS) -> None:
         self.labels = tuple(dict.fromkeys(labels))
+        self.places = {label: place for place, label in enumerate(self.labels)}
+        self.own_transitions = own_transitions
         if self.size > MAX_TAGS:
             raise TaskoovError(
                 f"There are {len(self.labels)} labels, which need {self.size} tags; the limit is "
@@ -40,11 +43,25 @@ class Scheme:
         return len(self.labels)
 
     def extended(self, labels: Iterable[str]) -> Self:
-        return type(self)([*self.labels, *labels])
+        return type(self)([*self.labels, *labels], self.own_transitions)
 
-    def legal(self) -> np.ndarray:
-        """[tags + 1, tags + 1]: may the column's tag follow the row's? The last is the edge."""
-        return np.ones((self.size + 1, self.size + 1), dtype=bool)
+    def transition_groups(self) -> np.ndarray:
+        """[tags]: tags with the same number share their transition scores.
+
+        The first `own_transitions` tags have their own, and later labels share the last label's.
+        """
+        return np.minimum(np.arange(self.size), self.own_transitions - 1)
+
+    def inner_pairs(self) -> np.ndarray:
+        """[2, pairs]: each tag that leaves a span open, with a tag that may continue it.
+
+        Any other tag may be followed by any tag that continues no span.
+        """
+        return np.zeros((2, 0), np.int64)
+
+    def parts(self) -> np.ndarray:
+        """[parts, tags]: 1 where a tag has a part that other tags may have too."""
+        return np.zeros((0, self.size), np.float32)
 
     def permitted(self, tags: np.ndarray) -> np.ndarray:
         """[tokens] tag ids or FREE to a [tokens, tags] mask."""
@@ -60,7 +77,7 @@ class Scheme:
 
     def spans(self, tags: np.ndarray) -> Spans:
         """What a legal tag sequence labels. Here every tagged token is a span."""
-        starts = np.flatnonzero(tags != FREE)
+        starts = np.flatnonzero(tags > FREE)
         return Spans(starts, starts + 1, tags[starts])
 
 
@@ -73,12 +90,13 @@ class BiluoScheme(Scheme):
     def size(self) -> int:
         return 1 + 4 * len(self.labels)
 
-    def legal(self) -> np.ndarray:
-        tags = np.append(np.arange(self.size), OUTSIDE)
-        labels = (tags - 1) // 4
-        leaves_open = self._has_role(tags, _BEGIN, _INSIDE)[:, None]
-        continues = self.continues(tags)[None, :]
-        return np.where(leaves_open, continues & (labels[:, None] == labels), ~continues)
+    def transition_groups(self) -> np.ndarray:
+        tags = np.arange(self.size)
+        return np.minimum(tags, self.own_transitions - 4 + (tags - 1) % 4)
+
+    def inner_pairs(self) -> np.ndarray:
+        roles = np.array([[_BEGIN, _BEGIN, _INSIDE, _INSIDE], [_INSIDE, _LAST, _INSIDE, _LAST]])
+        return (np.arange(1, self.size, 4)[:, None] + roles[:, None, :]).reshape(2, -1)
 
     def continues(self, tags: np.ndarray) -> np.ndarray:
         return self._has_role(tags, _INSIDE, _LAST)

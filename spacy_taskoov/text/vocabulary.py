@@ -153,7 +153,7 @@ def _with_counts(
     words = [word for word, _ in tagged]
     rows = np.array([word_ids[normalize(word)] for word in words], np.int64)
     tags = np.array([tag for _, tag in tagged], np.int64)
-    counts, known = np.array(list(tagged.values()), np.int64), tags != FREE
+    counts, known = np.array(list(tagged.values()), np.int64), tags > FREE
     by_case = label_counts.added(rows, cases(words), counts)
     return by_case.added(rows[known], FIRST_TAG + tags[known], counts[known])
 

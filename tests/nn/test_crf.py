@@ -1,6 +1,8 @@
-"""The CRF against enumerating every path. float32 takes the compiled path, float64 torch's."""
+"""The CRF against enumerating every path."""
 
+import functools
 import itertools
+import re
 
 import numpy as np
 import pytest
@@ -9,28 +11,44 @@ import torch
 from spacy_taskoov.nn.crf import Crf, restrict, span_probabilities
 from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
 
+SCHEMES = {
+    "plain": Scheme("abc"),
+    "plain-shared": Scheme("abcde", own_transitions=4),
+    "biluo": BiluoScheme("ab"),
+    "biluo-shared": BiluoScheme("ab", own_transitions=5),
+}
 pytestmark = [
-    pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["compiled", "torch"]),
-    pytest.mark.parametrize("scheme", [Scheme("abc"), BiluoScheme("a")], ids=["plain", "biluo"]),
+    pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES),
     pytest.mark.parametrize("lengths", [[0], [1], [2], [3], [2, 0, 4, 1]], ids=str),
 ]
 
 
+def is_legal(scheme, path):
+    names = ["O", *(role + label for label in scheme.labels for role in "BILU")]
+    text = "".join(names[tag] for tag in path)
+    return scheme.name == "plain" or re.fullmatch(r"(O|U.|B(.)(I\2)*L\2)*", text)
+
+
+@functools.cache
+def legal_paths(scheme, length):
+    every = itertools.product(range(scheme.size), repeat=length)
+    return np.array([path for path in every if is_legal(scheme, path)])
+
+
 class Problem:
-    def __init__(self, scheme, lengths, dtype):
+    def __init__(self, scheme, lengths):
         torch.manual_seed(sum(lengths))
         self.scheme, self.lengths = scheme, np.array(lengths)
-        self.crf = Crf(legal=scheme.legal()).to(dtype)
+        self.crf = Crf(scheme)
         torch.nn.init.normal_(self.crf.weights)
-        self.emissions = (2 * torch.randn(sum(lengths), scheme.size, dtype=dtype)).requires_grad_()
+        self.emissions = (2 * torch.randn(sum(lengths), scheme.size)).requires_grad_()
 
     def sequences(self):
         """Each sequence's tokens, its [paths, length] legal paths, and their [paths] scores."""
-        legal, start = self.scheme.legal(), 0
+        start = 0
         for length in filter(None, self.lengths):
-            every = itertools.product(range(self.scheme.size), repeat=length)
-            paths = np.array([path for path in every if legal[(-1, *path), (*path, -1)].all()])
-            edged = np.pad(paths + 1, ((0, 0), (1, 1)))
+            paths = legal_paths(self.scheme, length)
+            edged = np.pad(self.scheme.transition_groups()[paths] + 1, ((0, 0), (1, 1)))
             moves = self.crf.weights[edged[:, :-1], edged[:, 1:]].sum(1)
             tokens = np.arange(start, start + length)
             yield tokens, paths, moves + self.emissions[tokens, paths].sum(1)
@@ -50,10 +68,10 @@ def gradients(problem, loss):
     return torch.autograd.grad(loss + sum(0 * tensor.sum() for tensor in inputs), inputs)
 
 
-def test_the_loss_and_its_gradients(scheme, lengths, dtype):
-    problem = Problem(scheme, lengths, dtype)
+def test_the_loss_and_its_gradients(scheme, lengths):
+    problem = Problem(scheme, lengths)
     for permitted in problem.masks():
-        expected = torch.zeros((), dtype=dtype)
+        expected = torch.zeros(())
         for tokens, paths, scores in problem.sequences():
             fits = permitted[tokens, paths].all(1)
             expected = expected + scores.logsumexp(0) - scores[fits].logsumexp(0)
@@ -62,8 +80,8 @@ def test_the_loss_and_its_gradients(scheme, lengths, dtype):
         torch.testing.assert_close(*pairs, atol=1e-4, rtol=1e-4)
 
 
-def test_the_best_path_and_the_probability_of_each_part_of_it(scheme, lengths, dtype):
-    problem = Problem(scheme, lengths, dtype)
+def test_the_best_path_and_the_probability_of_each_part_of_it(scheme, lengths):
+    problem = Problem(scheme, lengths)
     for permitted in problem.masks():
         emissions = restrict(problem.emissions.detach(), permitted)
         best = problem.crf.best_path(emissions, problem.lengths)

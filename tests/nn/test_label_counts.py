@@ -19,16 +19,16 @@ def vocabulary(uses, start=None):
 
 def features(uses, word, own_tag=None, tags=3):
     module = LabelCountFeature(vocabulary=vocabulary(uses), tags=tags, width=4).eval()
-    seen = []
-    module.linear.register_forward_pre_hook(lambda _, inputs: seen.append(inputs[0]))
-    module(module.vocabulary.spell([word], None if own_tag is None else np.array([own_tag])))
-    return seen[0][0]
+    for weights in module.parameters():  # The same first rows, whatever the number of tags.
+        weights.data = torch.arange(weights.numel()).view_as(weights).sin()
+    return module(module.vocabulary.spell([word], None if own_tag is None else np.array([own_tag])))
 
 
 def test_uses_are_counted_by_case_and_tag_and_add_up_when_training_goes_on():
-    grown = vocabulary({("PORTO", 2): 4}, vocabulary(USES))
-    table = grown.label_counts.table(grown.spell(["porto", "vane", "unseen"]).ids, 3)
-    assert table.tolist() == [[1, 6, 0, 1, 2, 4], [0, 1, 0, 0, 0, 0], [0] * 6]
+    grown = vocabulary({("PORTO", 4999): 4}, vocabulary(USES))
+    entries = grown.label_counts.entries(grown.spell(["porto", "unseen", "vane"]).ids)
+    porto = [[0, 0, 1], [0, 1, 6], [0, 3, 1], [0, 4, 2], [0, 5002, 4]]
+    assert np.column_stack(entries).tolist() == [*porto, [2, 1, 1]]
 
 
 def test_a_training_token_looks_as_it_would_had_training_not_held_it():
@@ -39,9 +39,7 @@ def test_a_training_token_looks_as_it_would_had_training_not_held_it():
 
 
 def test_new_tags_leave_the_old_features_in_their_places():
-    before, after = features(USES, "Porto"), features(USES, "Porto", tags=7)
-    assert torch.equal(after[: len(before)], before)
-    assert not after[len(before) :].any()
+    assert torch.equal(features(USES, "Porto"), features(USES, "Porto", tags=7))
 
 
 def test_relatives_agree_with_comparing_every_pair():

@@ -3,15 +3,18 @@
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding_bag
 
 from spacy_taskoov.nn.features.base import WordFeature
 from spacy_taskoov.text.label_counts import CASELESS, FIRST_TAG, RELATIVES, cases
-from spacy_taskoov.text.schemes import FREE
 from spacy_taskoov.text.vocabulary import Spellings, Vocabulary
 
 _COUNT_BANDS, _CASE_BANDS = 8, 6  # Counts are told apart as 0, 1, 2-3, 4-7 and so on.
 _FORGET_OWN = 1.2  # Training forgets a word's n other uses with probability this / (2 + n).
 _FORGET_RELATIVE = 0.2
+_WORDS = 1 + RELATIVES
+
+FIXED_INPUTS = _COUNT_BANDS + 2 * _CASE_BANDS + 3 * RELATIVES  # Those that are not by tag.
 
 
 class LabelCountFeature(WordFeature):
@@ -24,48 +27,52 @@ class LabelCountFeature(WordFeature):
 
     def __init__(self, *, vocabulary: Vocabulary, tags: int, width: int) -> None:
         super().__init__()
-        self.vocabulary = vocabulary
-        self.tags, self.width = tags, width
-        fixed = _COUNT_BANDS + 2 * _CASE_BANDS + 3 * RELATIVES
-        self.linear = nn.Linear(fixed + (1 + RELATIVES) * tags, width)
+        self.vocabulary, self.width = vocabulary, width
+        whole = nn.Linear(FIXED_INPUTS + _WORDS * tags, width)
+        self.bias = whole.bias
+        self.fixed = nn.Parameter(whole.weight[:, :FIXED_INPUTS].T.detach().contiguous())
+        # A row for each tag and word. A word has few tags, so only their rows are read.
+        self.by_tag = nn.Parameter(whole.weight[:, FIXED_INPUTS:].T.detach().contiguous())
 
     def forward(self, spellings: Spellings) -> Tensor:
         """[words, width]"""
-        size = len(spellings.ids)
+        size, device = len(spellings.ids), self.bias.device
         relatives, matches = self.vocabulary.relatives.find(spellings.keys, spellings.ids)
         rows = np.column_stack([spellings.ids, relatives]).ravel()
-        counts = self.vocabulary.label_counts.table(rows, self.tags).reshape(
-            size, 1 + RELATIVES, -1
-        )
-        own = counts[:, 0]
+        owners, columns, counts = self.vocabulary.label_counts.entries(rows)
+        words, slots = np.divmod(owners, _WORDS)  # Slot 0 is the word itself.
+        is_own, is_tag = slots == 0, columns >= FIRST_TAG
+        by_case, own_case = np.zeros((size, FIRST_TAG), np.float32), is_own & ~is_tag
+        by_case[words[own_case], columns[own_case]] = counts[own_case]
         if spellings.own_tags is not None:
-            _leave_out(own, cases(spellings.words), spellings.own_tags)
+            _leave_out(by_case, cases(spellings.words))
+            counts -= is_own & (columns == FIRST_TAG + spellings.own_tags[words])
         if self.training:
-            draws = torch.rand(size, 1 + RELATIVES).numpy()
-            own *= draws[:, :1] * (2 + own[:, :FIRST_TAG].sum(1, keepdims=True)) > _FORGET_OWN
+            draws = torch.rand(size, _WORDS).numpy()
+            remembered = draws[:, 0] * (2 + by_case.sum(1)) > _FORGET_OWN
+            by_case *= remembered[:, None]
+            counts *= ~is_own | remembered[words]
             matches *= draws[:, 1:, None] > _FORGET_RELATIVE
-        by_tag = counts[:, :, FIRST_TAG:]
-        totals = by_tag.sum(2, keepdims=True)
-        shares = 2 * np.sqrt(by_tag / (totals + 0.5))
-        shares[:, 1:] *= matches[:, :, 2:]
-        # The tags come last, one after another, so that weights keep their places when they grow.
-        parts = [
-            _bands(totals[:, 0], _COUNT_BANDS),
-            _bands(own[:, :CASELESS], _CASE_BANDS),
-            matches,
-            shares.transpose(0, 2, 1),
-        ]
-        features = np.concatenate([part.reshape(size, -1) for part in parts], axis=1)
-        return self.linear(torch.as_tensor(features, device=self.linear.weight.device))
+        owners, counts = owners[is_tag], counts[is_tag]
+        totals = np.bincount(owners, counts, size * _WORDS)
+        trust = np.column_stack([np.ones(size), matches[:, :, 2]]).ravel()
+        shares = (2 * np.sqrt(counts / (totals[owners] + 0.5)) * trust[owners]).astype(np.float32)
+        parts = _bands(totals[::_WORDS], _COUNT_BANDS), _bands(by_case[:, :CASELESS], _CASE_BANDS)
+        fixed = np.concatenate([part.reshape(size, -1) for part in (*parts, matches)], axis=1)
+        inputs = (columns[is_tag] - FIRST_TAG) * _WORDS + slots[is_tag]
+        offsets = np.searchsorted(owners, np.arange(size) * _WORDS)
+        dense, ids, starts, weights = (
+            torch.as_tensor(array, device=device) for array in (fixed, inputs, offsets, shares)
+        )
+        tagged = embedding_bag(ids, self.by_tag, starts, mode="sum", per_sample_weights=weights)
+        return torch.addmm(self.bias, dense, self.fixed) + tagged
 
 
-def _leave_out(counts: np.ndarray, case: np.ndarray, tags: np.ndarray) -> None:
-    words = np.arange(len(counts))
+def _leave_out(by_case: np.ndarray, case: np.ndarray) -> None:
+    words = np.arange(len(by_case))
     # An augmented copy may have another case than the use that was counted.
-    case = np.where(counts[words, case] > 0, case, counts[:, :FIRST_TAG].argmax(1))
-    counts[words, case] -= 1
-    counts[words[tags != FREE], FIRST_TAG + tags[tags != FREE]] -= 1
-    np.maximum(counts, 0, out=counts)
+    case = np.where(by_case[words, case] > 0, case, by_case.argmax(1))
+    by_case[words, case] = np.maximum(by_case[words, case] - 1, 0)
 
 
 def _bands(counts: np.ndarray, bands: int) -> np.ndarray:
