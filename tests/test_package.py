@@ -128,9 +128,9 @@ def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
     shutil.copytree(SOURCE / "kernels", copy / "kernels", ignore=lambda *_: ["__pycache__"])
     for file in (copy / "__init__.py", copy / "kernels" / "__pycache__", tmp_path / "home"):
         file.touch()
-    code = "from spacy_taskoov.kernels import lstm; print(lstm.__file__, lstm._tanh(0.0))"
+    code = "from spacy_taskoov.kernels import ngrams as n; print(n.__file__, n._extend(0, 0) > 0)"
     home = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
-    assert python("-c", code, cwd=tmp_path, **home).strip() == f"{copy / 'kernels/lstm.py'} 0.0"
+    assert python("-c", code, cwd=tmp_path, **home).strip() == f"{copy / 'kernels/ngrams.py'} True"
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,136 +1,129 @@
-"""A BiLSTM's recurrence over sequences that lie end to end, so that nothing is padded.
+"""A BiLSTM's recurrence over sequences that lie end to end, so that no sequence is padded.
 
 `gates` is [tokens, 2, 4 * width]: for each direction, the input's share of the input, forget and
-output gates and the candidate. `weights` is [2, width, 4 * width]. Everything is float32.
+output gates and the candidate. `weights` is [2, width, 4 * width]. Everything is contiguous
+float32, and the width is a multiple of 16. A row is one token in one direction: 2 * token + side.
+`starts` and `lengths` come from `longest_first`.
 """
+
+from typing import Any
 
 import numpy as np
 
-from spacy_taskoov.kernels.jit import kernel, multiply_add
-
-_F = np.float32
-_ONE, _HALF = _F(1), _F(0.5)
-_LIMIT = _F(4.97)
+from spacy_taskoov.kernels.jit import kernel
+from spacy_taskoov.kernels.vectors import LANES, fused, if_greater, load, splat, splat_at, store
 
 
 @kernel
-def _tanh(x: np.float32) -> np.float32:
-    """Lambert's continued fraction, cut at degree 7: within 1e-4 of tanh, and it vectorizes."""
-    x = _LIMIT if x > _LIMIT else x
-    x = -_LIMIT if x < -_LIMIT else x
+def _tanh(x: Any) -> Any:
+    """Lambert's continued fraction, cut at degree 7, which is within 1e-4 of tanh."""
+    high, low = splat(4.97), splat(-4.97)
+    x = if_greater(x, high, high, x)
+    x = if_greater(low, x, low, x)
     square = x * x
-    top = multiply_add(multiply_add(square + _F(378), square, _F(17325)), square, _F(135135))
-    bottom = multiply_add(multiply_add(_F(28), square, _F(3150)), square, _F(62370))
-    return x * top / multiply_add(bottom, square, _F(135135))
+    top = fused(square, fused(square, square + splat(378), splat(17325)), splat(135135))
+    bottom = fused(square, fused(square, splat(28), splat(3150)), splat(62370))
+    return x * top / fused(square, bottom, splat(135135))
 
 
 @kernel
-def _add_four(total: np.float32, v: tuple, m: tuple) -> np.float32:
-    """total + v @ m, for two tuples of four."""
-    total = multiply_add(v[1], m[1], multiply_add(v[0], m[0], total))
-    return multiply_add(v[3], m[3], multiply_add(v[2], m[2], total))
+def _sigmoid(x: Any) -> Any:
+    half = splat(0.5)
+    return fused(half, _tanh(half * x), half)
 
 
 @kernel
-def _add_product(out: np.ndarray, vector: np.ndarray, matrix: np.ndarray) -> None:
-    """out += vector @ matrix, eight rows at a time to spare loads and stores of `out`."""
-    blocks = len(vector) // 8
-    for block in range(blocks):
-        v, m = vector[8 * block :], matrix[8 * block :]
-        low, high = (v[0], v[1], v[2], v[3]), (v[4], v[5], v[6], v[7])
-        for j in range(len(out)):
-            total = _add_four(out[j], low, (m[0, j], m[1, j], m[2, j], m[3, j]))
-            out[j] = _add_four(total, high, (m[4, j], m[5, j], m[6, j], m[7, j]))
-    for i in range(8 * blocks, len(vector)):
-        for j in range(len(out)):
-            out[j] = multiply_add(vector[i], matrix[i, j], out[j])
-
-
-@kernel
-def _step(gates: np.ndarray, before: np.ndarray, cell: np.ndarray, state: np.ndarray) -> None:
-    width = len(cell)
-    for j in range(3 * width):
-        gates[j] = _HALF + _HALF * _tanh(_HALF * gates[j])
-    forget, output, candidate = gates[width:], gates[2 * width :], gates[3 * width :]
-    for j in range(width):
-        candidate[j] = _tanh(candidate[j])
-    for j in range(width):
-        cell[j] = forget[j] * before[j] + gates[j] * candidate[j]
-    for j in range(width):
-        state[j] = output[j] * _tanh(cell[j])
-
-
-@kernel
-def _add_four_products(
-    gates: np.ndarray, states: np.ndarray, t: np.ndarray, side: int, matrix: np.ndarray
+def _add_products(
+    out: np.ndarray,
+    rows: np.ndarray,
+    count: int,
+    given: np.ndarray,
+    shift: int,
+    matrices: np.ndarray,
+    side: int,
 ) -> None:
-    """`_add_product` for four tokens `t` at once, which reads the weights a quarter as often."""
-    move = 1 - 2 * side
-    p, q, r, s = gates[t[0], side], gates[t[1], side], gates[t[2], side], gates[t[3], side]
-    a, b = states[t[0] - move, side], states[t[1] - move, side]
-    c, d = states[t[2] - move, side], states[t[3] - move, side]
-    for i in range(0, len(a), 4):
-        m = matrix[i:]
-        four_a = a[i], a[i + 1], a[i + 2], a[i + 3]
-        four_b = b[i], b[i + 1], b[i + 2], b[i + 3]
-        four_c = c[i], c[i + 1], c[i + 2], c[i + 3]
-        four_d = d[i], d[i + 1], d[i + 2], d[i + 3]
-        for j in range(len(p)):
-            column = m[0, j], m[1, j], m[2, j], m[3, j]
-            p[j] = _add_four(p[j], four_a, column)
-            q[j] = _add_four(q[j], four_b, column)
-            r[j] = _add_four(r[j], four_c, column)
-            s[j] = _add_four(s[j], four_d, column)
+    """out[row] += given[row + shift] @ matrices[side], for the first `count` of `rows`.
+
+    Four rows and two vectors of columns go together, so that eight sums stay in registers. Where
+    there are fewer, the last is computed twice.
+    """
+    _, depth, size = matrices.shape
+    for left in range(0, size, 2 * LANES):
+        right = min(left + LANES, size - LANES)
+        for first in range(0, count, 4):
+            a, b = rows[first], rows[min(first + 1, count - 1)]
+            c, d = rows[min(first + 2, count - 1)], rows[min(first + 3, count - 1)]
+            a0, a1 = load(out, a * size + left), load(out, a * size + right)
+            b0, b1 = load(out, b * size + left), load(out, b * size + right)
+            c0, c1 = load(out, c * size + left), load(out, c * size + right)
+            d0, d1 = load(out, d * size + left), load(out, d * size + right)
+            for i in range(depth):
+                at = (side * depth + i) * size
+                m0, m1 = load(matrices, at + left), load(matrices, at + right)
+                x = splat_at(given, (a + shift) * depth + i)
+                a0, a1 = fused(x, m0, a0), fused(x, m1, a1)
+                x = splat_at(given, (b + shift) * depth + i)
+                b0, b1 = fused(x, m0, b0), fused(x, m1, b1)
+                x = splat_at(given, (c + shift) * depth + i)
+                c0, c1 = fused(x, m0, c0), fused(x, m1, c1)
+                x = splat_at(given, (d + shift) * depth + i)
+                d0, d1 = fused(x, m0, d0), fused(x, m1, d1)
+            for row, first_sum, second_sum in ((a, a0, a1), (b, b0, b1), (c, c0, c1), (d, d0, d1)):
+                store(out, row * size + left, first_sum)
+                store(out, row * size + right, second_sum)
+
+
+def longest_first(lengths: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The sequences' first tokens and lengths, longest first, so that like ones go in step."""
+    order = np.argsort(-lengths, kind="stable")
+    return (np.cumsum(lengths) - lengths)[order], lengths[order]
 
 
 @kernel
-def forward(gates: np.ndarray, weights: np.ndarray, lengths: np.ndarray) -> tuple:
+def _rows_at(
+    rows: np.ndarray, starts: np.ndarray, lengths: np.ndarray, first: int, side: int, step: int
+) -> int:
+    """Fill in this step's rows of the sequences from `first` on, and say how many there are."""
+    count = 0
+    for i in range(first, min(first + len(rows), len(lengths))):
+        if step < lengths[i]:
+            rows[count] = 2 * (starts[i] + (lengths[i] - 1 - step if side else step)) + side
+            count += 1
+    return count
+
+
+@kernel
+def forward(
+    gates: np.ndarray, weights: np.ndarray, starts: np.ndarray, lengths: np.ndarray
+) -> tuple:
     """The states and cells, each [tokens, 2, width]. `gates` is overwritten with activations."""
     width = weights.shape[1]
-    states = np.empty((len(gates), 2, width), _F)
+    states = np.empty((len(gates), 2, width), np.float32)
     cells = np.empty_like(states)
-    zeros = np.zeros(width, _F)
-    starts, order = np.cumsum(lengths) - lengths, np.argsort(-lengths)
-    for first in range(0, len(order), 4):
-        group = order[first : first + 4]  # Sequences of about one length go in step.
-        together = lengths[group[-1]] if len(group) == 4 and width % 4 == 0 else 0
-        for side in range(2):
-            move, places = 1 - 2 * side, starts[group] + side * (lengths[group] - 1)
-            for step in range(lengths[group[0]]):
-                if 0 < step < together:
-                    _add_four_products(gates, states, places, side, weights[side])
-                for lane, t in enumerate(places):
-                    if step < lengths[group[lane]]:
-                        if step and step >= together:
-                            _add_product(gates[t, side], states[t - move, side], weights[side])
-                        before = cells[t - move, side] if step else zeros
-                        _step(gates[t, side], before, cells[t, side], states[t, side])
-                        places[lane] += move
+    rows = np.empty(16, np.int64)
+    for side in range(2):
+        back = 2 if side else -2  # From a row to that of the step before.
+        for first in range(0, len(lengths), len(rows)):
+            for step in range(lengths[first]):
+                count = _rows_at(rows, starts, lengths, first, side, step)
+                if step:
+                    _add_products(gates, rows, count, states, back, weights, side)
+                for lane in range(count):
+                    for j in range(0, width, LANES):
+                        at, here = 4 * width * rows[lane] + j, width * rows[lane] + j
+                        entry = _sigmoid(load(gates, at))
+                        forget = _sigmoid(load(gates, at + width))
+                        output = _sigmoid(load(gates, at + 2 * width))
+                        candidate = _tanh(load(gates, at + 3 * width))
+                        before = load(cells, here + back * width) if step else splat(0)
+                        cell = fused(forget, before, entry * candidate)
+                        store(cells, here, cell)
+                        store(states, here, output * _tanh(cell))
+                        store(gates, at, entry)
+                        store(gates, at + width, forget)
+                        store(gates, at + 2 * width, output)
+                        store(gates, at + 3 * width, candidate)
     return states, cells
-
-
-@kernel
-def _step_back(
-    gates: np.ndarray,
-    before: np.ndarray,
-    cell: np.ndarray,
-    d_state: np.ndarray,
-    d_cell: np.ndarray,
-    d_gates: np.ndarray,
-) -> None:
-    width = len(cell)
-    forget, output, candidate = gates[width:], gates[2 * width :], gates[3 * width :]
-    d_forget, d_output, d_candidate = d_gates[width:], d_gates[2 * width :], d_gates[3 * width :]
-    for j in range(width):
-        squashed = _tanh(cell[j])
-        d_output[j] = d_state[j] * squashed * output[j] * (_ONE - output[j])
-        d_cell[j] += d_state[j] * output[j] * (_ONE - squashed * squashed)
-    for j in range(width):
-        d_gates[j] = d_cell[j] * candidate[j] * gates[j] * (_ONE - gates[j])
-        d_candidate[j] = d_cell[j] * gates[j] * (_ONE - candidate[j] * candidate[j])
-    for j in range(width):
-        d_forget[j] = d_cell[j] * before[j] * forget[j] * (_ONE - forget[j])
-        d_cell[j] *= forget[j]
 
 
 @kernel
@@ -139,27 +132,38 @@ def backward(
     gates: np.ndarray,
     cells: np.ndarray,
     transposed: np.ndarray,
+    starts: np.ndarray,
     lengths: np.ndarray,
 ) -> np.ndarray:
     """The gradient of `gates`, given `forward`'s activations and [2, 4 * width, width] weights.
 
     `d_states` is overwritten.
     """
+    width, one = cells.shape[2], splat(1)
     d_gates = np.empty_like(gates)
-    zeros = np.zeros(cells.shape[2], _F)
+    rows = np.empty(16, np.int64)
     for side in range(2):
-        move, start = 1 - 2 * side, 0
-        for length in lengths:
-            d_cell = zeros.copy()
-            t = start + (1 - side) * (length - 1)
-            for step in range(length - 1, -1, -1):
-                before = cells[t - move, side] if step else zeros
-                d_step = d_gates[t, side]
-                _step_back(
-                    gates[t, side], before, cells[t, side], d_states[t, side], d_cell, d_step
-                )
-                if step:
-                    _add_product(d_states[t - move, side], d_step, transposed[side])
-                t -= move
-            start += length
+        back = 2 if side else -2
+        for first in range(0, len(lengths), len(rows)):
+            d_cells, running = np.zeros((len(rows), width), np.float32), np.int64(0)
+            for step in range(lengths[first] - 1, -1, -1):
+                count = _rows_at(rows, starts, lengths, first, side, step)
+                _add_products(d_states, rows, running, d_gates, -back, transposed, side)
+                running = count  # The sequences that have a later step come first.
+                for lane in range(count):
+                    for j in range(0, width, LANES):
+                        at, here = 4 * width * rows[lane] + j, width * rows[lane] + j
+                        entry, forget = load(gates, at), load(gates, at + width)
+                        output, candidate = load(gates, at + 2 * width), load(gates, at + 3 * width)
+                        before = load(cells, here + back * width) if step else splat(0)
+                        d_state, squashed = load(d_states, here), _tanh(load(cells, here))
+                        d_cell = load(d_cells, lane * width + j)
+                        d_cell = fused(d_state * output, one - squashed * squashed, d_cell)
+                        store(d_gates, at, d_cell * candidate * entry * (one - entry))
+                        store(d_gates, at + width, d_cell * before * forget * (one - forget))
+                        store(d_gates, at + 2 * width, d_state * squashed * output * (one - output))
+                        store(
+                            d_gates, at + 3 * width, d_cell * entry * (one - candidate * candidate)
+                        )
+                        store(d_cells, lane * width + j, d_cell * forget)
     return d_gates

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import pad
 
 from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows_or_zeros
 
@@ -44,7 +45,15 @@ class BiLstm(ProjectingEncoder):
         gates = projected.unflatten(1, (2, -1))
         if not is_compiled(gates):
             return _recur(gates, self.recurrent, lengths).flatten(1)
-        return _Recurrence.apply(gates, self.recurrent, lengths).flatten(1)
+        weights: Tensor = self.recurrent
+        width = weights.shape[1]
+        if spare := -width % 16:  # The kernel needs whole vectors. The added units stay at zero.
+            gates, weights = (
+                pad(part.unflatten(2, (4, width)), (0, spare)).flatten(2)
+                for part in (gates, weights)
+            )
+            weights = pad(weights, (0, 0, 0, spare))
+        return _Recurrence.apply(gates, weights, lengths)[:, :, :width].flatten(1)
 
 
 class Cnn(ProjectingEncoder):
@@ -95,8 +104,10 @@ class _Recurrence(torch.autograd.Function):
     def forward(ctx: Any, gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tensor:
         from spacy_taskoov.kernels import lstm
 
-        activations = gates.detach().numpy()
-        states, cells = lstm.forward(activations, weights.detach().numpy(), lengths)
+        activations = gates.detach().contiguous().numpy()
+        states, cells = lstm.forward(
+            activations, weights.detach().numpy(), *lstm.longest_first(lengths)
+        )
         ctx.kept = activations, states, cells, weights.detach(), lengths
         return torch.from_numpy(states)
 
@@ -107,7 +118,13 @@ class _Recurrence(torch.autograd.Function):
         activations, states, cells, weights, lengths = ctx.kept
         transposed = weights.transpose(1, 2).contiguous().numpy()
         d_gates = torch.from_numpy(
-            lstm.backward(d_states.numpy().copy(), activations, cells, transposed, lengths)
+            lstm.backward(
+                d_states.numpy().copy(),
+                activations,
+                cells,
+                transposed,
+                *lstm.longest_first(lengths),
+            )
         )
         if not ctx.needs_input_grad[1]:
             return d_gates, None, None

@@ -5,9 +5,10 @@ from collections.abc import Mapping
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import embedding
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn.batch import Batch, rows
+from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.dropout import Dropout
 from spacy_taskoov.nn.features.base import TokenFeature, WordFeature, table
 from spacy_taskoov.nn.materials import Materials
@@ -42,7 +43,8 @@ class Teacher(nn.Module):
         unknown = counts < self.embed.min_count
         if self.training and (strength := self.embed.word_dropout):
             unknown |= torch.rand(len(ids)).numpy() * (strength + counts) < strength
-        return rows(self.words, np.where(unknown, UNKNOWN, ids))
+        used = torch.as_tensor(np.where(unknown, UNKNOWN, ids), device=self.words.device)
+        return embedding(used, self.words, sparse=bool(self.embed.word_width))
 
     def token_rows(self, batch: Batch) -> Tensor:
         """[tokens, width]: the token features side by side."""

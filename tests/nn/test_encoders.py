@@ -5,6 +5,8 @@ import pytest
 import torch
 
 from spacy_taskoov.nn.encoders import BiLstm, Cnn
+from spacy_taskoov.nn.features.characters import CharCnn
+from spacy_taskoov.text.vocabulary import Vocabulary
 
 LENGTHS = np.array([3, 1, 0, 7, 2])
 
@@ -44,3 +46,16 @@ def test_sequences_do_not_see_each_other(kind, sizes):
     parts = [part for part in inputs.split(LENGTHS.tolist()) if len(part)]
     alone = torch.cat([encoder(part, np.array([len(part)])) for part in parts])
     torch.testing.assert_close(encoder(inputs, LENGTHS), alone)
+
+
+@pytest.mark.parametrize("filters", [3, 8])
+def test_the_compiled_character_cnn_has_the_plain_ones_values_and_gradients(filters):
+    torch.manual_seed(0)
+    spellings = Vocabulary(chars="\0abcdefg").spell(["a", "bad", "cabbage", "x-ray", "g" * 9 + "d"])
+    fast = CharCnn(chars=9, width=4, filters=filters)
+    plain, results = copy.deepcopy(fast).double(), []
+    for module in (fast, plain):
+        values = module(spellings)
+        (values * torch.arange(values.numel()).view_as(values).sin()).sum().backward()
+        results.append([values.float(), *(p.grad.float() for p in module.parameters())])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=0)

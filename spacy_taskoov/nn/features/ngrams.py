@@ -26,4 +26,4 @@ class NgramBag(WordFeature):
             scale = 1 / (1 - self.dropout) if self.mode == "sum" else 1.0
         ids, starts = (torch.as_tensor(a, device=self.table.device) for a in (ngrams, offsets))
         vectors = self.table if self.training else self.table.detach()  # Detached is faster.
-        return embedding_bag(ids, vectors, starts, mode=self.mode) * scale
+        return embedding_bag(ids, vectors, starts, mode=self.mode, sparse=True) * scale
