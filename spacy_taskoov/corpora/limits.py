@@ -9,6 +9,8 @@ EMPTY_RECORDS = 100_000  # In a row.
 LIST_CELL_CHARACTERS = 500_000  # Of a cell that holds a list in Python's spelling.
 SENTENCE_TOKENS = 1_000_000
 COLUMNS = 1_000
+NAMES = 5_000_000  # In all name lists together.
+NAME_PATTERNS = 10_000  # Token patterns in one file that are more than fixed words.
 
 # A compressed file may unpack to this many bytes, and past the first 64 MiB to this many times
 # its own size. Text compresses about 5 to 1, and a file built to exhaust memory 1,000 to 1.

@@ -32,7 +32,7 @@ def is_csv(source: Source) -> bool:
 def read_csv(source: Source) -> Iterator[Record]:
     separator = find_separator(source)
     source.findings.detect("separator", quote(separator))
-    return read_table(source, _rows(source, separator), separator)
+    return read_table(source, csv_rows(source, separator), separator)
 
 
 def find_separator(source: Source) -> str:
@@ -65,7 +65,7 @@ def _evenness(rows: list[list[str]]) -> float:
     return sum(any(" " not in cell for cell in row[1:]) for row in even) / max(1, len(rows))
 
 
-def _rows(source: Source, separator: str) -> Iterator[Row]:
+def csv_rows(source: Source, separator: str) -> Iterator[Row]:
     sample = sample_rows(source, separator)
     width = _usual_width(sample)
     header = text_header(source, sample)  # Offsets count the spaces around a whole text.

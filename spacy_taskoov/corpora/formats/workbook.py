@@ -39,12 +39,26 @@ def read_workbook(source: Source) -> Iterator[Record]:
         visible = [title for title in filled if book[title].sheet_state == "visible"]
         chosen = [title for title in visible if _has_header(source, heads[title])] or visible[:1]
         for title in filled:
-            name = source.name + f", sheet {quote(title)}" * (len(filled) > 1)
-            part = Source(source.path, source.options, source.findings, name, source.is_one_of_many)
+            part = _part(source, title, len(filled))
             if title in chosen:
                 yield from read_table(part, _rows(part, book[title]), "\t")
             else:
                 part.note("Sheets that are hidden or have no header, skipped", None)
+
+
+def sheet_rows(source: Source) -> Iterator[tuple[Source, Iterator[Row]]]:
+    """Each visible sheet, and its rows."""
+    _check_archive(source)
+    with _opened(source, values=False) as book:
+        for sheet in book.worksheets:
+            part = _part(source, sheet.title, len(book.worksheets))
+            if sheet.sheet_state == "visible":
+                yield part, _rows(part, sheet)
+
+
+def _part(source: Source, title: str, sheets: int) -> Source:
+    name = source.name + f", sheet {quote(title)}" * (sheets > 1)
+    return Source(source.path, source.options, source.findings, name, source.is_one_of_many)
 
 
 def _has_header(source: Source, rows: list[list[str]]) -> bool:

@@ -1,0 +1,118 @@
+import gzip
+import json
+
+import openpyxl
+import pytest
+
+from spacy_taskoov.corpora import Findings, limits
+from spacy_taskoov.corpora.given_names import GivenNames
+from spacy_taskoov.corpora.name_files import read_name_lists
+from spacy_taskoov.errors import TaskoovError
+
+LABELLED = {"list:DRUG": {"Aspirin ", "vitamin C "}, "list:ORG": {"Peña , Inc . "}}
+PLAIN = {"list": {"Aspirin ", "vitamin C ", "Peña , Inc . "}}
+PATTERNS = [
+    {"label": "DRUG", "pattern": "Aspirin", "id": "a"},
+    {"label": "DRUG", "pattern": [{"lower": "vitamin"}, {"ORTH": "C"}]},
+    {"label": "ORG", "pattern": "Peña, Inc."},
+]
+
+
+def read(*paths, findings=None):
+    lists = read_name_lists(paths, findings or Findings())
+    return {str(key): names.keys for key, names in lists.items()}
+
+
+def written(folder, name, text):
+    (folder / name).write_text(text, "utf-8")
+    return folder / name
+
+
+@pytest.mark.parametrize(
+    ("suffix", "text", "expected"),
+    [
+        ("txt", "Aspirin\n\n vitamin  C \nPeña, Inc.\nAspirin", PLAIN),
+        ("txt", "Aspirin\tDRUG\nvitamin C\tDRUG\nPeña, Inc.\tORG\n", LABELLED),
+        ("txt", 'name,label\nAspirin,DRUG\nvitamin C,DRUG\n"Peña, Inc.",ORG\n', LABELLED),
+        ("csv", 'Aspirin,DRUG\nvitamin C,DRUG\n"Peña, Inc.",ORG\n', LABELLED),
+        (
+            "csv",
+            "Our list;;\nID;Type;Drug name\n1;DRUG;Aspirin\n2;DRUG;vitamin C\n3;ORG;Peña, Inc.",
+            LABELLED,
+        ),
+        ("csv", "Name\nAspirin\nvitamin C\nPeña, Inc.\n", PLAIN),
+        ("csv", ',name,count\n0,Aspirin,7\n1,vitamin C,7\n2,"Peña, Inc.",2\n', PLAIN),
+        ("csv", "Oda,NAME\nKim,NAME\n", {"list:NAME": {"Oda ", "Kim "}}),
+        ("tsv", "label\tterm\nDRUG\tAspirin\nDRUG\tvitamin C\nORG\tPeña, Inc.\n", LABELLED),
+        ("jsonl", "\n".join(map(json.dumps, PATTERNS)), LABELLED),
+        ("json", json.dumps(PATTERNS, indent=1), LABELLED),
+        ("json", '["Aspirin", "vitamin C", "Peña, Inc."]', PLAIN),
+    ],
+)
+def test_each_kind_of_file_however_it_is_saved(tmp_path, suffix, text, expected):
+    path = tmp_path / f"list.{suffix}"
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        path.write_bytes(text.replace("\n", "\r\n").encode(encoding))
+        assert read(path) == expected
+    (packed := tmp_path / f"list.{suffix}.gz").write_bytes(gzip.compress(text.encode()))
+    assert read(packed) == expected
+
+
+def test_a_workbook(tmp_path):
+    book = openpyxl.Workbook()
+    rows = [["Terms"], [], ["Label", "Name"], ["DRUG", "Aspirin"], ["DRUG", "vitamin C"]]
+    for row in [*rows, ["ORG", "Peña, Inc."]]:
+        book.active.append(row)
+    book.create_sheet("Empty")
+    book.save(tmp_path / "list.xlsx")
+    assert read(tmp_path / "list.xlsx") == LABELLED
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "message"),
+    [
+        ("list.txt", "", "list.txt, line 1: the list has no names"),
+        ("list.csv", "name,label\n", "list.csv, line 1: the list has no names"),
+        ("list.jsonl", '{"pattern": "a"}\n{"label": "A"}', "line 2: expected a pattern"),
+        ("list.jsonl", '{"pattern": "a"}\n{"pattern": []}', "line 2: expected a pattern"),
+        ("list.jsonl", '{"pattern": "a"}\naspirin', "line 2: is not valid JSON"),
+        ("list.jsonl", '{"pattern": [{"LOWR": "a"}]}', "line 1: .* is no token pattern"),
+        ("list.jsonl", '{"pattern": [{"TEXT": {"REGEX": "("}}]}', "line 1: .* is no token"),
+        (
+            "list.csv",
+            "name,label\n" + "".join(f"a,L{n}\n" for n in range(70)),
+            "line 65: .*63 lists",
+        ),
+    ],
+)
+def test_a_fault_is_named_with_its_line(tmp_path, name, text, message):
+    with pytest.raises(TaskoovError, match=message):
+        read(written(tmp_path, name, text))
+
+
+def test_what_is_left_out_is_noted_and_the_size_is_limited(tmp_path, monkeypatch):
+    lines = [{"pattern": p} for p in ("a", [{"POS": "NOUN"}], "long " * 100, "b")]
+    path, findings = written(tmp_path, "a.jsonl", "\n".join(map(json.dumps, lines))), Findings()
+    assert read(path, findings=findings) == {"a": {"a ", "b "}}
+    assert all(f"a.jsonl, line {n}" in "".join(findings.lines()) for n in (2, 3))
+    monkeypatch.setattr(limits, "NAMES", 1)
+    with pytest.raises(TaskoovError, match="line 4: is past the limit of 1 names"):
+        read(path)
+
+
+def test_python_takes_files_or_the_names_themselves(tmp_path):
+    path = written(tmp_path, "list.txt", "Oda")
+    for given, expected in [
+        (path, {"list": {"Oda "}}),
+        ([str(path)], {"list": {"Oda "}}),
+        (
+            iter(["Oda", {"label": "PER", "pattern": "Kim"}]),
+            {"names": {"Oda "}, "names:PER": {"Kim "}},
+        ),
+        ({"people": {"Oda"}}, {"people": {"Oda "}}),
+    ]:
+        with GivenNames(given).files() as paths:
+            assert read(*paths) == expected
+    for wrong in ([path, "Oda"], {"../up": ["Oda"]}, {"people": "Oda"}, 3):
+        with pytest.raises(TaskoovError):
+            GivenNames(wrong)
