@@ -1,19 +1,26 @@
 """Docs as flat arrays, and the way back from a network's tokens to the Docs' own."""
 
 from collections.abc import Sequence
+from itertools import count, repeat
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START
 from spacy.tokens import Doc
 
 from spacy_taskoov.nn.batch import Batch, sequence_lengths
+from spacy_taskoov.text.folding import fold
 from spacy_taskoov.text.schemes import FREE
 
 
 class DocTokens:
-    """The tokens of some Docs, end to end. The network sees only the `kept` ones: no whitespace."""
+    """The tokens of some Docs, end to end. The network sees only the `kept` ones: no whitespace.
 
-    def __init__(self, docs: Sequence[Doc], attributes: Sequence[int] = ()) -> None:
+    With `folds`, its words are folded (text/folding.py), and invisible tokens are left out too.
+    """
+
+    def __init__(
+        self, docs: Sequence[Doc], attributes: Sequence[int] = (), *, folds: bool = True
+    ) -> None:
         self.docs = docs
         columns = [ORTH, SENT_START, IDX, LENGTH, *attributes]
         arrays = [doc.to_array(columns) for doc in docs]
@@ -27,10 +34,12 @@ class DocTokens:
         orths, firsts, index = np.unique(self.orths, return_index=True, return_inverse=True)
         owners = self.owners(firsts).tolist()
         words = [docs[d].vocab.strings[o] for d, o in zip(owners, orths.tolist(), strict=True)]
-        is_word = np.array([not word.isspace() for word in words], dtype=bool)
-        self.words = [word for word in words if not word.isspace()]
-        self.kept = np.flatnonzero(is_word[index])  # [kept]: the place among all tokens.
-        self.index = (is_word.cumsum() - 1)[index[self.kept]]  # [kept]: the place in `words`.
+        words = [*map(fold, words)] if folds else words
+        self.words = [*filter(str.strip, dict.fromkeys(words))]
+        numbers = dict(zip(self.words, count()))
+        index = np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))[index]
+        self.kept = np.flatnonzero(index >= 0)  # [kept]: the place among all tokens.
+        self.index = index[self.kept]  # [kept]: the place in `words`.
 
     def __len__(self) -> int:
         return len(self.orths)

@@ -15,11 +15,13 @@ from spacy_taskoov.nn.encoders import BiLstm, Cnn, Encoder
 from spacy_taskoov.nn.features.base import TokenFeature, WordFeature
 from spacy_taskoov.nn.features.characters import CharCnn
 from spacy_taskoov.nn.features.label_counts import LabelCountFeature
+from spacy_taskoov.nn.features.names import NameFeature
 from spacy_taskoov.nn.features.ngrams import NgramBag
 from spacy_taskoov.nn.features.pieces import PieceFeature, PieceTable
 from spacy_taskoov.nn.features.shapes import ShapeFeature
 from spacy_taskoov.nn.features.vectors import VectorFeature
 from spacy_taskoov.nn.materials import Materials
+from spacy_taskoov.nn.name_lists import NAMES, NameLists
 from spacy_taskoov.nn.oov import ContextMean, Hiding, OovStrategy
 from spacy_taskoov.nn.student import Student, WindowStudent
 from spacy_taskoov.text.schemes import Scheme
@@ -86,6 +88,8 @@ class EmbedSpec:
             features["pieces"] = PieceFeature(pieces=pieces, width=self.pieces_width)
         if materials.vector_width:
             features["vectors"] = VectorFeature(width=materials.vector_width)
+        if NAMES in materials.states:
+            features["names"] = NameFeature(lists=materials.state(NAMES, NameLists))
         return features
 
 

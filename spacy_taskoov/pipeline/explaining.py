@@ -37,7 +37,8 @@ def explain_doc(model: Model, name: str, doc: Doc, reach: int | None) -> list[Ex
     """`reach` is the count below which the student replaces words."""
     if reach is None:
         raise TaskoovError(f"{name!r} has no trained student, so there is nothing to explain.")
-    tokens, predictor = DocTokens([doc]), get_shim(model).predictor
+    predictor = get_shim(model).predictor
+    tokens = DocTokens([doc], folds=predictor.network.vocabulary.lexicon.folds)
     if not len(tokens.kept):
         return []
     batch, _ = add_vectors(model, Request(tokens, tokens.batch(limit=BUDGET), {}), False)

@@ -18,9 +18,11 @@ from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
 from spacy_taskoov.models.labeller import initialize_inputs
 from spacy_taskoov.models.pieces import load_pieces
 from spacy_taskoov.nn.materials import Materials, State
+from spacy_taskoov.nn.name_lists import NAMES
 from spacy_taskoov.nn.network import Network, Stage
 from spacy_taskoov.nn.network_format import describe_spec
 from spacy_taskoov.nn.specs import EmbedSpec
+from spacy_taskoov.pipeline.name_lists import lists_for_training
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.text.schemes import Scheme
@@ -35,6 +37,7 @@ def build_network(
     tagged: TaggedCounts,
     scheme: Scheme,
     teacher: Path | None,
+    names: Sequence[str | Path] = (),
 ) -> Network:
     """A fresh network, or a fresh OOV strategy on the teacher of the pipeline at `teacher`."""
     spec = model.attrs["spec"]
@@ -47,11 +50,17 @@ def build_network(
         states: dict[str, State] = {}
         if spec.embed.pieces:
             states["pieces"] = load_pieces(spec.embed.pieces)
+        if names:
+            states[NAMES] = lists_for_training(names, docs, (nlp and nlp.lang) or "xx")
         with warnings.catch_warnings():
             # A bare `nlp.initialize()` gives a tagger no labels yet.
             warnings.filterwarnings("ignore", "Initializing zero-element tensors")
             network = Network(spec, Materials(vocabulary, scheme, vector_width, states))
         return network.to(default_device())
+    if names:
+        raise TaskoovError(
+            f"{teacher}: a given teacher keeps its name lists, so leave `names` out."
+        )
     source = _trained_network(teacher, name)
     fits = describe_spec(replace(source.spec, oov=spec.oov)) == describe_spec(spec)
     fits &= source.materials.vector_width == vector_width

@@ -24,7 +24,11 @@ class Gold(NamedTuple):
 
 
 def read_gold(
-    examples: Sequence[Example], attributes: Sequence[int], align: Callable[[Example], np.ndarray]
+    examples: Sequence[Example],
+    attributes: Sequence[int],
+    align: Callable[[Example], np.ndarray],
+    *,
+    folds: bool = True,
 ) -> Gold:
     """`align` gives the [tokens, attributes] values of an example that is tokenized otherwise."""
     tables: list[np.ndarray] = [np.zeros((0, len(attributes) + 1), np.uint64)]
@@ -35,7 +39,7 @@ def read_gold(
             starts = [bool(start) for start in example.get_aligned_sent_starts()]
             tables.append(np.column_stack([np.array(starts, np.uint64), align(example)]))
     table = np.concatenate(tables)
-    tokens = DocTokens([example.predicted for example in examples])
+    tokens = DocTokens([example.predicted for example in examples], folds=folds)
     ids, firsts = np.unique(table[tokens.kept, -1], return_index=True)
     # A sourced component's own Vocab lacks the strings that are new to it.
     owners = [examples[number] for number in tokens.owners(tokens.kept[firsts])]

@@ -17,6 +17,7 @@ from spacy_taskoov.models.labeller import Request, add_vectors, get_shim, has_mo
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.network import Network, Stage
 from spacy_taskoov.nn.predictor import Prediction
+from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.pipeline import loop_config
 from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
 from spacy_taskoov.pipeline.extensions import register_extensions, set_extension
@@ -76,6 +77,7 @@ class Labeller(Stored):
         self._session: TrainingSession | None = None  # There is one once there are weights.
         self._added: list[str] = []  # Labels added before that.
         self._memory: PooledMemory | None = None
+        self.folds = True  # Does the network take words folded? Those of 0.1.1 do not.
 
     @property
     def session(self) -> TrainingSession:
@@ -156,12 +158,16 @@ class Labeller(Stored):
         nlp: Language | None = None,
         labels: Sequence[str] | None = None,
         teacher: Path | None = None,
+        names: str | Path | Sequence[str | Path] | None = None,
     ) -> None:
-        """Count the words and build the network, or take the teacher of a saved pipeline."""
+        """Count the words and build the network, or take the teacher of a saved pipeline.
+
+        `names` is the path of a name list, or several.
+        """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         if nlp is not None:
             self._prepare_loop(nlp)
-        examples = list(get_examples())
+        examples, self.folds = list(get_examples()), True
         docs = [example.predicted for example in examples]
         gold = self._read_gold(examples)
         for label in (all_labels := [*self.labels, *(labels or ()), *gold.labels]):
@@ -171,7 +177,9 @@ class Labeller(Stored):
         scheme, counts = get_task(self.task).scheme(all_labels), WordCounts()
         if gold.labels:
             counts.count(gold.tokens, self._gold_tags(gold, scheme))
-        network = build_network(self.model, self.name, nlp, docs, counts.take(), scheme, teacher)
+        files = [names] if isinstance(names, str | Path) else names or ()
+        tagged = counts.take()
+        network = build_network(self.model, self.name, nlp, docs, tagged, scheme, teacher, files)
         network.decoding = network.decoding.overruled(mention_weight=self._mention_weight)
         get_shim(self.model).use(network)
         self._start_session(Origin.RANDOM if teacher is None else Origin.GIVEN_TEACHER, counts)
@@ -206,6 +214,7 @@ class Labeller(Stored):
         if not scheme.size:
             return losses
         batch = training_batch(gold, tags, scheme, self.settings.join_sentences)
+        batch = recased(batch, self.settings.recase)
         loss, backprop = self.model.begin_update(Request(gold.tokens, batch, {}, session.trainer))
         if not math.isfinite(loss):
             raise TaskoovError(
@@ -325,12 +334,14 @@ class Labeller(Stored):
             word_counts=word_counts,
             keeps_best=not has_moving_input(self.model),
         )
+        self.folds = self.lexicon.folds
         for label in self.labels:
             self._check_label(label)
         self._intern_labels()
 
     def _request(self, docs: Sequence[Doc]) -> Request:
-        tokens, scheme = DocTokens(docs, self.attributes), self.session.latest.scheme
+        tokens = DocTokens(docs, self.attributes, folds=self.folds)
+        scheme = self.session.latest.scheme
         tags, breaks = self._preset_tags(tokens, scheme)
         batch = tokens.batch(tokens.sentence_starts | breaks, tags, scheme.continues(tags))
         return Request(tokens, batch, self._choices())

@@ -59,6 +59,7 @@ def make_ner(
     mention_weight: float | None = None,
     weight_decay: float = LabellerSettings.weight_decay,
     scorer: Callable | None = score_entities,
+    recase: float = LabellerSettings.recase,
 ) -> "EntityLabeller":
     settings = LabellerSettings(
         replace_below=replace_below,
@@ -69,6 +70,7 @@ def make_ner(
         join_sentences=join_sentences,
         mention_weight=mention_weight,
         weight_decay=weight_decay,
+        recase=recase,
     )
     return EntityLabeller(
         nlp.vocab,
@@ -111,7 +113,7 @@ class EntityLabeller(Labeller):
         self.cfg.update(threshold=threshold, recall_bias=recall_bias)
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
-        return read_gold(examples, self.attributes, _align_entities)
+        return read_gold(examples, self.attributes, _align_entities, folds=self.folds)
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         tags, labels = self._encode(gold.tokens, gold.values, scheme)

@@ -16,6 +16,7 @@ class LabellerSettings:
     average: float = 0.998  # The decay of the moving average of the weights.
     weight_decay: float = 0.2  # As in AdamW, for a teacher that trains from scratch.
     join_sentences: float = 0.25  # The share of training sentences joined to the one before.
+    recase: float = 0.2  # The share of training sentences that are put in lower or upper case.
     mention_weight: float | None = None  # Of a rare word's other mentions. None: the model's own.
 
     def __post_init__(self) -> None:
@@ -30,6 +31,7 @@ class LabellerSettings:
         check_number("average", self.average, 0, 0.9999)
         check_number("weight_decay", self.weight_decay, 0, 10)
         check_number("join_sentences", self.join_sentences, 0, 1)
+        check_number("recase", self.recase, 0, 1)
 
 
 def default_config() -> dict[str, Any]:

@@ -59,6 +59,7 @@ def make_tagger(
     mention_weight: float | None = None,
     weight_decay: float = LabellerSettings.weight_decay,
     scorer: Callable | None = score_written_tags,
+    recase: float = LabellerSettings.recase,
 ) -> "TagLabeller":
     settings = LabellerSettings(
         replace_below=replace_below,
@@ -69,6 +70,7 @@ def make_tagger(
         join_sentences=join_sentences,
         mention_weight=mention_weight,
         weight_decay=weight_decay,
+        recase=recase,
     )
     return TagLabeller(
         nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite, scorer=scorer
@@ -119,7 +121,7 @@ class TagLabeller(Labeller):
             tags = example.get_aligned(_NAMES[learned].upper())
             return np.array([tag or 0 for tag in tags], np.uint64)
 
-        return read_gold(examples, [learned], align)
+        return read_gold(examples, [learned], align, folds=self.folds)
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         return label_indices(gold.values[gold.tokens.kept, 0], scheme, self.vocab)

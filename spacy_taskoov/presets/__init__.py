@@ -35,8 +35,9 @@ def build_config(
     overrides: Mapping[str, Any] | None = None,
 ) -> "Config":
     """The config for a training set of this many tokens. `overrides` has dotted keys."""
-    from spacy.util import set_dot_to_object
+    from spacy.util import get_lang_class, set_dot_to_object
 
+    from spacy_taskoov.models.folding_tokenizer import tokenizer_config
     from spacy_taskoov.pipeline.settings import default_config
 
     check_choice("preset", preset, [*PRESETS, *(f"paper-{name}" for name in BASELINES)])
@@ -44,6 +45,7 @@ def build_config(
     labeller = {"factory": get_task(task).factory, **default_config()}
     config = _fragment("base", name).merge({"components": {name: labeller}})
     config["nlp"]["lang"] = lang
+    config["nlp"]["tokenizer"] = tokenizer_config(get_lang_class(lang))
     config["corpora"]["train"]["task"] = config["corpora"]["dev"]["task"] = task
     config["training"]["batcher"]["size"] = _clip(tokens // _STEPS_AN_EPOCH, _BATCH_TOKENS)
     first, _, baseline = preset.partition("-")

@@ -61,7 +61,7 @@ class Vocabulary:
         counts: Counter[str] = Counter()
         for (word, _), count in tagged.items():
             counts[word] += count
-        lexicon = Lexicon(self.lexicon.counts)
+        lexicon = Lexicon(self.lexicon.counts, folds=self.lexicon.folds)
         lexicon.add(counts)
         ngrams = Counter(
             gram for key in clip(lexicon.counts) for gram in _ngrams(key, ngram_length)
@@ -91,12 +91,13 @@ class Vocabulary:
     def to_dict(self) -> dict[str, Any]:
         """All but the label counts, which are arrays."""
         lists = {name: list(getattr(self, name)) for name in ("shapes", "chars", "ngrams")}
-        return {"counts": dict(self.lexicon.counts), **lists}
+        return {"counts": dict(self.lexicon.counts), "folds": self.lexicon.folds, **lists}
 
     @classmethod
     def from_dict(cls, stored: Mapping[str, Any], label_counts: LabelCounts) -> "Vocabulary":
         lists = stored["shapes"], stored["chars"], stored["ngrams"]
-        return cls(Lexicon(stored["counts"]), *lists, label_counts)
+        lexicon = Lexicon(stored["counts"], folds=stored.get("folds", False))
+        return cls(lexicon, *lists, label_counts)
 
     def _char_windows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         clipped = clip(words)

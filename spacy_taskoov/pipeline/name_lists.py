@@ -1,0 +1,104 @@
+"""A labeller's name lists: reading them for training, adding to them, and doing without them."""
+
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import torch
+from spacy.tokens import Doc
+from thinc.api import Model
+
+from spacy_taskoov.corpora import Findings
+from spacy_taskoov.corpora.name_files import read_name_lists
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models import token_patterns  # noqa: F401  (supplies the matcher)
+from spacy_taskoov.models.labeller import get_shim
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.name_lists import NAMES, NameLists
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.text.names import ListId, NameList
+
+_PART_TOKENS = 50_000
+
+
+def read_lists(paths: Sequence[str | Path]) -> dict[ListId, NameList]:
+    """A warning lists what was left out."""
+    findings = Findings()
+    lists = read_name_lists(paths, findings)
+    if findings.counts:
+        warnings.warn("\n".join(findings.lines()), stacklevel=2)
+    return lists
+
+
+def lists_for_training(paths: Sequence[str | Path], docs: Sequence[Doc], lang: str) -> NameLists:
+    """Warns of each list that never matches the training Docs."""
+    given = read_lists(paths)
+    lists, matched = NameLists.build(given, lang), 0
+    for part in DocTokens(docs).batch().split(_PART_TOKENS):
+        matched |= int(np.bitwise_or.reduce(lists.find(part).lists))
+    for number, (key, names) in enumerate(given.items()):
+        if not matched >> number & 1:
+            warnings.warn(never_matches(key, names), stacklevel=2)
+    return lists
+
+
+def never_matches(key: ListId, names: NameList) -> str:
+    return (
+        f"{names.place}: the list {str(key)!r}, which starts here, never matches the training "
+        "data, so the model cannot learn to use it. Check its language and its column of names."
+    )
+
+
+def lists_of(network: Network) -> NameLists | None:
+    materials = network.materials
+    return materials.state(NAMES, NameLists) if NAMES in materials.states else None
+
+
+def with_lists(network: Network, lists: NameLists) -> Network:
+    """The same weights with other names in their lists."""
+    states = {**network.materials.states, NAMES: lists}
+    with torch.random.fork_rng(devices=[]):
+        return network.rebuilt(replace(network.materials, states=states))
+
+
+def extended_lists(lists: NameLists | None, added: Mapping[ListId, NameList]) -> NameLists:
+    """Each added list joins the one that it stands for, and is refused if there is none."""
+    ids = lists.ids if lists else []
+    additions = [(_trained_list(key, names, ids), names) for key, names in added.items()]
+    assert lists is not None
+    return lists.extended(additions)
+
+
+@contextmanager
+def without_names(model: Model) -> Iterator[None]:
+    """Predict as if nothing matched."""
+    shim = get_shim(model)
+    network = shim.network
+    if lists := lists_of(network):
+        shim.use(with_lists(network, lists.emptied()))
+    try:
+        yield
+    finally:
+        shim.use(network)
+
+
+def _trained_list(key: ListId, names: NameList, ids: Sequence[ListId]) -> ListId:
+    """The list with this file name and label, or else the only one that is called by either."""
+    called = (key.label or key.file).casefold()
+    by_label = [known for known in ids if (known.label or known.file).casefold() == called]
+    by_file = [k for k in ids if k.file == key.file and not (k.label and key.label)]
+    for candidates in ([key] if key in ids else []), by_label, by_file:
+        if len(candidates) == 1:
+            return candidates[0]
+    if not ids:
+        raise TaskoovError(
+            f"{names.place}: the model was trained with no name lists, so it has none to add "
+            f"{str(key)!r} to. Train it again with --names."
+        )
+    raise TaskoovError(
+        f"{names.place}: the model has no list {str(key)!r}. It has {', '.join(map(str, ids))}. To "
+        "add to one, use its file name and its label. A new list needs training with --names."
+    )
