@@ -1,11 +1,12 @@
 """Sequence encoders, which turn each token's features into a state that knows its context."""
 
+from functools import cache
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import pad
+from torch.nn.functional import linear, pad
 
 from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows_or_zeros
 
@@ -24,6 +25,12 @@ class ProjectingEncoder(Encoder):
     project: nn.Linear
 
     def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
+        if self.training and is_compiled(inputs) and _has_bfloat16():
+            # Dropout's noise is far larger than bfloat16's rounding, and this is twice as fast.
+            # Each new number of rows compiles a kernel, so the number is rounded up.
+            rounded = pad(inputs.bfloat16(), (0, 0, 0, -len(inputs) % 32))
+            product = linear(rounded, self.project.weight.bfloat16(), self.project.bias.bfloat16())
+            return self.mix(product[: len(inputs)].float(), lengths)
         return self.mix(self.project(inputs), lengths)
 
     def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
@@ -78,6 +85,14 @@ class Cnn(ProjectingEncoder):
         for layer in self.layers:
             states = convolve(layer(states))
         return states
+
+
+@cache
+def _has_bfloat16() -> bool:
+    """Does the CPU multiply bfloat16 itself? Elsewhere torch imitates it, slowly."""
+    from llvmlite.binding import get_host_cpu_features
+
+    return torch.backends.mkldnn.is_available() and get_host_cpu_features().get("avx512bf16", False)
 
 
 def _recur(gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tensor:

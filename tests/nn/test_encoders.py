@@ -14,7 +14,7 @@ LENGTHS = np.array([3, 1, 0, 7, 2])
 @pytest.mark.parametrize("width", [1, 8, 11])
 def test_the_lstm_kernel_agrees_with_the_torch_path(width):
     torch.manual_seed(0)
-    compiled = BiLstm(input_width=5, width=width)
+    compiled = BiLstm(input_width=5, width=width).eval()
     inputs, weights = 2 * torch.randn(LENGTHS.sum(), 5), torch.randn(LENGTHS.sum(), 2 * width)
     results = []
     for lstm in (compiled, copy.deepcopy(compiled).double()):
@@ -26,9 +26,17 @@ def test_the_lstm_kernel_agrees_with_the_torch_path(width):
     torch.testing.assert_close(*results, atol=2e-3, rtol=2e-3, check_dtype=False)
 
 
+def test_the_rounded_product_of_training_is_close_to_the_exact_one():
+    torch.manual_seed(0)
+    lstm, inputs = BiLstm(input_width=5, width=16), torch.randn(LENGTHS.sum(), 5)
+    torch.testing.assert_close(
+        lstm(inputs, LENGTHS), lstm.eval()(inputs, LENGTHS), atol=0.01, rtol=0
+    )
+
+
 def test_the_lstm_is_torchs_own():
     torch.manual_seed(0)
-    ours, theirs = BiLstm(input_width=5, width=4), torch.nn.LSTM(5, 4, bidirectional=True)
+    ours, theirs = BiLstm(input_width=5, width=4).eval(), torch.nn.LSTM(5, 4, bidirectional=True)
     order = torch.arange(16).view(4, 4)[[0, 1, 3, 2]].ravel()  # torch has the candidate third.
     for side, suffix in enumerate(["l0", "l0_reverse"]):
         getattr(theirs, f"weight_ih_{suffix}").data = ours.project.weight.data[16 * side + order]
@@ -42,7 +50,7 @@ def test_the_lstm_is_torchs_own():
 @pytest.mark.parametrize("kind, sizes", [(BiLstm, {}), (Cnn, {"depth": 3})])
 def test_sequences_do_not_see_each_other(kind, sizes):
     torch.manual_seed(0)
-    encoder, inputs = kind(input_width=5, width=8, **sizes), torch.randn(LENGTHS.sum(), 5)
+    encoder, inputs = kind(input_width=5, width=8, **sizes).eval(), torch.randn(LENGTHS.sum(), 5)
     parts = [part for part in inputs.split(LENGTHS.tolist()) if len(part)]
     alone = torch.cat([encoder(part, np.array([len(part)])) for part in parts])
     torch.testing.assert_close(encoder(inputs, LENGTHS), alone)
