@@ -60,27 +60,40 @@ class Relatives:
 
     def __init__(self, known: Sequence[str]) -> None:
         """`known` holds the normalized words of rows 1, 2, 3 and so on."""
-        self._indexes = []
-        for step in (1, -1):
-            words = [word[::step] for word in clip(known)]
-            order = sorted(range(len(words)), key=words.__getitem__)
-            rows = np.array(order, np.int64) + 1
-            self._indexes.append((*_end_to_end([words[i] for i in order]), rows))
+        words = clip(known)
+        self._by_start, self._by_end = _SortedWords(words), _SortedWords([w[::-1] for w in words])
 
     def find(self, keys: Sequence[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The [words, RELATIVES] rows of normalized words' relatives, and how well each matches.
 
         A match is [3]: the shared characters as a share of the word, of the relative, and of 8.
         """
-        from spacy_taskoov.kernels.relatives import find_relatives
-
         codes, edges = _end_to_end(clip([key.lstrip("#@") or key for key in keys]))
-        by_start = find_relatives(codes, edges, rows, *self._indexes[0])
+        by_start = self._by_start.find(codes, edges, rows)
         mirrored = codes[::-1].copy(), edges[-1] - edges[::-1], rows[::-1].copy()
-        by_end = find_relatives(*mirrored, *self._indexes[1])[::-1]
+        by_end = self._by_end.find(*mirrored)[::-1]
         relatives, shared, sizes = np.concatenate([by_start, by_end], axis=1).transpose(2, 0, 1)
         wholes = np.diff(edges)[:, None], np.maximum(sizes, 1), np.maximum(shared, 8)
         return relatives, np.stack([shared / whole for whole in wholes], axis=2, dtype=np.float32)
+
+
+class _SortedWords:
+    def __init__(self, words: Sequence[str]) -> None:
+        from spacy_taskoov.kernels.relatives import heads
+
+        order = sorted(range(len(words)), key=words.__getitem__)
+        codes, edges = _end_to_end([words[i] for i in order])
+        self._known, self._heads = (
+            (codes, edges, np.array(order, np.int64) + 1),
+            heads(codes, edges),
+        )
+
+    def find(self, codes: np.ndarray, edges: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        from spacy_taskoov.kernels.relatives import find_relatives, heads
+
+        own = heads(codes, edges)
+        bounds = self._heads.searchsorted(own), self._heads.searchsorted(own, "right")
+        return find_relatives(codes, edges, rows, *bounds, *self._known)
 
 
 def _end_to_end(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
