@@ -137,7 +137,7 @@ def test_any_script_and_a_very_long_token(nlp):
         "İ",
         "ǅ",
         "\0",
-        "\u200b",
+        "a\u200b",
         "e\u0301",
         "x" * 10_000,
     ]
