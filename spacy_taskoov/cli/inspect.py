@@ -1,6 +1,7 @@
 """`taskoov inspect`."""
 
 from collections.abc import Iterable
+from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
 
@@ -13,6 +14,7 @@ from spacy_taskoov.corpora.profile import Profile
 from spacy_taskoov.errors import TaskoovError
 
 _EXAMPLES = 10
+_DOCS_TOKENIZED = 100  # The tokenizer is tried on this many.
 
 
 @reads_labels
@@ -34,12 +36,18 @@ def inspect(
 
     Fails if the data cannot be trained on.
     """
+    from spacy_taskoov.corpora.tokenizers import tokenizer_notes
+
     nlp = blank_pipeline(lang)
+    notes: list[str] = []
 
     def read(title: str, path: Path, known: Profile | None) -> Profile:
         findings = Findings()
         docs = read_docs(path, nlp, reading, by_sentence=False, findings=findings)
-        profile = Profile(docs, task, known)
+        first = list(islice(docs, _DOCS_TOKENIZED))
+        profile = Profile(chain(first, docs), task, known)
+        if known is None:
+            notes.extend(tokenizer_notes(first, nlp, profile.task, findings))
         examples = None if verbose else _EXAMPLES
         _section(f"{title}: {path}", summary.describe_file(profile, findings, examples))
         return profile
@@ -48,8 +56,10 @@ def inspect(
     dev_profile = None if dev is None else read("Dev data", dev, train_profile)
     _section("Labels", summary.label_table(train_profile, dev_profile))
     _section("Rare words", summary.rare_words(train_profile, dev_profile))
+    if notes:
+        _section("Tokenizer", notes)
     _section("Warnings", find_warnings(train_profile, dev_profile) or ["None."])
-    if faults := find_faults(train_profile, dev_profile):
+    if faults := find_faults(train_profile, dev_profile, reading.outside):
         raise TaskoovError(" ".join(faults))
     _section("Presets", summary.preset_advice(train_profile))
 

@@ -17,19 +17,26 @@ if TYPE_CHECKING:
 _MANY_LABELS = 500
 _LONG_SENTENCE = 2_000
 _FEW_ENTITIES = 100
+_FEW_TAGGED = 0.1
+_ENOUGH_TOKENS = 10
 _SHORT = {"person": "per", "location": "loc", "organization": "org", "organisation": "org"}
 
 
-def check_data(train: Iterable["Doc"], dev: Iterable["Doc"] | None, task: str) -> list[str]:
-    """Raise if training on these gold Docs cannot work, and otherwise return warnings."""
+def check_data(
+    train: Iterable["Doc"], dev: Iterable["Doc"] | None, task: str, outside: str | None = None
+) -> list[str]:
+    """Raise if training on these gold Docs cannot work, and otherwise return warnings.
+
+    `outside` is the tag that the user has said means "no entity", if any.
+    """
     train_profile = Profile(train, task)
     dev_profile = None if dev is None else Profile(dev, task, train_profile)
-    if faults := find_faults(train_profile, dev_profile):
+    if faults := find_faults(train_profile, dev_profile, outside):
         raise TaskoovError(" ".join(faults))
     return find_warnings(train_profile, dev_profile)
 
 
-def find_faults(train: Profile, dev: Profile | None) -> list[str]:
+def find_faults(train: Profile, dev: Profile | None, outside: str | None = None) -> list[str]:
     faults = []
     items = train.task.items
     for name, profile, use in (("training", train, "learn"), ("dev", dev, "score")):
@@ -47,7 +54,35 @@ def find_faults(train: Profile, dev: Profile | None) -> list[str]:
             "label, so the model would take every word for an entity. If an empty tag means O in "
             "this file, pass --blanks outside."
         )
+    if train.items and not faults:
+        faults += _entity_faults(train, outside) if train.task.labels_spans else _tag_faults(train)
     return faults
+
+
+def _entity_faults(train: Profile, outside: str | None) -> Iterator[str]:
+    label, tokens = train.covered.most_common(1)[0]
+    if outside is None and tokens * 2 > train.tokens >= _ENOUGH_TOKENS:
+        yield (
+            f"The entity type {label!r} covers {min(1, tokens / train.tokens):.0%} of the training "
+            f"tokens. If it means 'no entity', pass --outside {label}. If the wrong labels were "
+            "read, name others with --column. If all is as it should be, pass --outside O."
+        )
+
+
+def _tag_faults(train: Profile) -> Iterator[str]:
+    share = train.items / train.tokens
+    names = [label for label, _ in train.labels.most_common(5)]
+    like_entities = any(_SHORT.get(n, n) in _SHORT.values() for n in map(str.lower, names))
+    if share < _FEW_TAGGED or (share < 0.7 and (like_entities or len(names) == 1)):
+        yield (
+            f"Only {share:.0%} of the training tokens have a label ({', '.join(names)}), but --task "
+            f"{train.task.name} gives one to every token. If these are entities, use --task ner."
+        )
+    elif len(names) == 1:
+        yield (
+            f"Every labelled training token has the label {names[0]!r}, so there is nothing to "
+            "learn. The column is likely an unused one: name another with --column."
+        )
 
 
 def find_warnings(train: Profile, dev: Profile | None) -> list[str]:

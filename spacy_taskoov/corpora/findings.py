@@ -47,10 +47,17 @@ class Findings:
             examples += other.examples[kind][: _KEPT_EXAMPLES - len(examples)]
 
     def description(self) -> Iterator[str]:
-        for what, values in self.detected.items():
+        for what in sorted(self.detected, key="format".__ne__):
+            values = self.detected[what]
             more = f"; and {len(values) - 5:,} more" * (len(values) > 5)
             yield f"{what.capitalize()}: {'; '.join(values[:5])}{more}"
         yield from (f"Example: {sentence}" for sentence in self.sentences)
+
+    def summary(self) -> Iterator[str]:
+        """The description with all that was detected on one line."""
+        lines = list(self.description())
+        yield ". ".join(lines[: len(self.detected)]) + "."
+        yield from lines[len(self.detected) :]
 
     def size(self, task: str) -> str:
         names = {"labels": get_task(task).items}

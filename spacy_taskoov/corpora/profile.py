@@ -28,6 +28,7 @@ class Profile:
         self.shared_sentences = self.shared_tokens = 0
         self.shared_example = ""
         self.labels: Counter[str] = Counter()
+        self.covered: Counter[str] = Counter()  # The tokens under each label.
         self.sentence_hashes: set[int] = set()
         self._words: Counter[str] = Counter()
         for doc in docs:
@@ -61,6 +62,8 @@ class Profile:
             items = [(tag, (word,)) for tag, word in zip(tags, words, strict=True) if tag]
             self.unlabelled += len(tags) - len(items)
         self.labels.update(label for label, _ in items)
+        for label, item in items:
+            self.covered[label] += len(item)
         if self.train is not None:
             lexicon = self.train.lexicon
             for _, item in items:

@@ -6,11 +6,10 @@ With no dictionary to find their words, each character is a token, so that any e
 import re
 import unicodedata
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import TYPE_CHECKING
+from dataclasses import replace
+from itertools import accumulate, pairwise
 
-if TYPE_CHECKING:
-    pass
+from spacy_taskoov.corpora.records import Entity, Record
 
 # Thai, Lao, Tibetan, Burmese and Khmer; then Han, kana, and their punctuation and wide forms.
 _ASIAN = [*range(0xE00, 0x10A0), *range(0x1780, 0x1800), *range(0x3001, 0x3100)]
@@ -20,7 +19,14 @@ _CHARACTERS = (
     "\U00020000-\U000323af"
 )
 UNSPACED = re.compile(f"[{_CHARACTERS}]")
-_BOUNDARY = re.compile(f"(?:(?<=[{_CHARACTERS}])(?=.)|(?<=.)(?=[{_CHARACTERS}]))(?![{_MARKS}])")
+CHARACTER_TOKENIZER = "spacy_taskoov.CharacterTokenizer.v1"
+# Where that tokenizer cuts, for each value of its setting `scripts`.
+BOUNDARIES = {
+    "unspaced": re.compile(
+        f"(?:(?<=[{_CHARACTERS}])(?=.)|(?<=.)(?=[{_CHARACTERS}]))(?![{_MARKS}])"
+    ),
+    "all": re.compile("(?<=.)(?=.)"),
+}
 
 
 def is_unspaced(text: str) -> bool:
@@ -36,6 +42,18 @@ def join_words(words: Sequence[str]) -> str:
     return "".join(word + gap for word, gap in zip(words, [*gaps, ""], strict=True))
 
 
-def split_characters(word: str) -> list[str]:
-    """A character keeps its accents, and a run of other scripts stays whole."""
-    return [word] if word.isascii() else _BOUNDARY.split(word)
+def split_characters(record: Record, scripts: str = "unspaced") -> Record:
+    """The tokenized record with a token for each character, and the same text and entities."""
+    words = record.words or []
+    pieces = [[word] if word.isspace() else BOUNDARIES[scripts].split(word) for word in words]
+    at = list(accumulate(map(len, pieces), initial=0))
+    owners = [i for i, parts in enumerate(pieces) for _ in parts]
+    spaces, lines, tags = record.spaces, record.lines, record.tags
+    return replace(
+        record,
+        words=[piece for parts in pieces for piece in parts],
+        spaces=spaces and [spaces[i] and at[i + 1] == j + 1 for j, i in enumerate(owners)],
+        lines=lines and [lines[i] for i in owners],
+        tags=tags and [tags[i] for i in owners],
+        entities=[Entity(at[start], at[end], label) for start, end, label in record.entities],
+    )

@@ -8,7 +8,12 @@ from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, cut, word_starts
-from spacy_taskoov.corpora.scripts import is_unspaced, split_characters
+from spacy_taskoov.corpora.scripts import (
+    BOUNDARIES,
+    CHARACTER_TOKENIZER,
+    is_unspaced,
+    split_characters,
+)
 from spacy_taskoov.corpora.spans import SpanAligner, overlap
 from spacy_taskoov.errors import TaskoovError
 
@@ -24,6 +29,19 @@ def tokenized(
     records: Iterable[Record], nlp: "Language", options: ReadOptions, findings: Findings
 ) -> Iterator[Record]:
     """Records that all have words and no text, so that their entities are counted in tokens."""
+    records = _with_words(records, nlp, options, findings)
+    tokenizer = nlp.config["nlp"]["tokenizer"]
+    if tokenizer.get("@tokenizers") == CHARACTER_TOKENIZER:
+        # The model reads characters, so a file's words are cut as raw text will be.
+        return (
+            split_characters(record, tokenizer.get("scripts", "unspaced")) for record in records
+        )
+    return iter(records)
+
+
+def _with_words(
+    records: Iterable[Record], nlp: "Language", options: ReadOptions, findings: Findings
+) -> Iterator[Record]:
     for record in records:
         if record.text is None:
             if overlap(record.entities):
@@ -94,14 +112,9 @@ def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list
     words = [token.text for token in doc]
     if is_unspaced(text) and hasattr(nlp.tokenizer, "infix_finditer"):
         # Rules for spaces and punctuation alone would make one token of a whole clause.
-        words = [piece for word in words for piece in split_characters(word)]
-        return _with_whitespace(*_visible(words, text), text)
+        words = [c for word in words if word.strip() for c in BOUNDARIES["unspaced"].split(word)]
+        return _with_whitespace(words, word_starts(words, text) or [], text)
     return words, [token.idx for token in doc]
-
-
-def _visible(words: list[str], text: str) -> tuple[list[str], list[int]]:
-    visible = [word for word in words if word.strip()]
-    return visible, word_starts(visible, text) or []
 
 
 def _with_whitespace(given: list[str], at: list[int], text: str) -> tuple[list[str], list[int]]:

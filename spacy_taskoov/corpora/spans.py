@@ -12,7 +12,7 @@ from spacy_taskoov.errors import TaskoovError
 
 _TRIMMED = "Spans with whitespace at an edge, trimmed"
 _EMPTY = "Spans of nothing but whitespace, skipped"
-_MISALIGNED = {
+CUT_THROUGH = {
     "skip": "Spans that cut through a token, left unlabelled (see --misaligned)",
     "expand": "Spans that cut through a token, expanded to whole tokens",
 }
@@ -92,7 +92,7 @@ class SpanAligner:
             return tokens
         whole = quote(self.text[outer[0] : min(outer[1], outer[0] + 100)])
         self._refuse_if("misaligned", span, f"cuts through the tokens {whole}")
-        self._note(_MISALIGNED[self.options.misaligned], span, f" in {whole}")
+        self._note(CUT_THROUGH[self.options.misaligned], span, f" in {whole}")
         return tokens if self.options.misaligned == "expand" else tokens._replace(label=None)
 
     def _without_overlaps(self, known: dict[Entity, Entity]) -> set[Entity]:

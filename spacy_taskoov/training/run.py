@@ -15,6 +15,7 @@ from spacy.training.initialize import init_nlp
 from spacy.util import load_config_from_str
 from thinc.api import Config, ConfigValidationError
 
+from spacy_taskoov.corpora.tokenizers import choose_tokenizer
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
@@ -23,6 +24,7 @@ from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.presets import COMPONENTS, build_config
 from spacy_taskoov.report.given import Labelled, blank_pipeline, paths_among
 from spacy_taskoov.report.result import evaluate
+from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training import overrides
 from spacy_taskoov.training.checkpoints import Checkpoints
 from spacy_taskoov.training.data import Data, read_data
@@ -83,6 +85,9 @@ class Run:
             write_docbin(data.train, paths["train"])
             write_docbin(data.dev, paths["dev"])
             config = self._config(paths, tokens=sum(map(len, data.train)), upos=data.upos)
+            tokenizer = choose_tokenizer(data.train, options.lang, get_task(options.task))
+            if tokenizer and not any(key.startswith("nlp.tokenizer") for key in options.overrides):
+                config["nlp"]["tokenizer"] = tokenizer
             overrides.check_config(config)
             with overrides.naming_bad_settings((ConfigValidationError,)):
                 nlp = init_nlp(config, use_gpu=options.gpu_id)
