@@ -75,8 +75,8 @@ def _tag_faults(train: Profile) -> Iterator[str]:
     like_entities = any(_SHORT.get(n, n) in _SHORT.values() for n in map(str.lower, names))
     if share < _FEW_TAGGED or (share < 0.7 and (like_entities or len(names) == 1)):
         yield (
-            f"Only {share:.0%} of the training tokens have a label ({', '.join(names)}), but --task "
-            f"{train.task.name} gives one to every token. If these are entities, use --task ner."
+            f"Only {share:.0%} of the training tokens have a label ({', '.join(names)}), but "
+            f"--task {train.task.name} labels every token. If these are entities, use --task ner."
         )
     elif len(names) == 1:
         yield (

@@ -164,11 +164,11 @@ def test_ruler_patterns_are_pointed_to_names(read):
 
 def test_a_small_workbook_with_millions_of_cells_is_refused(read):
     file = io.BytesIO()
-    with zipfile.ZipFile(io.BytesIO(workbook([["word", "tag"]]))) as plain:
-        with zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
-            for name in plain.namelist():
-                wide = b"<c/>" * 1_000_000 + b"</row>"
-                archive.writestr(name, plain.read(name).replace(b"</row>", wide))
+    plain = zipfile.ZipFile(io.BytesIO(workbook([["word", "tag"]])))
+    with plain, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name in plain.namelist():
+            wide = b"<c/>" * 1_000_000 + b"</row>"
+            archive.writestr(name, plain.read(name).replace(b"</row>", wide))
     with pytest.raises(TaskoovError, match="more cells than the limit"):
         read(file.getvalue())
 
