@@ -47,6 +47,7 @@ def _folder(parent: Source, folder: Path, depth: int) -> Iterator[Source]:
     files = sorted(folder.rglob("*"))
     labelled = parent.options.task is not None
     brat_folders = {file.parent for file in files if file.suffix == ".ann" and labelled}
+    is_inception = (folder / "exportedproject.json").is_file()
     data = {}
     for file in files:
         inner = file.relative_to(folder)
@@ -63,6 +64,7 @@ def _folder(parent: Source, folder: Path, depth: int) -> Iterator[Source]:
             file.stem.lower() in _NOT_DATA_STEMS
             or file.suffix.lower() in _NOT_DATA_SUFFIXES
             or file.name in _NOT_DATA_NAMES
+            or (is_inception and inner.parts[0] not in ("annotation", "curation"))
         ):
             parent.findings.note("Files skipped as not being data", name)
         else:
@@ -90,6 +92,11 @@ def _unpacked(source: Source, depth: int) -> Iterator[Source]:
                         f"is past the limit of {limits.ARCHIVE_FILES:,} files an archive, or of "
                         f"{limits.ARCHIVE_DEPTH} archives inside each other. Unpack it yourself.",
                     )
+                if any(
+                    member.compress_type > zipfile.ZIP_DEFLATED for member in archive.infolist()
+                ):
+                    # Python unpacks the other methods with no bound on the size.
+                    raise source.error(None, "is not compressed with Deflate. Unpack it yourself.")
                 if not is_office:
                     source.check_unpacked(sum(member.file_size for member in archive.infolist()))
                     archive.extractall(folder)  # It keeps every member inside the folder.

@@ -16,7 +16,7 @@ import regex
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, Span, word_starts
-from spacy_taskoov.corpora.scripts import UNSPACED
+from spacy_taskoov.corpora.scripts import UNSPACED, join_words
 from spacy_taskoov.errors import TaskoovError
 
 
@@ -151,6 +151,12 @@ def place_spans(
     record: Record, counting: Counting, options: ReadOptions, findings: Findings
 ) -> None:
     """Turn the record's spans into entities. One that cannot be placed leaves its text unknown."""
+    if record.words is not None and word_starts(record.words, record.text or "") is None:
+        if counting.unit == "tokens":
+            record.text = join_words(record.words)
+        else:
+            findings.note("Tokens that do not spell their text, ignored", record.place)
+            record.words = None
     text = record.text or ""
     spans = _moved(record, counting)
     if not all(_is_sound(text, span) for span in spans):

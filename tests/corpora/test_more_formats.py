@@ -117,6 +117,8 @@ def test_an_entity_goes_on_across_a_token_that_is_a_space(read, separator):
 
 def test_conllu_has_marks_for_no_entity_and_no_features(read):
     assert read("# global.columns = ID FORM NE\n1\tAna\tB-PER\n2\tleft\t*\n") == ["[Ana]PER left"]
+    numbered = "# global.columns = FORM NE\nAna 1:PER\nRuiz 1\nleft *\nPorto 2:LOC\n"
+    assert read(numbered) == [BOTH]
     content = "1\tWe\t_\tPRON\t_\tCase=Nom\t0\troot\t_\t_\n2\t.\t_\tPUNCT\t_\t_\t1\tpunct\t_\t_\n"
     assert read(content, "pos", column="FEATS") == ["We/Case=Nom ./_"]
 

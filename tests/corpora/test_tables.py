@@ -88,7 +88,7 @@ def test_a_cell_of_spans_is_json_or_empty(read):
         return delimited([["label", "text", "annotation_id"], *rows])
 
     assert read(table("")) == ["no one", "[Oda]PER left"]
-    with pytest.raises(TaskoovError, match="line 2: expected a list"):
+    with pytest.raises(TaskoovError, match="line 2: expected a list of spans"):
         read(table("PER"))
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.conll import saved_with_quotes, unquote
@@ -17,6 +17,7 @@ _UPOS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCON
 UPOS_TAGS = frozenset(_UPOS.split())
 _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
 _ID = re.compile(r"[0-9]{1,9}(?:[-.][0-9]{1,9})?")
+_NUMBERED = re.compile(r"([0-9]+):([^\W\d][^;]*)")
 
 _Row = tuple[int, list[str]]
 
@@ -33,7 +34,9 @@ def read_conllu(source: Source) -> Iterator[Record]:
     names = _column_names(source, sample)
     sample = [row for row in sample if len(row) >= len(names)]
     column, get_tag = _label_column(source, names, sample)
-    reader = TagReader(source, map(get_tag, sample))
+    numbered = any(_NUMBERED.fullmatch(get_tag(row)) for row in sample) and column not in COLUMNS
+    respell = _as_iob if numbered else list
+    reader = TagReader(source, respell(map(get_tag, sample)))
     if column == "feats":
         reader.unknown_tags = ("",)  # There `_` says that the word has no features.
     marks = Marks(source.is_one_of_many or any(map(is_document_comment, head)))
@@ -49,11 +52,22 @@ def read_conllu(source: Source) -> Iterator[Record]:
         if spaced and "id" in names and "misc" in names:
             record.spaces = _spaces(rows, form, names.index("misc"))
         record.lines = [line for line, _ in words]
-        reader.label(record, [get_tag(cells) for _, cells in words], record.lines)
+        reader.label(record, respell(get_tag(cells) for _, cells in words), record.lines)
         record.upos = upos and record.tags is not None
         if record.words:
             yield marks.stamp(record)
     reader.finish()
+
+
+def _as_iob(tags: Iterable[str]) -> list[str]:
+    """CoNLL-U Plus may open a span with `1:PER`, and go on with `1`."""
+    inside: dict[str, str] = {}
+    respelt = []
+    for tag in tags:
+        if match := _NUMBERED.fullmatch(tag):
+            inside[match[1]] = f"I-{match[2]}"
+        respelt.append(f"B-{match[2]}" if match else inside.get(tag, tag))
+    return respelt
 
 
 def _is_row(line: str) -> bool:
@@ -195,7 +209,7 @@ def _entity_columns(names: list[str], sample: list[list[str]]) -> list[str]:
                 pairs = (pair.partition("=") for pair in cell.split("|"))
                 found.update(key.lower() for key, _, value in pairs if is_entity_tag(value))
             elif name == "misc" or name not in COLUMNS:
-                found[name] += is_entity_tag(cell)
+                found[name] += is_entity_tag(cell) or bool(_NUMBERED.fullmatch(cell))
     return [name for name, _ in (+found).most_common()]
 
 

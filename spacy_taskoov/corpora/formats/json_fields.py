@@ -63,7 +63,7 @@ class Layout:
         """Take in a field that the first records did not have, or had only empty."""
         if self._look_at(fields):
             label = next(iter(self._candidates(self.options.target)), None)
-            if label != self.label and self._kinds.get(self.label or ""):
+            if label != self.label and self.kind:
                 raise self.source.error(
                     line,
                     f"has labels in {self._quote(label)}, but the records above it have them in "
@@ -106,8 +106,9 @@ class Layout:
         return self.source.unknown_format(f"{found}; the fields are {names}")
 
     @property
-    def has_tags(self) -> bool:
-        return self._kinds.get(self.label or "", "").endswith("tags")
+    def kind(self) -> str:
+        """What the labels' field has held so far: "spans", "entity tags", "tags" or nothing."""
+        return self._kinds.get(self.label or "", "")
 
     @property
     def _labels_spans(self) -> bool:

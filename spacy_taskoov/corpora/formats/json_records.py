@@ -197,11 +197,12 @@ class _Reader:
             record.left_out = label_studio.UNANNOTATED
         if record.left_out:
             return self._with_spans(record, fields, [])
+        if self.layout.kind == "spans":
+            return self._with_spans(record, fields, None if labels == "" else labels)
         if isinstance(labels, str):
             labels = labels.split() or None
-        if are_tags(labels) or (labels is None and record.text is None):
-            return self._with_tags(record, labels)
-        if labels == [] and record.words and self.layout.has_tags:
+        has_tags = self.layout.kind or record.text is None
+        if are_tags(labels) or (labels is None and has_tags) or (labels == [] and self.layout.kind):
             return self._with_tags(record, labels)
         return self._with_spans(record, fields, labels)
 
@@ -228,7 +229,7 @@ class _Reader:
                 record.words = [word for word in record.words if word] or None
                 if record.words is None:
                     record.text = record.text or ""
-                elif not _agree(record):
+                elif word_starts(record.words, record.text or "") is None:
                     record.text = None
 
     def _word(self, record: Record, token: Any) -> str:
@@ -249,7 +250,9 @@ class _Reader:
     def _with_tags(self, record: Record, labels: Any) -> Record | None:
         words, text, line = record.words, record.text or "", record.line
         if words is None:
-            words = list(text) if len(labels) == len(text) != len(text.split()) else text.split()
+            words = (
+                list(text) if len(labels or ()) == len(text) != len(text.split()) else text.split()
+            )
         if labels is None:
             self.source.findings.note("Records with no tags, left unlabelled", record.place)
             labels = [None] * len(words)
@@ -275,9 +278,6 @@ class _Reader:
         tool, unit = self.layout.tool, "characters"
         if record.text is None:
             record.text, unit = join_words(record.words or []), "tokens"
-        elif record.words is not None and not _agree(record):
-            self.source.findings.note("Tokens that do not spell their text, ignored", record.place)
-            record.words = None
         record.standoff = Standoff(
             list(read_spans(self.source, record.line, [] if labels is None else labels)),
             complete=self._is_complete(record, fields, labels),
@@ -299,7 +299,3 @@ class _Reader:
             return True
         self.source.findings.note(kind, record.place)
         return False
-
-
-def _agree(record: Record) -> bool:
-    return word_starts(record.words or [], record.text or "") is not None

@@ -14,7 +14,6 @@ _KEYS = (
     ("label", "labels", "hypertextlabels", "type", "entity_type", "tag", "entity_group", "entity"),
 )
 _PAIR_KEYS = ("span", "offsets", "offset", "pos", "position")
-_TEXT_KEYS = ("text", "name", "mention")
 
 
 def is_span(value: Any) -> bool:
@@ -46,8 +45,8 @@ def read_spans(source: Source, line: int, values: Any) -> Iterator[Span]:
 
 
 def _text(value: Any) -> str | None:
-    texts = (value.get(key) for key in _TEXT_KEYS) if isinstance(value, dict) else ()
-    return next((text for text in texts if text and isinstance(text, str)), None)
+    text = value.get("text") if isinstance(value, dict) else None
+    return text if text and isinstance(text, str) else None
 
 
 def _parts(value: Any) -> tuple[int | None, int | None, Any]:

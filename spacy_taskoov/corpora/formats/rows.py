@@ -79,6 +79,7 @@ class _Table:
         self.tags = TagReader(source, self.seen)
         marked = any(self._marks_document(cells) for _, cells in self.head)
         self.marks = Marks(marked or source.is_one_of_many)
+        self.spaced = any("NoSpaceAfter" in c[i] for c in sample for i in self.columns.flags)
         self.pending: list[Row] = []
         self.ids: tuple[str, str] = ("", "")
         self.closed_ids: set[str] = set()
@@ -291,7 +292,7 @@ class _Table:
             for line, cells in rows
             if self.columns.flags
         }
-        if any("NoSpaceAfter" in flag for flag in flags.values()):
+        if self.spaced:
             record.spaces = ["NoSpaceAfter" not in flag for flag in flags.values()]
         if label is not None:
             self.tags.label(record, [cells[label].strip() for _, cells in rows], record.lines)

@@ -82,8 +82,7 @@ def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator
     others = [i for i in range(len(header)) if i not in texts and source.options.task]
     last_text = max(texts, default=0)
     head = list(islice(rows, SAMPLE_ROWS))
-    lists = {i for _, cells in head for i in others if _is_list(cells, i)}
-    lists |= {i for i in texts if sum(_is_list(cells, i) for _, cells in head) * 2 > len(head)}
+    lists = {i for i in texts if sum(_is_list(cells, i) for _, cells in head) * 2 > len(head)}
     spaced = [i for i in texts if i not in lists and header_key(header[i]) in ("tokens", "words")]
     for line, cells in chain(head, rows):
         if any(cells[len(header) :]) or (any(cells) and len(cells) <= last_text):
@@ -94,8 +93,7 @@ def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator
             source.reject(source.error(line, message))
         elif any(cells) and cells != header:
             values: list[Any] = cells + [""] * (len(header) - len(cells))
-            lists.update(i for i in others if i not in lists and _is_list(cells, i))
-            for i in lists:
+            for i in (*lists, *(i for i in others if _is_list(cells, i))):
                 values[i] = _parsed(source, line, values[i])
             for i in spaced:
                 values[i] = values[i].split()
@@ -117,7 +115,8 @@ def _parsed(source: Source, line: int, cell: str) -> Any:
             with warnings.catch_warnings(action="ignore"):
                 return json.loads(json.dumps(ast.literal_eval(literal)))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):
-        pass
+        if cell.lstrip()[1:2].isdecimal():
+            return cell  # Text such as [2020-01-02].
     raise source.error(
         line,
         f"expected a list, in JSON or of up to {limits.LIST_CELL_CHARACTERS:,} characters as "

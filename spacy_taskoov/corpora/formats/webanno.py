@@ -16,7 +16,7 @@ _TOKEN = re.compile(r"([0-9]+)-[0-9]+(\.[0-9]+)?\t([0-9]{1,9})-([0-9]{1,9})\t")
 # One of the annotations between bars. Those on several tokens have a number.
 _ANNOTATION = re.compile(r"((?:[^\\|\[]|\\.)+)(\[[0-9]+\])?")
 _ESCAPED = re.compile(r"\\([\\\[\]|_;*-])")
-_LINKS = ("identifier", "id", "ROLE_", "BT_", "de.tudarmstadt.", "webanno.")
+_NOT_LABELS = re.compile(r"identifier$|ROLE_|.*\.")  # Links, to a knowledge base or to spans.
 
 _Row = tuple[int, re.Match[str], list[str]]
 
@@ -82,9 +82,13 @@ def _label_column(source: Source) -> int | None:
         if kind.upper() == "#T_SP":
             layer, *features = declared.split("|")
             for feature in features or [""]:
-                if feature and not feature.startswith(_LINKS):
+                if feature and not _NOT_LABELS.match(feature):
                     columns[f"{layer.rpartition('.')[2]}|{feature}"] = position
                 position += 1
+
+    columns = dict(
+        sorted(columns.items(), key=lambda c: not c[0].endswith(("|value", "|PosValue")))
+    )
 
     def matching(names: list[str]) -> list[str]:
         keys = {c: [*map(header_key, [c, *c.split("|")]), str(columns[c] + 1)] for c in columns}
