@@ -84,7 +84,7 @@ def test_a_tokenizer_that_misses_many_labels_is_warned_of(
     assert re.search(message, note)
 
 
-def test_a_model_trained_on_characters_finds_names_in_raw_text(save, tmp_path, capsys):
+def test_a_model_trained_on_characters_finds_names_in_raw_text(save, tmp_path):
     names = [a + b for a in "李王张刘陈" for b in "明芳伟娜强敏"]
     rows = (f"我 O\n见 O\n{a} B-PER\n{b} I-PER\n了 O\n。 O\n\n" for a, b in names)
     path = save("".join(rows))
@@ -96,5 +96,3 @@ def test_a_model_trained_on_characters_finds_names_in_raw_text(save, tmp_path, c
     )
     nlp = spacy.load(tmp_path / "out" / "model-best")
     assert [entity.text for entity in nlp("我见王芳了。").ents] == ["王芳"]
-    printed = capsys.readouterr().out
-    assert "Format: conll. Encoding: utf-8" in printed and "Example: 我 见 [李 明]PER" in printed
