@@ -13,7 +13,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from itertools import groupby
 from operator import attrgetter
-from typing import IO, Any
+from typing import IO
 
 import numpy
 
@@ -66,11 +66,8 @@ class _Spool:
         self._position = 0  # In its document.
 
     def add(self, record: Record) -> None:
-        standoff: Any = record.standoff
-        standoff = standoff and (
-            [(*s,) for s in record.standoff.spans],
-            *record.standoff[1:],
-        )
+        given = record.standoff
+        standoff = None if given is None else ([(*span,) for span in given.spans], *given[1:])
         row = _get_plain_fields(record), list(map(tuple, record.entities)), standoff
         self._ends.append(self._ends[-1] + self._file.write(marshal.dumps(row)))
         # A document may repeat a sentence. There, a copy also has the same id or position.

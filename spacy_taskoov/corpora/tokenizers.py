@@ -35,7 +35,7 @@ def make_character_tokenizer(scripts: str = "unspaced") -> Callable[[Language], 
         boundary = BOUNDARIES[scripts].pattern
         if scripts == "all":
             return Tokenizer(nlp.vocab, infix_finditer=re.compile(boundary).finditer)
-        infixes = [*(nlp.Defaults.infixes or ()), boundary]
+        infixes = [*map(str, nlp.Defaults.infixes or ()), boundary]
         tokenizer.infix_finditer = re.compile("|".join(infixes)).finditer
         if tokenizer.url_match:  # Or it would take two clauses around a dot for an address.
             url = tokenizer.url_match.__self__.pattern.removeprefix("(?u)")
@@ -76,7 +76,7 @@ def tokenizer_notes(
             "model cannot find their like. Give the text's own language with --lang; or learn the "
             "whole tokens with --misaligned expand; or, if the offsets are off, see --offsets."
         )
-    if choose_tokenizer(docs, nlp.lang, task):
+    if choose_tokenizer(docs, str(nlp.lang), task):
         yield (
             f"The tokenizer of --lang {nlp.lang} does not give the training tokens, so the model "
             "gets one that makes a token of each character."

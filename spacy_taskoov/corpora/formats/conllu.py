@@ -30,7 +30,7 @@ def is_conllu(source: Source) -> bool:
 
 def read_conllu(source: Source) -> Iterator[Record]:
     head = _plain(source.head)
-    sample = [_split(line) for line in head if _ID.match(line.lstrip())]
+    sample = [_split(line) for line in head if line.strip() and line[0] != "#"]
     names = _column_names(source, sample)
     sample = [row for row in sample if len(row) >= len(names)]
     column, get_tag = _label_column(source, names, sample)
