@@ -4,11 +4,12 @@ An entity's count is that of its rarest word. Gold and predicted spans are each 
 own words, then matched exactly.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from functools import cache
 from typing import Any, NamedTuple
 
+from spacy.morphology import Morphology
 from spacy.scorer import PRFScore
 from spacy.tokens import Span
 from spacy.training import Example
@@ -126,6 +127,31 @@ def make_tag_scorer() -> Callable[..., dict[str, Any]]:
     return score_written_tags
 
 
+def score_morphology(examples: Iterable[Example], lexicon: Lexicon, **_: Any) -> dict[str, Any]:
+    """The keys of `score_tags` for "morph" and "pos", `morph_per_feat` and `morph_micro_p/r/f`."""
+    examples = list(examples)
+    matches = list(match_tags(examples, lexicon, "MORPH"))
+    by_feature = feature_scores(matches)
+    scores = _tag_scores("morph", matches) | score_tags(examples, lexicon, "pos")
+    scores["morph_per_feat"] = {name: _measures(s) for name, s in by_feature.items()} or None
+    for measure, value in _measures(sum(by_feature.values(), PRFScore())).items():
+        scores[f"morph_micro_{measure}"] = value if by_feature else None
+    return scores
+
+
+def feature_scores(matches: Iterable[Match]) -> dict[str, PRFScore]:
+    """By feature, such as Case. As in spaCy, words with no gold features are left out."""
+    scores: dict[str, PRFScore] = defaultdict(PRFScore)
+    for pair, count in Counter((match.gold, match.predicted) for match in matches).items():
+        gold, predicted = (Morphology.feats_to_dict(features or "") for features in pair)
+        for name in {*gold, *predicted} if gold or pair[0] is None else ():
+            is_right = gold.get(name) == predicted.get(name)
+            scores[name].tp += count * is_right
+            scores[name].fp += count * (name in predicted and not is_right)
+            scores[name].fn += count * (name in gold and not is_right)
+    return dict(sorted(scores.items()))
+
+
 def score_written_tags(
     examples: Iterable[Example], lexicon: Lexicon, attribute: str, **_: Any
 ) -> dict[str, Any]:
@@ -146,7 +172,10 @@ def score_entities(examples: Iterable[Example], lexicon: Lexicon, **_: Any) -> d
 
 def score_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) -> dict[str, Any]:
     """For "tag": `tag_acc`, `tag_iv_acc`, `tag_oov_acc`, `tag_unseen_acc` and `tag_per_type`."""
-    matches = list(match_tags(examples, lexicon, attribute.upper()))
+    return _tag_scores(attribute, list(match_tags(examples, lexicon, attribute.upper())))
+
+
+def _tag_scores(attribute: str, matches: list[Match]) -> dict[str, Any]:
     scores: dict[str, Any] = {f"{attribute}_per_type": _by_label(matches)}
     for prefix, score in _by_subset(attribute, matches):
         scores[f"{prefix}_acc"] = _measures(score)["f"] if len(score) else None

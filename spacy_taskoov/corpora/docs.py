@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.corpora.findings import Findings
+from spacy_taskoov.corpora.label_checks import checked_labels
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.tasks import get_task
+from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, split_label
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -19,7 +21,7 @@ if TYPE_CHECKING:
 # spaCy's values of ENT_IOB.
 MISSING, INSIDE, OUTSIDE, BEGIN = range(4)
 NOT_A_START = 2**64 - 1  # SENT_START's -1.
-GOLD_ATTRIBUTES: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS"]
+GOLD_ATTRIBUTES: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS", "MORPH"]
 _SHOWN_SENTENCES = 3
 _SHOWN_CHARACTERS = 120
 
@@ -52,6 +54,8 @@ def read_groups(
     """The tokenized sentences of each Doc that `read_docs` gives, with their lines and ids."""
     findings = Findings() if findings is None else findings
     sentences = tokenized(read_corpus(path, options, findings), nlp, options, findings)
+    if options.target:
+        sentences = checked_labels(sentences, options.target)
     for group in ([s] for s in sentences) if by_sentence else documents(sentences, findings):
         for sentence in group:
             _count(sentence, findings)
@@ -99,6 +103,8 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
     target = get_task(task) if task else None
     if target and target.labels_spans:
         columns["ENT_IOB"], columns["ENT_TYPE"] = _entity_columns(vocab, sentences)
+    elif target and target.has_features:
+        columns["POS"], columns["MORPH"] = _feature_columns(vocab, sentences)
     elif target:
         tags = [tag for sentence in sentences for tag in sentence.tags or ()]
         ids = {tag: vocab.strings.add(tag or "") for tag in set(tags)}
@@ -107,6 +113,13 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
             columns["POS"] = columns["TAG"]  # UPOS names are symbols, whose ids are the POS values.
     array: Any = numpy.array(list(columns.values()), dtype="uint64").T.copy()
     return Doc(vocab, words=words, spaces=spaces).from_array(list(columns), array)
+
+
+def _feature_columns(vocab: "Vocab", sentences: Sequence[Record]) -> tuple[list[int], list[int]]:
+    labels = (tag or UNKNOWN_FEATURES for sentence in sentences for tag in sentence.tags or ())
+    halves = list(map(split_label, labels))
+    keys = {own: vocab.morphology.add(own) for _, own in set(halves) if own != UNKNOWN_FEATURES}
+    return [vocab.strings[pos] for pos, _ in halves], [keys.get(own, 0) for _, own in halves]
 
 
 def _entity_columns(vocab: "Vocab", sentences: Sequence[Record]) -> tuple[list[int], list[int]]:

@@ -14,21 +14,21 @@ from typing import IO, Any
 
 import numpy
 import srsly
-from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH, POS, SENT_START, TAG
+from spacy.attrs import ENT_IOB, ENT_TYPE, MORPH, ORTH, POS, SENT_START, TAG
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import replacing
 
-_ATTRIBUTES = [ORTH, *sorted([POS, TAG, ENT_IOB, ENT_TYPE, SENT_START])]
-_STRING_COLUMNS = [_ATTRIBUTES.index(attribute) for attribute in (ORTH, TAG, ENT_TYPE)]
+_ATTRIBUTES = [ORTH, *sorted([POS, TAG, MORPH, ENT_IOB, ENT_TYPE, SENT_START])]
+_STRING_COLUMNS = [_ATTRIBUTES.index(attribute) for attribute in (ORTH, TAG, MORPH, ENT_TYPE)]
 # srsly reads no single value of 2 GiB or more, and the tokens are one value.
 MAX_TOKENS = 40_000_000
 _CHUNK = 2**20
 
 
 def write_docbin(docs: Iterable[Doc], path: str | Path) -> None:
-    """Store words, spaces, sentence starts, tags and entities. On failure `path` is untouched."""
+    """Store words, spaces, sentence starts and labels. On failure `path` is untouched."""
     path = Path(path)
     if path.is_dir():
         raise TaskoovError(f"{path}: is a folder; expected the name of a .spacy file to write.")

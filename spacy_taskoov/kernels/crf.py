@@ -197,11 +197,12 @@ def viterbi(emissions: np.ndarray, transitions: Transitions, lengths: np.ndarray
                     columns[column] = score if score > columns[column] else columns[column]
         following = size
         for t in range(length - 1, -1, -1):
-            choice, top, column = 0, -np.inf, enter[following]
-            if column < width:
+            choice, top = 0, -np.inf
+            if enter[following] < width:
+                moves = into[enter[following]]
                 for i in range(size):
-                    if best[t, i] + into[column, leave[i]] > top:
-                        choice, top = i, best[t, i] + into[column, leave[i]]
+                    if best[t, i] + moves[leave[i]] > top:
+                        choice, top = i, best[t, i] + moves[leave[i]]
             else:
                 for arc in range(len(arc_scores)):
                     if arcs[1, arc] == following and best[t, arcs[0, arc]] + arc_scores[arc] > top:

@@ -22,12 +22,14 @@ from spacy_taskoov.nn.materials import Materials, State
 from spacy_taskoov.nn.network import Decoding, Network, Stage
 from spacy_taskoov.nn.specs import BLOCK_NAMES, BLOCKS, SLOTS, NetworkSpec
 from spacy_taskoov.nn.storage import pack, unpack
+from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.label_counts import LabelCounts
-from spacy_taskoov.text.schemes import OWN_TRANSITIONS, SCHEMES
+from spacy_taskoov.text.schemes import OWN_TRANSITIONS
 from spacy_taskoov.text.vocabulary import Vocabulary
 
 FORMAT_VERSION = 3
 _FROM_CONFIG = "config"  # Stored in place of a block that another package registered.
+_SCHEMES = {task.scheme.name: task.scheme for task in TASKS.values()}
 _STRIDE_BEFORE_3 = 2004
 _RENAMED_IN_3 = {
     r"teacher\.spelling\.shapes": "teacher.word_features.shapes.table",
@@ -74,7 +76,7 @@ def load_network(data: bytes, configured: NetworkSpec) -> Network:
         name: State(own, _take(tensors, f"states.{name}.")) for name, own in meta["states"].items()
     }
     scheme, *arguments = meta["scheme"]
-    materials = Materials(vocabulary, SCHEMES[scheme](*arguments), meta["vector_width"], states)
+    materials = Materials(vocabulary, _SCHEMES[scheme](*arguments), meta["vector_width"], states)
     stored = _stored_spec(meta["spec"], configured)
     try:
         network = _build(stored if configured == NetworkSpec() else configured, materials, tensors)

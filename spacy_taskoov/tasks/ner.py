@@ -8,6 +8,7 @@ NER = Task(
     component="ner",
     items="entities",
     labels_spans=True,
+    has_features=False,
     scheme=BiluoScheme,
     attributes=("ENT_IOB", "ENT_TYPE"),
     label_attribute="ENT_TYPE",

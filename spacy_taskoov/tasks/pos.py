@@ -8,6 +8,7 @@ POS = Task(
     component="tagger",
     items="tags",
     labels_spans=False,
+    has_features=False,
     scheme=Scheme,
     attributes=("TAG", "POS"),
     label_attribute="TAG",

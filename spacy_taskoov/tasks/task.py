@@ -14,6 +14,7 @@ class Task:
     component: str  # Its name in a pipeline that we build. The factory is `taskoov_<component>`.
     items: str  # What messages call the things that it labels.
     labels_spans: bool  # Do labels lie on stretches of tokens? If not, every token has one.
+    has_features: bool  # Is a label a set of morphological features, with the POS beside it?
     scheme: type[Scheme]
     attributes: tuple[str, ...]  # The token attributes that gold Docs hold.
     label_attribute: str  # The one of those that holds the label.

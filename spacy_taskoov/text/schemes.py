@@ -27,6 +27,7 @@ class Scheme:
     """One tag a label, in any order. New labels go last, so tag ids never change."""
 
     name = "plain"
+    max_labels = MAX_TAGS
 
     def __init__(self, labels: Iterable[str] = (), own_transitions: int = OWN_TRANSITIONS) -> None:
         self.labels = tuple(dict.fromkeys(labels))
@@ -85,6 +86,7 @@ class BiluoScheme(Scheme):
     """O, then Begin, Inside, Last and Unit for each label."""
 
     name = "biluo"
+    max_labels = (MAX_TAGS - 1) // 4
 
     @property
     def size(self) -> int:
@@ -123,6 +125,3 @@ class BiluoScheme(Scheme):
     def _has_role(tags: np.ndarray, first: int, second: int) -> np.ndarray:
         roles = (tags - 1) & 3
         return (tags > OUTSIDE) & ((roles == first) | (roles == second))
-
-
-SCHEMES = {scheme.name: scheme for scheme in (Scheme, BiluoScheme)}

@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, ORTH, POS, SENT_START, SPACY, TAG
+from spacy.attrs import ENT_IOB, ENT_TYPE, MORPH, ORTH, POS, SENT_START, SPACY, TAG
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 from spacy.training import Example
@@ -20,7 +20,7 @@ from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import check_number
 from spacy_taskoov.pipeline.word_counts import UNCOUNTED
 
-_COLUMNS = [ORTH, SPACY, SENT_START, TAG, POS, ENT_IOB, ENT_TYPE]
+_COLUMNS = [ORTH, SPACY, SENT_START, TAG, POS, MORPH, ENT_IOB, ENT_TYPE]
 _WORD, _SPACE, _START = range(3)
 
 

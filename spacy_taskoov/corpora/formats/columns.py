@@ -25,6 +25,7 @@ _NAMES = {
 }
 NAMES = {role: names.split() for role, names in _NAMES.items()}
 _CHUNK_TAG = re.compile(r"[BIES]-(?:NP|VP|PP|ADJP|ADVP|SBAR|PRT|NC|VC|PC)")
+_FEATURE = re.compile(r"[A-Z][\w\[\]]*=[A-Z0-9]")
 _NUMBER = re.compile(r"-?[0-9]{1,9}(?:\.0)?")
 
 Cells = Sequence[str]
@@ -201,6 +202,8 @@ def _label_columns(
     """The columns that could hold the task's labels, the likeliest first."""
     named = [keys.index(name) for name in NAMES[task.name] if name in keys]
     named = [i for i in named if i in free]
+    if task.has_features:
+        return [i for i in named or free if any(map(_FEATURE.match, values[i]))]
     if not task.labels_spans:
         tags = [i for i in named or free if not _is_entity_column(values[i])]
         return [i for i in tags if named or _could_be_pos(values[i], values[word], options)]

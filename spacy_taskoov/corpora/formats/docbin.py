@@ -8,6 +8,7 @@ from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.records import Entity, Record, add_unknown, cut
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, join_label
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, DocBin
@@ -97,7 +98,13 @@ def _record(
     record = Record(source.name, number, [strings[i] for i in doc.to_array("ORTH").tolist()])
     if not doc.has_unknown_spaces:
         record.spaces = doc.to_array("SPACY").astype(bool).tolist()
-    if attribute is not None:
+    if source.options.target and source.options.target.has_features:
+        rows = doc.to_array(["POS", "MORPH"]).tolist()
+        record.tags = [
+            join_label(strings[pos], strings[key] or UNKNOWN_FEATURES) if pos or key else None
+            for pos, key in rows
+        ]
+    elif attribute is not None:
         record.tags = [strings[i] or None for i in doc.to_array(attribute).tolist()]
         record.upos = attribute == "POS"
     elif key is not None and key in doc.spans:

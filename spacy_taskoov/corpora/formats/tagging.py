@@ -19,7 +19,9 @@ class TagReader:
 
     def __init__(self, source: Source, sample: Iterable[str]) -> None:
         self.source = source
-        self.unknown_tags: tuple[str, ...] = ("", "_")  # For tasks that tag every token.
+        # For tasks that tag every token. Among feature sets, `_` is the empty set.
+        task = source.options.target
+        self.unknown_tags: tuple[str, ...] = ("",) if task and task.has_features else ("", "_")
         names = source.options.labels
         self._entities = EntityDecoder(source, sample if names is None else names)
 
