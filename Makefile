@@ -3,7 +3,10 @@ PYTHON ?= python3
 # The release that the project is tested and measured with.
 TORCH ?= torch==2.13.0
 
-.PHONY: demo test
+# What `make test-floors` runs: any arguments for pytest.
+TESTS ?= -n 2
+
+.PHONY: demo test test-floors
 
 demo: .venv-project/installed
 	cd project && ../.venv-project/bin/python -m spacy project run all
@@ -13,6 +16,16 @@ test: .venv-dev/installed
 	.venv-dev/bin/ruff check .
 	.venv-dev/bin/mypy
 	PATH="$(CURDIR)/.venv-dev/bin:$$PATH" OMP_NUM_THREADS=1 pytest -q -n 2
+
+# The tests, on the lowest version of each dependency that pyproject.toml allows.
+test-floors: .venv-floors/installed
+	PATH="$(CURDIR)/.venv-floors/bin:$$PATH" OMP_NUM_THREADS=1 pytest -q $(TESTS)
+
+.venv-floors/installed: pyproject.toml
+	$(PYTHON) -m venv $(@D)
+	$(PYTHON) tests/floors.py > $(@D)/floors.txt
+	$(@D)/bin/python -m pip install -q --no-compile -c $(@D)/floors.txt -e '.[dev]'
+	touch $@
 
 # .venv-NAME holds the package with its extra NAME.
 .venv-%/installed: pyproject.toml
