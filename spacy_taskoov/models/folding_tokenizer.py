@@ -11,6 +11,7 @@ from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.util import registry
 
+from spacy_taskoov.models.tokenizing import tokenize_in_parts
 from spacy_taskoov.text.folding import INVISIBLE, LONG_DASHES, LOOKALIKES
 
 FOLDING_TOKENIZER = "spacy_taskoov.FoldingTokenizer.v1"
@@ -27,10 +28,12 @@ class FoldingTokenizer(Tokenizer):
     """Finds the tokens in a plainly typed copy of the text, and cuts the text itself there."""
 
     def __call__(self, text: str) -> Doc:
-        if not isinstance(text, str) or text.isascii() or not _UNUSUAL.search(text):
+        if not isinstance(text, str):
             return super().__call__(text)
+        if text.isascii() or not _UNUSUAL.search(text):
+            return tokenize_in_parts(self, super().__call__, text)
         plain, places, shifts = _plain_copy(text)
-        tokens = super().__call__(plain).to_array([IDX, SPACY, NORM])
+        tokens = tokenize_in_parts(self, super().__call__, plain).to_array([IDX, SPACY, NORM])
         starts = tokens[:, 0].astype(np.int64)
         starts += np.array(shifts)[np.searchsorted(places, starts, side="right")]
         edges = [*starts.tolist(), len(text)]

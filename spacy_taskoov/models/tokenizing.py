@@ -23,11 +23,18 @@ def tokenize(nlp: Language, text: str) -> Doc:
     """As `nlp.make_doc`, except that a word with very many symbols is cut up beforehand."""
     if not isinstance(nlp.tokenizer, Tokenizer) or len(text) > nlp.max_length:
         return nlp.make_doc(text)
+    return tokenize_in_parts(nlp.tokenizer, nlp.make_doc, text)
+
+
+def tokenize_in_parts(tokenizer: Tokenizer, make_doc: Callable[[str], Doc], text: str) -> Doc:
+    """Call `make_doc` on the whole text, or on what lies between the marks that are cut off."""
+    if len(text) <= _MOST_AFFIXES or not _LONG_WORD.search(text):
+        return make_doc(text)
     words: list[str] = []
     spaces: list[bool] = []
     done = 0
-    for start, end, is_token in _cuts(nlp.tokenizer, text):
-        for token in nlp.make_doc(text[done:start]) if done < start else ():
+    for start, end, is_token in _cuts(tokenizer, text):
+        for token in make_doc(text[done:start]) if done < start else ():
             words.append(token.text)
             spaces.append(bool(token.whitespace_))
         done = start
@@ -35,11 +42,11 @@ def tokenize(nlp: Language, text: str) -> Doc:
             words.append(text[start:end])
             spaces.append(text[end : end + 1] == " ")
             done = end + spaces[-1]
-    rest = nlp.make_doc(text[done:])
+    rest = make_doc(text[done:])
     if not words:
         return rest
     words += (token.text for token in rest)
-    return Doc(nlp.vocab, words, spaces + [bool(token.whitespace_) for token in rest])
+    return Doc(rest.vocab, words, spaces + [bool(token.whitespace_) for token in rest])
 
 
 def _cuts(tokenizer: Tokenizer, text: str) -> Iterator[tuple[int, int, bool]]:

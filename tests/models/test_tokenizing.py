@@ -5,6 +5,7 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from spacy_taskoov.models.folding_tokenizer import FOLDING_TOKENIZER
 from spacy_taskoov.models.tokenizing import tokenize
 
 NLP = spacy.blank("en")
@@ -32,10 +33,11 @@ def test_the_text_is_kept(parts):
 
 
 @pytest.mark.parametrize("marks", ["!", "🙂😀🎉", "!?)'", "ab:"])
-def test_spacy_searches_a_bounded_multiple_of_the_text(marks):
-    nlp, searched = spacy.blank("xx"), []
+@pytest.mark.parametrize("name", ["spacy.Tokenizer.v1", FOLDING_TOKENIZER])
+def test_spacy_searches_a_bounded_multiple_of_the_text(marks, name):
+    nlp, searched = spacy.blank("xx", config={"nlp": {"tokenizer": {"@tokenizers": name}}}), []
     search = nlp.tokenizer.suffix_search
     nlp.tokenizer.suffix_search = lambda word: searched.append(len(word)) or search(word)
     text = "x" + "".join(random.Random(0).choices(marks, k=20_000))
-    assert tokenize(nlp, text).text == text
+    assert (nlp(text) if name == FOLDING_TOKENIZER else tokenize(nlp, text)).text == text
     assert sum(searched) < 20 * len(text) and max(searched) < 2_000
