@@ -43,10 +43,12 @@ def checked_labels(sentences: Iterable[Record], task: Task) -> Iterator[Record]:
         )
 
 
-def _feature_set(label: str, sentence: Record, word: int) -> str:
+def _feature_set(label: str, sentence: Record, word: int) -> str | None:
+    if label == UNKNOWN_FEATURES:
+        return None
     pos, features = split_label(label)
     try:
-        if not pos or features != UNKNOWN_FEATURES:
+        if features != UNKNOWN_FEATURES:
             pos, features = split_label(normal_label(label))
     except ValueError as error:
         raise TaskoovError(

@@ -89,7 +89,10 @@ def _first_norm(scales: np.ndarray, entering: np.ndarray, backward: Transitions)
     At each next token t it changes by the backward scale at t over the forward scale at t - 1.
     """
     table, _, leave = backward[:3]
-    return scales[0] / (entering[0, :-1] * table[:, leave[-1]]).sum()
+    total = 0.0
+    for column in range(len(table)):
+        total += entering[0, column] * table[column, leave[-1]]
+    return scales[0] / total
 
 
 @kernel

@@ -50,9 +50,9 @@ def read_gold(
 
 def label_indices(ids: np.ndarray, scheme: Scheme, vocab: Vocab) -> np.ndarray:
     """The place of each string id among the scheme's labels, or FREE."""
-    places = {vocab.strings[label]: place for place, label in enumerate(scheme.labels)}
-    distinct, index = np.unique(ids, return_inverse=True)
-    return np.array([places.get(label, FREE) for label in distinct.tolist()], np.int64)[index]
+    (distinct, index), strings = np.unique(ids, return_inverse=True), vocab.strings
+    labels = [key in strings and strings[key] or "" for key in distinct.tolist()]
+    return np.array([scheme.places.get(label, FREE) for label in labels], np.int64)[index]
 
 
 def training_batch(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> Batch:

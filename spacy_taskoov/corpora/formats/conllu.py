@@ -11,6 +11,7 @@ from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.text.morphology import NO_FEATURES, UNKNOWN_FEATURES, join_label
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")
 _UPOS = "ADJ ADP ADV AUX CCONJ CONJ DET INTJ NOUN NUM PART PRON PROPN PUNCT SCONJ SPACE SYM VERB X"
@@ -39,6 +40,8 @@ def read_conllu(source: Source) -> Iterator[Record]:
     reader = TagReader(source, respell(map(get_tag, sample)))
     if column == "feats":
         reader.unknown_tags = ("",)  # There `_` says that the word has no features.
+    if source.options.target and source.options.target.has_features:
+        get_tag = _with_pos(source, names, get_tag)
     marks = Marks(source.is_one_of_many or any(map(is_document_comment, head)))
     spaced = any("SpaceAfter=" in line or line.startswith("# text") for line in head)
     form = names.index("form")
@@ -68,6 +71,35 @@ def _as_iob(tags: Iterable[str]) -> list[str]:
             inside[match[1]] = f"I-{match[2]}"
         respelt.append(f"B-{match[2]}" if match else inside.get(tag, tag))
     return respelt
+
+
+def _with_pos(
+    source: Source, names: list[str], get_features: Callable[[list[str]], str]
+) -> Callable[[list[str]], str]:
+    """A function that reads a row's features and UPOS as one label.
+
+    `_` is an empty set of features, unless the file has no features or the word lacks its UPOS too.
+    """
+
+    def get_pos(cells: list[str]) -> str:
+        return cells[names.index("upos")].strip("_ ") if "upos" in names else ""
+
+    def any_row(holds: Callable[[list[str]], object]) -> bool:
+        rows = (_split(_plain([line])[0]) for _, line in source.lines() if not line.startswith("#"))
+        return any(holds(cells) for cells in rows if len(cells) == len(names))
+
+    has_features = any_row(lambda cells: get_features(cells).strip("_ "))
+    has_pos = any_row(get_pos)
+    if not has_features:
+        source.note("Files with no features, of which only UPOS is learned", None)
+
+    def get_label(cells: list[str]) -> str:
+        pos, features = get_pos(cells), get_features(cells).strip() or NO_FEATURES
+        if features == NO_FEATURES and not (has_features and (pos or not has_pos)):
+            return pos and join_label(pos, UNKNOWN_FEATURES)
+        return join_label(pos, features)
+
+    return get_label
 
 
 def _is_row(line: str) -> bool:

@@ -154,6 +154,8 @@ class Layout:
         spans = _ordered([name for name in kinds if kinds[name] == "spans"], _SPAN_FIELDS)
         tags = [name for name in named if kinds.get(name) == "tags"]
         empty = [name for name in (*_SPAN_FIELDS, *named) if name in self._empty - kinds.keys()]
+        if task.has_features:
+            return [name for name in tags if name in task.column_names.split()]
         if not task.labels_spans:
             return tags + spans + empty
         entity_tags = _ordered([name for name in kinds if kinds[name] == "entity tags"], named)
