@@ -27,6 +27,7 @@ class Corpus:
     tasks: tuple[str, ...]
     files: dict[str, Path]  # By split.
     flags: tuple[str, ...] = ()  # How `taskoov` is to read them.
+    names: tuple[str, ...] = ()  # The paths of its own name lists.
 
     def save(self, path: Path) -> None:
         with replacing(path) as file:
@@ -36,7 +37,8 @@ class Corpus:
     def load(cls, path: Path) -> "Corpus":
         saved = json.loads(path.read_text("utf-8"))
         files = {split: Path(file) for split, file in saved["files"].items()}
-        return cls(saved["name"], saved["lang"], tuple(saved["tasks"]), files, (*saved["flags"],))
+        flags, names = tuple(saved["flags"]), tuple(saved.get("names", ()))
+        return cls(saved["name"], saved["lang"], tuple(saved["tasks"]), files, flags, names)
 
 
 def _read_pins() -> dict[str, list[Pin]]:
@@ -67,7 +69,9 @@ def get_corpus(name: str, source: str = "", assets: Path = PROJECT / "assets") -
         files = [_download(pin, source or _GITHUB, assets / name) for pin in PINS[name]]
     else:
         files = [_find(pin, Path(source).expanduser()) for pin in PINS[name]]
-    return Corpus(name, PINS[name][0]["lang"], tasks, dict(zip(SPLITS, files, strict=True)))
+    splits = {pin["split"]: file for pin, file in zip(PINS[name], files, strict=True)}
+    names = (str(splits.pop("names")),) if "names" in splits else ()
+    return Corpus(name, PINS[name][0]["lang"], tasks, splits, names=names)
 
 
 def git_blob(data: bytes) -> str:

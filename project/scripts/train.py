@@ -19,6 +19,8 @@ def main(fetched: str, converted: str, output: str, preset: str, seed: str) -> N
         files = [Path(converted, task, f"{s}.spacy") for s in corpus.files if s != "test"]
         flags = ["--task", task, "--lang", corpus.lang, "--preset", preset, "--seed", seed]
         flags += _overrides(spacy.util.load_config(Path("configs", f"{task}.cfg")), "--")
+        if not preset.startswith("paper"):
+            flags += [f"--names={path}" for path in corpus.names]
         taskoov("train", *files, *flags, "--output", Path(output, task), "--overwrite")
     nlp = _join([Path(output, task, "model-best") for task in corpus.tasks])
     name = f"taskoov_{corpus.name}" + ("" if preset == "default" else f"_{preset}")

@@ -16,8 +16,8 @@ def mirror(tmp_path, monkeypatch):
     folder.mkdir(parents=True)
     for split in SPLITS:
         (folder / split).write_bytes(data := f"{split} O\n".encode())
-        pin = {"corpus": "tiny", "lang": "en", "task": "ner", "file": split, "commit": "c0ffee"}
-        pin |= {"github_repo": "owner/repo", "repo_path": f"data/{split}"}
+        pin = {"corpus": "tiny", "lang": "en", "task": "ner", "file": split, "split": split}
+        pin |= {"commit": "c0ffee", "github_repo": "owner/repo", "repo_path": f"data/{split}"}
         pins.append({**pin, "git_blob": git_blob(data)})
     monkeypatch.setitem(corpora.PINS, "tiny", pins)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
@@ -32,10 +32,10 @@ def test_blob_ids_are_gits():
     assert git_blob(b"hello\n") == "ce013625030ba8dba906f756967f9e9ca394464a"
 
 
-def test_every_corpus_pins_its_three_splits_in_order():
+def test_every_corpus_pins_its_splits_in_order():
     for pins in PINS.values():
-        assert tuple(pin["split"] for pin in pins) == SPLITS
-        assert {len(pin[key]) for pin in pins for key in ("commit", "git_blob")} == {40}
+        assert tuple(pin["split"] for pin in pins) in (SPLITS, ("train", "test", "names"))
+        assert all(len(pin["commit"]) >= 7 and len(pin["git_blob"]) == 40 for pin in pins)
 
 
 def test_a_download_is_kept_and_a_damaged_one_replaced(mirror, tmp_path):
@@ -71,6 +71,15 @@ def test_a_local_folder_is_taken_unverified(mirror):
     (folder / "train").unlink()
     with pytest.raises(TaskoovError, match="tiny needs .*train"):
         get_corpus("tiny", str(folder.parent))
+
+
+def test_a_corpus_may_have_a_name_list_and_no_dev_file(tmp_path):
+    for pin in PINS["reddit-drugs"]:
+        (tmp_path / pin["file"]).touch()
+    corpus = get_corpus("reddit-drugs", str(tmp_path))
+    assert (list(corpus.files), len(corpus.names)) == (["train", "test"], 1)
+    corpus.save(tmp_path / "saved.json")
+    assert corpus == corpora.Corpus.load(tmp_path / "saved.json")
 
 
 def test_an_unknown_name_lists_the_known_ones():
