@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from spacy_taskoov.cli.name_options import NameFiles
 from spacy_taskoov.cli.options import Lang, Task, blank_pipeline, reads_labels
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs, summary
 from spacy_taskoov.corpora.checks import find_faults, find_warnings
+from spacy_taskoov.corpora.name_files import read_name_lists
 from spacy_taskoov.corpora.profile import Profile
 from spacy_taskoov.errors import TaskoovError
 
@@ -28,6 +30,7 @@ def inspect(
         Path | None, typer.Argument(metavar="[DEV]", help="Labelled data to compare it with.")
     ] = None,
     lang: Lang = "xx",
+    names: NameFiles = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-V", help=f"List repairs past the first {_EXAMPLES}.")
     ] = False,
@@ -38,12 +41,15 @@ def inspect(
     """
     from spacy_taskoov.corpora.tokenizers import tokenizer_notes
 
-    nlp = blank_pipeline(lang)
+    nlp, name_findings = blank_pipeline(lang), Findings()
+    name_lists, kept = read_name_lists(names or (), name_findings), dict[str, list]()
     notes: list[str] = []
 
     def read(title: str, path: Path, known: Profile | None) -> Profile:
         findings = Findings()
         docs = read_docs(path, nlp, reading, by_sentence=False, findings=findings)
+        if name_lists:
+            docs = iter(kept.setdefault(title, list(docs)))
         first = list(islice(docs, _DOCS_TOKENIZED))
         profile = Profile(chain(first, docs), task, known)
         if known is None:
@@ -56,6 +62,11 @@ def inspect(
     dev_profile = None if dev is None else read("Dev data", dev, train_profile)
     _section("Labels", summary.label_table(train_profile, dev_profile))
     _section("Rare words", summary.rare_words(train_profile, dev_profile))
+    if name_lists:
+        from spacy_taskoov.report.name_coverage import describe_lists
+
+        lines = describe_lists(name_lists, kept, train_profile.task, train_profile.lexicon, lang)
+        _section("Name lists", [*lines, *name_findings.lines()])
     if notes:
         _section("Tokenizer", notes)
     _section("Warnings", find_warnings(train_profile, dev_profile) or ["None."])

@@ -21,8 +21,6 @@ from spacy_taskoov.nn.name_lists import NAMES, NameLists
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.text.names import ListId, NameList
 
-_PART_TOKENS = 50_000
-
 
 def read_lists(paths: Sequence[str | Path]) -> dict[ListId, NameList]:
     """A warning lists what was left out."""
@@ -36,13 +34,21 @@ def read_lists(paths: Sequence[str | Path]) -> dict[ListId, NameList]:
 def lists_for_training(paths: Sequence[str | Path], docs: Sequence[Doc], lang: str) -> NameLists:
     """Warns of each list that never matches the training Docs."""
     given = read_lists(paths)
-    lists, matched = NameLists.build(given, lang), 0
-    for part in DocTokens(docs).batch().split(_PART_TOKENS):
-        matched |= int(np.bitwise_or.reduce(lists.find(part).lists))
-    for number, (key, names) in enumerate(given.items()):
-        if not matched >> number & 1:
+    lists = NameLists.build(given, lang)
+    for (key, names), spans in zip(
+        given.items(), matched_spans(lists, DocTokens(docs)), strict=True
+    ):
+        if not spans:
             warnings.warn(never_matches(key, names), stacklevel=2)
     return lists
+
+
+def matched_spans(lists: NameLists, tokens: DocTokens) -> list[set[tuple[int, int]]]:
+    """Each list's matches, by their starts and stops among all the tokens."""
+    found = lists.find(tokens.batch())
+    spans = np.column_stack([tokens.kept[found.starts], tokens.kept[found.stops - 1] + 1])
+    own = (spans[found.lists >> number & 1 == 1] for number in range(len(lists.ids)))
+    return [{(start, stop) for start, stop in rows.tolist()} for rows in own]
 
 
 def never_matches(key: ListId, names: NameList) -> str:

@@ -10,6 +10,7 @@ from spacy.training import Example
 
 from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.name_lists import lists_of, without_names
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.report.evaluation import Trial, blank_example
 from spacy_taskoov.report.labels import match_labels
@@ -20,7 +21,7 @@ from spacy_taskoov.text.lexicon import Lexicon
 class Variation(NamedTuple):
     name: str
     matches: list[Match]
-    part: str = ""  # "Student" or "Pooling", if the run switches one.
+    part: str = ""  # What the run switches on or off, such as "Student" or "Pooling".
     is_on: bool = False
 
 
@@ -42,7 +43,7 @@ def memories_of(nlp: Language, labeller: Labeller) -> list[PooledMemory]:
 
 
 def run_variations(nlp: Language, trial: Trial, lexicon: Lexicon | None) -> Iterator[Variation]:
-    """The student and the pooling each switched the other way, then the text in either case."""
+    """The student, the pooling and the name lists each switched, then the text in either case."""
     labeller = trial.labeller
     assert labeller is not None
 
@@ -61,6 +62,10 @@ def run_variations(nlp: Language, trial: Trial, lexicon: Lexicon | None) -> Iter
     if memories := memories_of(nlp, labeller):
         is_on = not any(memory.use_memory for memory in memories)
         yield switch("Pooling", is_on, list(map(vars, memories)), "use_memory", is_on)
+    if lists_of(labeller.network):
+        with without_names(labeller.model):
+            matches = run(trial.examples)
+        yield Variation("Without the name lists", matches, "Using the name lists")
     for name, recase in (("Lower-cased text", str.lower), ("Upper-cased text", str.upper)):
         golds = (_recased(example.reference, recase) for example in trial.examples)
         yield Variation(name, run([blank_example(nlp, gold, raw=trial.raw) for gold in golds]))
