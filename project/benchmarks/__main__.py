@@ -40,7 +40,8 @@ def speed(args: argparse.Namespace) -> None:
         is_race = name == "throughput"
         systems = args.systems or ["default", *(PEERS if is_race else ())]
         for corpus in args.corpora or ["conll02-es", *(["ud-en-ewt"] if is_race else ())]:
-            jobs = [Job(corpus, system) for system in systems]
+            variants = args.variants or [""]
+            jobs = [Job(corpus, s, v) for s in systems for v in ([""] if s in PEERS else variants)]
             repeats = args.repeats or (3 if is_race else 1)
             measure(name, jobs, runner, results, repeats=repeats, scale=args.scale)
 
@@ -103,8 +104,8 @@ def _parser() -> argparse.ArgumentParser:
         if command in (run, speed, forget):
             add("--systems", nargs="+", help="Presets, spacy, crfsuite or distilled.")
             add("--models", type=Path, default=HERE / "models", help="The folder of models.")
-        if command in (run, forget):
             add("--variants", nargs="+", help="From jobs.py; '' is the plain system.")
+        if command in (run, forget):
             add("--seeds", nargs="*", type=int)
         if command in (run, speed):
             add("--source", default="", help="A folder of corpora, in place of the download.")

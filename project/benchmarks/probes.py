@@ -1,6 +1,7 @@
 """Measures that need a fresh process. `python -m benchmarks.probes NAME MODEL TEXT SCALE`.
 
-TEXT is a JSON list of tokenized sentences. Times are CPU time; memory is read from Linux's /proc.
+TEXT is JSON: the tokenized sentences to time, and others to read first. Times are CPU time; memory
+is read from Linux's /proc.
 """
 
 import gc
@@ -26,18 +27,18 @@ _LETTERS = str.maketrans("0123456789", "bcdaefgiko")
 
 
 def throughput(nlp: Language, sentences: Sentences, scale: float) -> Row:
-    """One pass over the sentences. The first tenth is kept for the 20-word latency."""
-    kept = len(sentences) // 10
-    docs = [Doc(nlp.vocab, words=words) for words in sentences[kept:]]
+    """One pass over the sentences."""
+    docs = [Doc(nlp.vocab, words=words) for words in sentences]
     gc.collect()
     seconds = _seconds(lambda: _drain(nlp.pipe(docs)))
-    twenties = islice(minibatch(chain.from_iterable(sentences[:kept]), 20), 200)
+    return {"words_per_s": sum(map(len, docs)) / seconds, "peak_mb": _memory("VmHWM")}
+
+
+def latency(nlp: Language, sentences: Sentences, scale: float) -> Row:
+    """The median time for one text of 20 words, over the first 200."""
+    twenties = islice(minibatch(chain.from_iterable(sentences), 20), 200)
     singles = [_seconds(nlp, Doc(nlp.vocab, words=words)) for words in twenties]
-    return {
-        "words_per_s": sum(map(len, docs)) / seconds,
-        "latency_ms": 1000 * statistics.median(singles),
-        "peak_mb": _memory("VmHWM"),
-    }
+    return {"latency_ms": 1000 * statistics.median(singles)}
 
 
 def long_doc(nlp: Language, sentences: Sentences, scale: float) -> Row:
@@ -76,12 +77,13 @@ def _memory(field: str) -> float:
 
 
 def main(name: str, model: str, text: str, scale: str) -> None:
-    sentences = json.loads(Path(text).read_text("utf-8"))
+    sentences, earlier = json.loads(Path(text).read_text("utf-8"))
     start = time.process_time()
     nlp = spacy.load(model)
     nlp("Loading ends when the first text, about Qzorvane, has its labels.")
     load = time.process_time() - start
-    probe = {probe.__name__: probe for probe in (throughput, long_doc, many_texts)}[name]
+    _drain(nlp.pipe(Doc(nlp.vocab, words=words) for words in earlier))
+    probe = {probe.__name__: probe for probe in (throughput, latency, long_doc, many_texts)}[name]
     print(json.dumps({"load_s": load, **probe(nlp, sentences, float(scale))}))
 
 

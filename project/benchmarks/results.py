@@ -14,7 +14,7 @@ from spacy_taskoov.files import replacing
 
 HERE = Path(__file__).resolve().parent
 JOB_KEY = ("corpus", "system", "variant", "seed")
-SPEED_KEY = ("measure", "corpus", "system")
+SPEED_KEY = ("measure", "corpus", "system", "variant")
 
 Row = dict[str, Any]
 

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks.data import Data, words_of
-from benchmarks.jobs import Job
+from benchmarks.jobs import PEERS, Job
 from benchmarks.results import Results, Row, provenance
 from benchmarks.runner import Runner
 from benchmarks.training import train_job
@@ -44,13 +44,25 @@ def measure(
     for place, job in enumerate(jobs):
         own = turns[place :: len(jobs)]
         figures = {key: round(statistics.median(t[key] for t in own), 3) for key in own[0]}
-        about = {"measure": name, "corpus": job.corpus, "system": job.system, "repeats": repeats}
+        about = {"measure": name, "corpus": job.corpus, "system": job.system}
+        about |= {"variant": job.variant, "repeats": repeats}
         results.put({**about, **figures, **provenance()})
         print(f"{name} {job}: {figures}", flush=True)
 
 
 def _throughput(subject: Subject, folder: Path) -> Row:
-    return _probe("throughput", subject, folder, ("dev", "test"), 1)
+    """Cold, in a freshly loaded pipeline; and warm, after the corpus's other sentences.
+
+    Only our components keep anything from one text to the next, so the peers are timed once.
+    """
+    cold = _probe("throughput", subject, folder, ["test"], 1)
+    cold["latency_ms"] = _probe("latency", subject, folder, ["test"], 1)["latency_ms"]
+    if subject.job.system in PEERS:
+        return cold
+    test = set(map(tuple, subject.sentences("test")))
+    others = [words for words in subject.sentences("train", "dev") if tuple(words) not in test]
+    warm = _probe("throughput", subject, folder, ["test"], 1, others)
+    return {**cold, "warm_words_per_s": warm["words_per_s"]}
 
 
 def _long_doc(subject: Subject, folder: Path) -> Row:
@@ -91,9 +103,16 @@ def _workers(subject: Subject, folder: Path) -> Row:
     return seconds
 
 
-def _probe(name: str, subject: Subject, folder: Path, splits: Sequence[str], scale: float) -> Row:
+def _probe(
+    name: str,
+    subject: Subject,
+    folder: Path,
+    splits: Sequence[str],
+    scale: float,
+    earlier: Sequence[list[str]] = (),
+) -> Row:
     text = folder / "text.json"
-    text.write_text(json.dumps(subject.sentences(*splits)), "utf-8")
+    text.write_text(json.dumps([subject.sentences(*splits), earlier]), "utf-8")
     return json.loads(_python("benchmarks.probes", name, subject.model, text, scale))
 
 

@@ -153,16 +153,18 @@ def _distill(f: Figures) -> Lines:
 
 
 def _speed(f: Figures) -> Lines:
-    for corpus, system in product(_CORPORA, _SYSTEMS):
-        own, spacy = (f.measured("throughput", corpus, s).get for s in (system, "spacy"))
+    for row in (row for row in f.speed if row["measure"] == "throughput"):
+        own, spacy = row.get, f.measured("throughput", row["corpus"], "spacy").get("words_per_s")
         cells = {
-            "Words/s": number(own("words_per_s"), ",.0f"),
-            "Against spaCy": ratio(own("words_per_s"), spacy("words_per_s")),
+            "Cold words/s": number(own("words_per_s"), ",.0f"),
+            "Cold, against spaCy": ratio(own("words_per_s"), spacy),
+            "Warm, against spaCy": ratio(own("warm_words_per_s"), spacy),
             "20 words": number(own("latency_ms"), ".2f", " ms"),
             "Load": number(own("load_s"), ".2f", " s"),
             "Peak memory": number(own("peak_mb"), ",.0f", " MB"),
         }
-        yield f"{corpus}, {name(system)}", cells
+        variant = f", {VARIANTS[row['variant']].title.lower()}" if row["variant"] else ""
+        yield f"{row['corpus']}, {name(row['system'])}{variant}", cells
 
 
 def _time_to_spacy(f: Figures) -> Lines:

@@ -75,11 +75,13 @@ def test_forget_removes_only_what_is_named(runner, tmp_path):
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs Linux")
 def test_a_probe_reports_its_figures(runner, tmp_path, capsys):
     model, text = runner.model(CRF), tmp_path / "text.json"
-    text.write_text(json.dumps([*map(words_of, runner.data("sample").sentences("test"))]))
+    text.write_text(
+        json.dumps([[*map(words_of, runner.data("sample").sentences("test"))], [["a"]]])
+    )
     capsys.readouterr()
     probes.main("throughput", str(model), str(text), "1")
     figures = json.loads(capsys.readouterr().out)
-    assert set(figures) == {"load_s", "words_per_s", "latency_ms", "peak_mb"}
+    assert set(figures) == {"load_s", "words_per_s", "peak_mb"}
     assert min(figures.values()) > 0
 
 
