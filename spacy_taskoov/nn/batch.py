@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from spacy_taskoov.text.nesting import innermost
 from spacy_taskoov.text.schemes import FREE
 
 
@@ -15,7 +16,7 @@ class Batch:
     words: Sequence[str]  # Each distinct word once.
     index: np.ndarray  # [tokens]: the token's place in `words`.
     lengths: np.ndarray  # [sequences]
-    tags: np.ndarray  # [tokens]: the gold or preset tag id, or FREE.
+    tags: np.ndarray  # The gold or preset tag id, or FREE: [tokens], or [tokens, levels].
     vectors: Tensor | None = None  # [tokens, width], from outside the network.
     docs: np.ndarray | None = None  # [tokens]: the Doc's number, where no sequence spans two.
 
@@ -33,7 +34,7 @@ class Batch:
 
     def by_word_and_tag(self) -> tuple["Batch", np.ndarray]:
         """This batch with a word listed once for each tag that it has, and those [words] tags."""
-        tags = np.maximum(self.tags, FREE)
+        tags = np.maximum(innermost(self.tags), FREE)
         stride = int(tags.max(initial=0)) - FREE + 1
         uses, index = np.unique(self.index * stride + tags - FREE, return_inverse=True)
         words = [self.words[i] for i in (uses // stride).tolist()]

@@ -71,8 +71,18 @@ def restrict(emissions: Tensor, permitted: np.ndarray) -> Tensor:
     return emissions.masked_fill(torch.as_tensor(~permitted, device=emissions.device), -torch.inf)
 
 
-def span_probabilities(steps: np.ndarray, starts: np.ndarray, stops: np.ndarray) -> np.ndarray:
-    """The probability of the path's tags on each whole span, from `Crf.probabilities`."""
+def span_probabilities(
+    steps: np.ndarray, starts: np.ndarray, stops: np.ndarray, levels: np.ndarray | None = None
+) -> np.ndarray:
+    """The probability of the path's tags on each whole span, from `Decoder.probabilities`.
+
+    If the path has levels, it is that of each span's own level, or with no `levels`, of them all.
+    """
+    if levels is not None:
+        starts, stops = starts + levels * len(steps), stops + levels * len(steps)
+        steps = steps.swapaxes(0, 1).reshape(-1, 2)
+    elif steps.ndim == 3:
+        steps = steps.prod(axis=1)
     chain = np.log(np.maximum(steps[:, 1], 1e-30)).cumsum()
     return np.minimum(steps[starts, 0] * np.exp(chain[stops - 1] - chain[starts]), 1.0)
 

@@ -47,7 +47,7 @@ def dump_network(network: Network) -> bytes:
     meta = {
         "spec": describe_spec(network.spec),
         "vocabulary": network.vocabulary.to_dict(),
-        "scheme": [network.scheme.name, network.scheme.labels, network.scheme.own_transitions],
+        "scheme": [network.scheme.name, network.scheme.labels, *network.scheme.settings],
         "vector_width": materials.vector_width,
         "states": {name: state.meta for name, state in materials.states.items()},
         "stage": network.stage,

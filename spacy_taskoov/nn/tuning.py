@@ -15,7 +15,8 @@ from spacy_taskoov.nn.crf import span_probabilities
 from spacy_taskoov.nn.network import Decoding
 from spacy_taskoov.nn.predictor import BUDGET, Prediction, Predictor, any_within
 from spacy_taskoov.tasks.f1 import f1
-from spacy_taskoov.text.schemes import FREE, Spans
+from spacy_taskoov.text.nesting import on_any_level
+from spacy_taskoov.text.schemes import FREE, MAX_TAGS, Spans
 
 THRESHOLDS = (1, 2, 5)
 RECALL_BIASES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)
@@ -46,7 +47,7 @@ def tune(
     gold = scheme.spans(dev.tags)
     parts = list(dev.split(BUDGET))
     # With thousands of tags, the emissions of a large dev set would not fit in memory.
-    emissions = lru_cache(_KEPT_SCORES // (BUDGET * scheme.size) + 1)(
+    emissions = lru_cache(_KEPT_SCORES // (BUDGET * scheme.size * scheme.free(1).size) + 1)(
         lambda number, threshold: predictor.emissions(parts[number], threshold)
     )
 
@@ -64,7 +65,8 @@ def tune(
         flags.append(emissions(number, thresholds[-1])[1])
     rare = np.concatenate(flags)
     whole = [np.concatenate(own) for own in paths]
-    outcomes = [_judge(scheme.spans(path), path, dev.tags, rare) for path in whole]
+    unknown = on_any_level(dev.tags <= FREE)
+    outcomes = [_judge(scheme.spans(path), gold, unknown, rare) for path in whole]
     qualities = [_quality(outcome, any_within(rare, gold)) for outcome in outcomes]
     best = int(np.argmax(qualities))
     quality, decoding, (spans, judged, correct, has_rare) = (
@@ -76,15 +78,17 @@ def tune(
         decoder.probabilities(shifted(number, decoding), part.lengths, paths[best][number])
         for number, part in enumerate(parts)
     ]
-    raw = span_probabilities(np.concatenate(steps), *spans[:2])
+    raw = span_probabilities(np.concatenate(steps), *spans[:2], spans.levels)
     calibration = Calibration.fit(raw[judged], has_rare[judged], correct[judged])
     prediction = Prediction(spans, calibration(raw, has_rare), rare)
     return Tuned(quality, replace(decoding, calibration=calibration), prediction)
 
 
-def _judge(spans: Spans, path: np.ndarray, gold: np.ndarray, rare: np.ndarray) -> _Outcome:
-    judged, correct = ~any_within(gold <= FREE, spans), ~any_within(path != gold, spans)
-    return _Outcome(spans, judged, correct, any_within(rare, spans))
+def _judge(spans: Spans, gold: Spans, unknown: np.ndarray, rare: np.ndarray) -> _Outcome:
+    """`unknown` and `rare` are [tokens] flags."""
+    sizes = len(rare) + 1, len(rare) + 1, MAX_TAGS
+    correct = np.isin(np.ravel_multi_index(spans[:3], sizes), np.ravel_multi_index(gold[:3], sizes))
+    return _Outcome(spans, correct | ~any_within(unknown, spans), correct, any_within(rare, spans))
 
 
 def _quality(outcome: _Outcome, gold_rare: np.ndarray) -> float:

@@ -1,22 +1,18 @@
 """The `taskoov_ner` component."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE
 from spacy.language import Language
 from spacy.training import Example
-from spacy.vocab import Vocab
 from thinc.api import Model
 
-from spacy_taskoov.errors import check_number
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.predictor import Prediction
-from spacy_taskoov.nn.tuning import RECALL_BIASES
+from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
 from spacy_taskoov.pipeline.extensions import set_extension
 from spacy_taskoov.pipeline.gold import Gold, label_indices, read_gold
-from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.scoring import score_entities
 from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
@@ -83,34 +79,16 @@ def make_ner(
     )
 
 
-class EntityLabeller(Labeller):
+class EntityLabeller(BiluoLabeller):
     """Sets `doc.ents`, around any entities and blocked tokens that are already there."""
 
     attributes = (ENT_IOB, ENT_TYPE)
     prefix = "ents"
     task = "ner"
-    _mention_weight = 2.0
     _no_labels = (
         "the training data has no entities. Check that the reference Docs have `ents`, and that "
         "their offsets fit the tokens."
     )
-
-    def __init__(
-        self,
-        vocab: Vocab,
-        model: Model,
-        name: str,
-        settings: LabellerSettings,
-        *,
-        threshold: float,
-        recall_bias: float | None,
-        scorer: Callable | None = score_entities,
-    ) -> None:
-        super().__init__(vocab, model, name, settings, scorer)
-        check_number("threshold", threshold, 0, 1)
-        if recall_bias is not None:
-            check_number("recall_bias", recall_bias, -20, 20)
-        self.cfg.update(threshold=threshold, recall_bias=recall_bias)
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
         return read_gold(examples, self.attributes, _align_entities, folds=self.folds)
@@ -150,13 +128,6 @@ class EntityLabeller(Labeller):
         values[firsts, 0] = _BEGIN
         tokens.write(self.attributes, values)
         set_extension(tokens, "ent_score", prediction.scores[new].tolist(), firsts, lasts)
-
-    def _biases(self) -> Sequence[float]:
-        fixed = self.cfg["recall_bias"]
-        return RECALL_BIASES if fixed is None else (fixed,)
-
-    def _choices(self) -> dict[str, Any]:
-        return {**super()._choices(), "recall_bias": self.cfg["recall_bias"]}
 
 
 def _is_preset(tokens: DocTokens) -> np.ndarray:

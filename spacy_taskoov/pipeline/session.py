@@ -105,7 +105,7 @@ class TrainingSession:
     def take_in(self, gold: Gold, tags: np.ndarray, scheme: Scheme) -> None:
         """Make room for a batch's labels and words, if `initialize` did not see them."""
         known = self.latest.scheme
-        has_new_labels = scheme.size > known.size
+        has_new_labels = (scheme.size, scheme.settings) != (known.size, known.settings)
         # Under `spacy train`, `initialize` has seen all the data. Other loops may show it less.
         is_counted = self.in_loop_step and self.origin is not Origin.LOADED
         if has_new_labels or not (is_counted or self._teacher_is_frozen):

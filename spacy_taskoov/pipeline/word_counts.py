@@ -11,6 +11,7 @@ from spacy.tokens import Doc
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.storage import pack, unpack
 from spacy_taskoov.text.identity import text_id
+from spacy_taskoov.text.nesting import innermost
 
 FORMAT_VERSION = 2  # Version 1 knew Docs by `_format_1_id`.
 UNCOUNTED = "taskoov_uncounted"  # In the user_data of an augmented copy of a training Doc.
@@ -44,7 +45,7 @@ class WordCounts:
         self._new_batches += bool(is_new.any())
         new = is_new[tokens.owners(tokens.kept)]
         words = map(tokens.words.__getitem__, tokens.index[new].tolist())
-        self.pending.update(zip(words, tags[new].tolist(), strict=True))
+        self.pending.update(zip(words, innermost(tags)[new].tolist(), strict=True))
 
     def take(self) -> Counter[tuple[str, int]]:
         counts, self.pending = self.pending, Counter()

@@ -9,6 +9,7 @@ MORPH = Task(
     items="feature sets",
     labels_spans=False,
     has_features=True,
+    spans_key=None,
     scheme=MorphScheme,
     attributes=("MORPH",),
     label_attribute="MORPH",

@@ -9,6 +9,7 @@ NER = Task(
     items="entities",
     labels_spans=True,
     has_features=False,
+    spans_key=None,
     scheme=BiluoScheme,
     attributes=("ENT_IOB", "ENT_TYPE"),
     label_attribute="ENT_TYPE",

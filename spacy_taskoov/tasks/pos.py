@@ -9,6 +9,7 @@ POS = Task(
     items="tags",
     labels_spans=False,
     has_features=False,
+    spans_key=None,
     scheme=Scheme,
     attributes=("TAG", "POS"),
     label_attribute="TAG",

@@ -15,6 +15,7 @@ class Task:
     items: str  # What messages call the things that it labels.
     labels_spans: bool  # Do labels lie on stretches of tokens? If not, every token has one.
     has_features: bool  # Is a label a set of morphological features, with the POS beside it?
+    spans_key: str | None  # If its spans may overlap: the group of `doc.spans` in gold Docs.
     scheme: type[Scheme]
     attributes: tuple[str, ...]  # The token attributes that gold Docs hold.
     label_attribute: str  # The one of those that holds the label.

@@ -21,6 +21,7 @@ class Spans(NamedTuple):
     starts: np.ndarray
     stops: np.ndarray
     labels: np.ndarray
+    levels: np.ndarray | None = None  # Only where spans nest; see nesting.py.
 
 
 class Scheme:
@@ -43,8 +44,17 @@ class Scheme:
     def size(self) -> int:
         return len(self.labels)
 
+    @property
+    def settings(self) -> tuple[int, ...]:
+        """The constructor's arguments after the labels."""
+        return (self.own_transitions,)
+
     def extended(self, labels: Iterable[str]) -> Self:
-        return type(self)([*self.labels, *labels], self.own_transitions)
+        return type(self)([*self.labels, *labels], *self.settings)
+
+    def free(self, tokens: int) -> np.ndarray:
+        """The tags of that many tokens of which nothing is known."""
+        return np.full(tokens, FREE)
 
     def transition_groups(self) -> np.ndarray:
         """[tags]: tags with the same number share their transition scores.
