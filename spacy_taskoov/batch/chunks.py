@@ -16,7 +16,7 @@ from spacy_taskoov.errors import TaskoovError
 # its records past twice as many.
 CHUNK_CHARACTERS = 250_000
 _OVERHEAD = 20  # What a record counts for besides its characters, so that empty ones add up.
-_FIELDS = ("line", "words", "spaces", "text", "starts_document", "id", "document_id")
+_FIELDS = ("line", "words", "spaces", "text", "starts_document", "id", "document_id", "extra")
 
 
 class Chunk(NamedTuple):

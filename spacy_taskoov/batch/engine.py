@@ -1,7 +1,8 @@
 """One loaded pipeline, turning chunks into results without growing."""
 
+from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from hashlib import file_digest, sha256
 from importlib.metadata import version
 from pathlib import Path
@@ -9,15 +10,19 @@ from pathlib import Path
 from spacy.util import get_package_path, is_package
 
 from spacy_taskoov.batch.chunks import unpack
-from spacy_taskoov.batch.job import Description, Tagged
+from spacy_taskoov.batch.job import Description, Ranked, Tagged
 from spacy_taskoov.batch.layers import find_layers
+from spacy_taskoov.batch.most_uncertain import Candidate
 from spacy_taskoov.batch.passages import Document, make_documents
 from spacy_taskoov.batch.results import serialize
+from spacy_taskoov.corpora import Record
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.models.devices import using_gpu
-from spacy_taskoov.pipeline.loading import load_pipeline
+from spacy_taskoov.pipeline.extensions import expected_errors
+from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
+from spacy_taskoov.text.words import normalize
 
 _BATCH_TOKENS = 10_000
 _WARM_UP_CHARACTERS = 500_000
@@ -46,23 +51,60 @@ class Engine:
 
     def tag(self, payload: bytes) -> Tagged:
         records, faults = unpack(payload)
+        return self.tag_records(records, faults, len(payload))
+
+    def tag_records(self, records: list[Record], faults: list[str], size: int = 0) -> Tagged:
         totals = [0, 0]
+        with self._labelling(size):
+            data = serialize(self._labelled(records, faults, totals), self._layers, self._to)
+        return Tagged(data, faults, totals[0], totals[1], self.description.fingerprint)
 
-        def labelled() -> Iterator[Document]:
-            for batch in _batches(make_documents(self._nlp, records, faults)):
-                docs = self._nlp.pipe([doc for doc, _ in batch], batch_size=len(batch))
-                for doc, (_, passages) in zip(docs, batch, strict=True):
-                    totals[0] += len(passages)
-                    totals[1] += len(doc)
-                    yield Document(doc, passages)
+    def rank(self, payload: bytes) -> Ranked:
+        if not find_labellers(self._nlp):
+            raise TaskoovError(
+                "--most-uncertain needs a pipeline from taskoov train, since other components do "
+                "not say how sure they are."
+            )
+        (records, faults), totals = unpack(payload), [0, 0]
+        with self._labelling(len(payload)):
+            found = [
+                c for each in self._labelled(records, faults, totals) for c in _candidates(each)
+            ]
+        return Ranked(found, faults, totals[0], totals[1], self.description.fingerprint)
 
+    def _labelled(
+        self, records: list[Record], faults: list[str], totals: list[int]
+    ) -> Iterator[Document]:
+        """`totals` counts the records and tokens."""
+        for batch in _batches(make_documents(self._nlp, records, faults)):
+            docs = self._nlp.pipe([doc for doc, _ in batch], batch_size=len(batch))
+            for doc, (_, passages) in zip(docs, batch, strict=True):
+                totals[0] += len(passages)
+                totals[1] += len(doc)
+                yield Document(doc, passages)
+
+    @contextmanager
+    def _labelling(self, characters: int) -> Iterator[None]:
         # Inside a zone the tokenizer caches nothing, and every new word is made again in each
         # chunk. So the first chunks run outside one, and their words stay.
         zone = nullcontext() if self._warm_up_left > 0 else self._nlp.memory_zone()
-        self._warm_up_left -= len(payload)
+        self._warm_up_left -= characters
         with using_gpu(self._gpu_id), zone:  # Dask may run each chunk on another thread.
-            data = serialize(labelled(), self._layers, self._to)
-        return Tagged(data, faults, totals[0], totals[1], self.description.fingerprint)
+            yield
+
+
+def _candidates(document: Document) -> Iterator[Candidate]:
+    doc, passages = document
+    starts, sums = [passage.start for passage in passages], [0.0] * len(passages)
+    words: list[set[str]] = [set() for _ in passages]
+    for offset, errors in expected_errors(doc):
+        sums[bisect_right(starts, offset) - 1] += errors
+    for token in doc:
+        if not (token.is_punct or token.is_space):
+            words[bisect_right(starts, token.idx) - 1].add(normalize(token.text))
+    for passage, uncertainty, own in zip(passages, sums, words, strict=True):
+        if passage.text.strip():
+            yield Candidate(uncertainty, frozenset(own), passage.record)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

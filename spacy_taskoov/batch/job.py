@@ -4,7 +4,17 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 from uuid import uuid4
 
-OUTPUT_FORMATS = ("jsonl", "conll", "spacy")
+from spacy_taskoov.batch.most_uncertain import Candidate
+
+# Each format of `--to`, and the suffix of its files.
+OUTPUT_FORMATS = {
+    "jsonl": "jsonl",
+    "conll": "conll",
+    "spacy": "spacy",
+    "prodigy": "jsonl",
+    "label-studio": "json",
+    "doccano": "jsonl",
+}
 
 
 @dataclass(frozen=True)
@@ -24,6 +34,16 @@ class Description(NamedTuple):
 
 class Tagged(NamedTuple):
     data: bytes
+    faults: list[str]
+    records: int
+    tokens: int
+    fingerprint: str
+
+
+class Ranked(NamedTuple):
+    """A chunk's records with their uncertainty. The other fields are those of `Tagged`."""
+
+    candidates: list[Candidate]
     faults: list[str]
     records: int
     tokens: int

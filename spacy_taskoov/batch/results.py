@@ -4,18 +4,22 @@ import json
 import re
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from spacy.tokens import Doc, DocBin
 
+from spacy_taskoov.batch.annotation_tools import Fields, make_task
+from spacy_taskoov.batch.job import OUTPUT_FORMATS
 from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.batch.passages import Document, Passage
 from spacy_taskoov.corpora import Record
 from spacy_taskoov.pipeline.extensions import entity_score, is_extension, tag_score
 
-Fields = dict[str, Any]
-
 _DIGITS = 4
+# These tell of an earlier labelling, and would make a prediction look as if someone had checked it.
+_ANSWERS = frozenset(
+    ("answer", "_annotator_id", "_session_id", "_timestamp", "_view_id", "predicted_by")
+    + ("label", "labels", "spans", "ents", "entities", "tokens", "annotator", "annotation_id")
+)
 _BREAKS = re.compile("[\t\n-\r\x1c-\x1e\x85\u2028\u2029]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
 
@@ -23,26 +27,43 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators
 def serialize(documents: Iterable[Document], layers: Layers, to: str) -> bytes:
     if to == "spacy":
         return _docbin(documents)
-    lines = _json_lines if to == "jsonl" else _conll_lines
-    text = "".join(f"{line}\n" for document in documents for line in lines(document, layers))
+    if to == "conll":
+        lines = (line for document in documents for line in _conll_lines(document, layers))
+    else:
+        lines = (_json(row) for document in documents for row in _rows(document, layers, to))
+    if OUTPUT_FORMATS[to] == "json":
+        text = "[\n" + ",\n".join(lines) + "\n]\n"
+    else:
+        text = "".join(f"{line}\n" for line in lines)
     return text.encode("utf-8", "backslashreplace")  # An id may hold half a surrogate pair.
 
 
-def _json_lines(document: Document, layers: Layers) -> Iterator[str]:
-    tokenized = any(passage.record.words for passage in document.passages)
-    for result in _results(document, layers, with_tokens=tokenized or bool(layers.tags)):
-        line = _ENCODER.encode(result)
-        # JSON allows these in a string, but `str.splitlines` and JavaScript end a line at them.
-        yield line if line.isascii() else _BREAKS.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
+def _rows(document: Document, layers: Layers, to: str) -> Iterator[Fields]:
+    tokenized = to == "prodigy" or any(passage.record.words for passage in document.passages)
+    results = _results(document, layers, with_tokens=tokenized or bool(layers.tags))
+    for result, (record, _, _) in zip(results, document.passages, strict=True):
+        if to != "jsonl":
+            yield make_task(to, result, _ids(record) | _kept(record))
+        else:
+            yield result | _kept(record) | result if record.extra else result
+
+
+def _json(value: object) -> str:
+    line = _ENCODER.encode(value)
+    # JSON allows these in a string, but `str.splitlines` and JavaScript end a line at them.
+    return line if line.isascii() else _BREAKS.sub(lambda m: f"\\u{ord(m[0]):04x}", line)
 
 
 def _conll_lines(document: Document, layers: Layers) -> Iterator[str]:
     first = document.passages[0].record
     yield "# newdoc" if first.document_id is None else f"# newdoc id = {_cell(first.document_id)}"
-    for result in _results(document, layers, with_tokens=True):
+    results = _results(document, layers, with_tokens=True)
+    for result, passage in zip(results, document.passages, strict=True):
         yield f"# source = {_cell(result['source'])}, line {result['line']}"
         if "id" in result:
             yield f"# sent_id = {_cell(result['id'])}"
+        if kept := _kept(passage.record):
+            yield f"# fields = {_json(kept)}"
         waiting = result.get("ents", [])[::-1]
         for token in result["tokens"]:
             cells = [token["text"], token["start"], token["end"]]
@@ -76,7 +97,9 @@ def _docbin(documents: Iterable[Document]) -> bytes:
         # Components leave their vectors here too, which would dwarf the labels.
         doc.user_data = {key: value for key, value in doc.user_data.items() if is_extension(key)}
         records = [
-            _origin(record) | {"start": start, "end": start + len(text)}
+            _origin(record)
+            | {"start": start, "end": start + len(text)}
+            | ({"fields": _json(kept)} if (kept := _kept(record)) else {})
             for record, start, text in passages
         ]
         doc.user_data["records"] = [{k: _encodable(v) for k, v in r.items()} for r in records]
@@ -104,9 +127,17 @@ def _results(document: Document, layers: Layers, *, with_tokens: bool) -> Iterat
 
 
 def _origin(record: Record) -> Fields:
+    return {"source": record.source, "line": record.line, **_ids(record)}
+
+
+def _ids(record: Record) -> Fields:
     ids = {"id": record.id, "document_id": record.document_id}
-    known = {name: value for name, value in ids.items() if value is not None}
-    return {"source": record.source, "line": record.line, **known}
+    return {name: value for name, value in ids.items() if value is not None}
+
+
+def _kept(record: Record) -> Fields:
+    """The input's other fields, such as its hashes and `meta`."""
+    return {key: value for key, value in (record.extra or {}).items() if key not in _ANSWERS}
 
 
 def _within(rows: list, passage: Passage) -> list:

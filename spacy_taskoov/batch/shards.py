@@ -23,7 +23,7 @@ from spacy_taskoov.files import replacing
 ERRORS = "errors.log"
 _SHARD = re.compile(
     r"(?P<file>.+)-(?P<number>[0-9]{6,})-(?P<pipeline>[0-9a-f]{8})-(?P<chunk>[0-9a-f]{12})"
-    rf"\.(?:{'|'.join(OUTPUT_FORMATS)})"
+    rf"\.(?:{'|'.join(OUTPUT_FORMATS.values())})"
 )
 _HIDDEN = re.compile(r"\.+(.+?)(?:\.errors)?(?:\.[0-9]+\.partial)?")
 _NAME_BYTES = 150
@@ -32,15 +32,26 @@ _NAME_BYTES = 150
 class Stream:
     """Results go to standard output in the input's order, and faults to standard error."""
 
+    def __init__(self, to: str) -> None:
+        self._is_array, self._has_items = OUTPUT_FORMATS[to] == "json", False
+
     def claim(self, chunk: Chunk) -> str | None:
         return chunk.source
 
     def write(self, name: str, tagged: Tagged) -> None:
-        sys.stdout.buffer.write(tagged.data)
+        data = tagged.data
+        if self._is_array:  # The chunks' arrays become one.
+            items = data.strip()[1:-1].strip()
+            data = items and (b",\n" if self._has_items else b"[\n") + items
+            self._has_items |= bool(items)
+        sys.stdout.buffer.write(data)
         sys.stdout.buffer.flush()
         sys.stderr.writelines(f"{fault}\n" for fault in tagged.faults)
 
     def finish(self, unfinished: Collection[str], tell: Callable[[str], None]) -> int:
+        if self._is_array:
+            sys.stdout.buffer.write(b"\n]\n" if self._has_items else b"[]\n")
+            sys.stdout.buffer.flush()
         return 0
 
 
@@ -62,7 +73,7 @@ class Shards:
     """
 
     def __init__(self, folder: Path, fingerprint: str, to: str, *, overwrite: bool) -> None:
-        self._folder, self._pipeline, self._to = folder, fingerprint[:8], to
+        self._folder, self._pipeline, self._suffix = folder, fingerprint[:8], OUTPUT_FORMATS[to]
         self._overwrite = overwrite
         self._file = ""  # The FILE~PATH of the input that is being read.
         self._inputs: dict[str, _InputShards] = {}
@@ -81,7 +92,7 @@ class Shards:
         if chunk.number == 0:
             self._file = self._file_name(chunk.source, digest)
             self._inputs[self._file] = _InputShards(chunk.source)
-        name = f"{self._file}-{chunk.number:06}-{self._pipeline}-{digest}.{self._to}"
+        name = f"{self._file}-{chunk.number:06}-{self._pipeline}-{digest}.{self._suffix}"
         earlier = self._earlier[self._file].get(chunk.number, [])
         for other in set(earlier) - {name}:
             self._check_outdated(other, f"is from other input than {chunk.source} now gives")
@@ -185,8 +196,9 @@ def _is_whole(shard: Path) -> bool:
                 return bool(zlib.decompress(file.read()))
             except zlib.error:
                 return False
-        file.seek(max(0, shard.stat().st_size - 1))
-        return file.read() == b"\n"
+        end = b"\n]\n" if shard.suffix == ".json" else b"\n"
+        file.seek(max(0, shard.stat().st_size - len(end)))
+        return file.read() == end
 
 
 def _store(path: Path, data: bytes) -> None:

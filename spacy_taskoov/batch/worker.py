@@ -4,7 +4,8 @@ import threading
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
-from spacy_taskoov.batch.job import Description, Tagged, TaggingJob
+from spacy_taskoov.batch.job import Description, Ranked, Tagged, TaggingJob
+from spacy_taskoov.corpora import Record
 
 if TYPE_CHECKING:
     from spacy_taskoov.batch.engine import Engine
@@ -20,6 +21,16 @@ def describe(job: TaggingJob) -> Description:
 def tag_chunk(job: TaggingJob, payload: bytes) -> Tagged:
     with _LOCK:
         return _engine(job).tag(payload)
+
+
+def rank_chunk(job: TaggingJob, payload: bytes) -> Ranked:
+    with _LOCK:
+        return _engine(job).rank(payload)
+
+
+def tag_records(job: TaggingJob, records: list[Record]) -> Tagged:
+    with _LOCK:
+        return _engine(job).tag_records(records, [])
 
 
 @lru_cache(maxsize=2)

@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 from tqdm import tqdm
 
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, TaggingJob
-from spacy_taskoov.batch.run import tag_files
+from spacy_taskoov.batch.run import tag_files, tag_most_uncertain
 from spacy_taskoov.cli.options import GpuId, reads_text
 from spacy_taskoov.corpora import ReadOptions
 
@@ -30,6 +30,10 @@ def tag(
     to: Annotated[
         str, typer.Option(metavar="|".join(OUTPUT_FORMATS), help="The results' format.")
     ] = "jsonl",
+    most_uncertain: Annotated[
+        int | None,
+        typer.Option(metavar="N", help="Keep only the N records that are most worth labelling."),
+    ] = None,
     workers: Annotated[
         int, typer.Option(min=1, max=1024, metavar="N", help="Local processes, one core each.")
     ] = 1,
@@ -43,22 +47,17 @@ def tag(
 ) -> None:
     """Label text with a pipeline. Run the same command again to go on with an unfinished job."""
     folder = None if str(output) == "-" else output
+    job = TaggingJob(model, to, gpu_id)
+    shared: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "overwrite": overwrite}
     try:
-        tag_files(
-            TaggingJob(model, to, gpu_id),
-            inputs,
-            reading,
-            folder,
-            workers=workers,
-            scheduler=scheduler,
-            overwrite=overwrite,
-            tell=_tell,
-        )
+        if most_uncertain is None:
+            tag_files(job, inputs, reading, folder, tell=_tell, **shared)
+        else:
+            tag_most_uncertain(job, inputs, reading, folder, most_uncertain, tell=_tell, **shared)
     except KeyboardInterrupt:
         kept = f"Finished shards are kept in {folder}. Run the same command again to go on."
-        typer.echo(
-            f"\nStopped. {kept if folder else 'Only a job with --output can go on.'}", err=True
-        )
+        kept = kept if folder else "Only a job with --output can go on."
+        typer.echo(f"\nStopped. {'Nothing was written.' if most_uncertain else kept}", err=True)
         raise typer.Exit(130) from None
 
 

@@ -24,6 +24,7 @@ class Prediction(NamedTuple):
     spans: Spans
     scores: np.ndarray  # [spans]: the calibrated probability of that span and label.
     rare: np.ndarray  # [tokens]
+    errors: np.ndarray | None = None  # [tokens], from `_expected_errors`.
 
 
 class _Path(NamedTuple):
@@ -52,7 +53,10 @@ class Predictor:
         tags, steps, rare = map(np.concatenate, zip(*paths, strict=True))
         spans = self.network.scheme.spans(tags)
         raw = span_probabilities(steps, spans.starts, spans.stops)
-        return Prediction(spans, decoding.calibration(raw, any_within(rare, spans)), rare)
+        scores = decoding.calibration(raw, any_within(rare, spans))
+        return Prediction(
+            spans, scores, rare, _expected_errors(steps, spans, scores, batch.lengths)
+        )
 
     @torch.no_grad()
     def run(self, batch: Batch, replace_below: int) -> tuple[Output, np.ndarray]:
@@ -102,6 +106,22 @@ class Predictor:
                 kept = int(between[-1]) or kept
             yield _Path(*(array[:kept] for array in path))
             start, last = start + kept, path.tags[kept - 1 : kept]
+
+
+def _expected_errors(
+    steps: np.ndarray, spans: Spans, scores: np.ndarray, lengths: np.ndarray
+) -> np.ndarray:
+    """[tokens]: 1 - score where a span starts, and outside spans the chance that a missed one does.
+
+    That chance is P(the tag before is as predicted) * (1 - P(outside | the tag before)).
+    """
+    size = len(steps)
+    missed = np.roll(steps[:, 0], 1) * (1 - steps[:, 1])
+    firsts = (lengths.cumsum() - lengths)[lengths > 0]
+    missed[firsts] = 1 - steps[firsts, 0]
+    edges = np.bincount(spans.starts, minlength=size + 1) - np.bincount(spans.stops, None, size + 1)
+    missed[(edges.cumsum()[:-1] > 0) | (missed < 0)] = 0
+    return missed + np.bincount(spans.starts, 1 - scores, size)
 
 
 def _favour_recall(emissions: Tensor, rare: np.ndarray, bias: float) -> Tensor:

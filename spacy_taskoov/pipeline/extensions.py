@@ -16,10 +16,15 @@ _EXTENSIONS: dict[str, tuple[Any, Any]] = {
 }
 
 
+_ERRORS = "expected_errors_"  # Followed by a component's name.
+
+
 def register_extensions() -> None:
     for name, (owner, default) in _EXTENSIONS.items():
         if not owner.has_extension(name):
             owner.set_extension(name, default=default)
+    if not Doc.has_extension("uncertainty"):
+        Doc.set_extension("uncertainty", getter=_uncertainty)
 
 
 def set_extension(
@@ -41,6 +46,23 @@ def set_extension(
             doc.user_data.update(items[start:stop])
 
 
+def set_expected_errors(tokens: DocTokens, component: str, errors: np.ndarray) -> None:
+    """Store the sum of the [kept tokens] errors of each sentence, at its first token."""
+    firsts = np.flatnonzero(tokens.opens(tokens.sentence_starts))
+    sums = np.add.reduceat(errors, firsts).round(6).tolist() if len(firsts) else []
+    set_extension(tokens, _ERRORS + component, sums, tokens.kept[firsts])
+
+
+def expected_errors(doc: Doc) -> list[tuple[int, float]]:
+    """The first character and the expected errors of each sentence, for each of our components."""
+    items: Iterable[tuple[Any, Any]] = doc.user_data.items()
+    return [(key[2], v) for key, v in items if is_extension(key) and key[1].startswith(_ERRORS)]
+
+
+def _uncertainty(doc: Doc) -> float:
+    return sum((errors for _, errors in expected_errors(doc)), 0.0)
+
+
 def entity_score(doc: Doc, start_char: int, end_char: int) -> float | None:
     """`span._.ent_score`, read many times faster."""
     return doc.user_data.get(("._.", "ent_score", start_char, end_char))  # type: ignore[call-overload]
@@ -53,4 +75,5 @@ def tag_score(doc: Doc, start_char: int) -> float | None:
 
 def is_extension(key: object) -> bool:
     """Does this key of `doc.user_data` hold one of these attributes?"""
-    return isinstance(key, tuple) and key[0] == "._." and key[1] in _EXTENSIONS
+    is_custom = isinstance(key, tuple) and key[0] == "._."
+    return is_custom and (key[1] in _EXTENSIONS or key[1].startswith(_ERRORS))  # type: ignore[index]

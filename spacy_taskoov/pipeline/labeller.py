@@ -20,7 +20,11 @@ from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.pipeline import loop_config
 from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
-from spacy_taskoov.pipeline.extensions import register_extensions, set_extension
+from spacy_taskoov.pipeline.extensions import (
+    register_extensions,
+    set_expected_errors,
+    set_extension,
+)
 from spacy_taskoov.pipeline.first_network import build_network, find_memory
 from spacy_taskoov.pipeline.gold import Gold, training_batch
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
@@ -185,6 +189,16 @@ class Labeller(Stored):
         self._start_session(Origin.RANDOM if teacher is None else Origin.GIVEN_TEACHER, counts)
         self._memory = find_memory(nlp, self.name)
 
+    def join_loop(self, nlp: Language) -> None:
+        """Do for loaded weights what `initialize` does to connect new ones with a training run."""
+        self._prepare_loop(nlp)
+        self._memory = find_memory(nlp, self.name)
+
+    def read_tags(self, examples: Sequence[Example], scheme: Scheme) -> tuple[Gold, np.ndarray]:
+        """The examples' gold labels, and those as the scheme's tags for the kept tokens."""
+        gold = self._read_gold(examples)
+        return gold, self._gold_tags(gold, scheme)
+
     def update(
         self,
         examples: Iterable[Example],
@@ -255,6 +269,8 @@ class Labeller(Stored):
         tokens, prediction = predicted
         rare = tokens.kept[prediction.rare]
         set_extension(tokens, "is_rare", [True] * len(rare), rare)
+        if prediction.errors is not None:
+            set_expected_errors(tokens, self.name, prediction.errors)
         self._annotate(tokens, prediction)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:

@@ -46,9 +46,13 @@ class Layout:
     def __init__(self, source: Source, sample: Sequence[Fields]) -> None:
         self.source, self.options = source, source.options
         self.keys = list(dict.fromkeys(key for fields in sample for key in fields))
-        self.tool = next((tool for tool in _TOOLS if set(_TOOLS[tool]) & set(self.keys)), "")
-        if self.tool == "doccano" and "id" not in self.keys:
-            self.tool = ""
+        tools = [tool for tool in _TOOLS if set(_TOOLS[tool]) & set(self.keys)]
+        if "doccano" in tools and "id" not in self.keys:
+            tools.remove("doccano")
+        # Tasks keep Prodigy's hashes on their way through doccano, but get no answer there.
+        if tools == ["Prodigy", "doccano"] and "answer" not in self.keys:
+            del tools[0]
+        self.tool = next(iter(tools), "")
         self.label: str | None = None
         self.spellings: dict[str, str] = {}
         self._kinds: dict[str, str] = {}  # For each list: "spans", "entity tags", "tags" or "".
