@@ -8,14 +8,16 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from spacy_taskoov.report.given import read_corpus as read_corpus
+    from spacy_taskoov.corpora.given import read_corpus as read_corpus
     from spacy_taskoov.report.result import evaluate as evaluate
+    from spacy_taskoov.training.cross_validation import crossval as crossval
     from spacy_taskoov.training.run import train as train
 
 _MODULES = {
-    "read_corpus": "report.given",
+    "read_corpus": "corpora.given",
     "train": "training.run",
     "evaluate": "report.result",
+    "crossval": "training.cross_validation",
 }
 __all__ = list(_MODULES)
 

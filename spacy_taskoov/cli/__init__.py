@@ -5,6 +5,7 @@ import sys
 import typer
 
 from spacy_taskoov.cli.convert import convert
+from spacy_taskoov.cli.crossval import crossval
 from spacy_taskoov.cli.distill import distill
 from spacy_taskoov.cli.evaluate import evaluate
 from spacy_taskoov.cli.inspect import inspect
@@ -26,6 +27,7 @@ app.command()(convert)
 app.command()(inspect)
 app.command(context_settings=TAKES_OVERRIDES)(train)
 app.command()(evaluate)
+app.command(context_settings=TAKES_OVERRIDES)(crossval)
 app.command()(tag)
 app.command()(pretrain)
 app.command(context_settings=TAKES_OVERRIDES)(distill)

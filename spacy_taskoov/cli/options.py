@@ -7,8 +7,8 @@ from typing import Annotated, Any
 
 import typer
 
+from spacy_taskoov.corpora.given import blank_pipeline as blank_pipeline
 from spacy_taskoov.corpora.options import FORMATS, OFFSETS, ReadOptions
-from spacy_taskoov.report.given import blank_pipeline as blank_pipeline
 from spacy_taskoov.tasks import TASKS
 
 Command = Callable[..., None]

@@ -1,5 +1,6 @@
 """`taskoov train`."""
 
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -15,23 +16,34 @@ def train(
         list[str],
         typer.Argument(
             metavar="TRAIN [DEV]",
-            help="Labelled files or folders. With no DEV, a tenth of TRAIN is held out.",
+            help="Labelled files or folders. With --dev, all of them are training data.",
         ),
     ],
     task: Task,
     output: flags.Output,
+    dev: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE", help="The data that chooses the model; else some is held out."
+        ),
+    ] = None,
     lang: Lang = "xx",
     **keywords: Any,
 ) -> None:
     """Train a tagger or an entity recognizer, and keep the best one in DIR/model-best.
 
+    --task ner,pos trains both into one pipeline.
     Any setting of DIR/config.cfg can be given as --section.key VALUE, as in
     --components.ner.patience 3.
     """
     paths, overrides = flags.split_overrides(files)
-    if not 1 <= len(paths) <= 2:
-        raise typer.BadParameter(f"expected TRAIN and at most one DEV, but got {len(paths)} files.")
-    with flags.reporting(output):
-        spacy_taskoov.train(
-            *paths, task=task, lang=lang, output=output, overrides=overrides, **keywords
+    if not paths or (len(paths) > 2 and dev is None):
+        raise typer.BadParameter(
+            f"expected TRAIN and at most one DEV, but got {len(paths)} files. To train on several, "
+            "name the dev data with --dev, or put them in one folder."
         )
+    if dev is None and len(paths) == 2:
+        dev = Path(paths.pop())
+    keywords.update(task=task, lang=lang, output=output, overrides=overrides)
+    with flags.reporting(output):
+        spacy_taskoov.train(paths, dev, **keywords)

@@ -30,11 +30,24 @@ EncoderModel = Annotated[
     typer.Option(metavar="NAME|DIR", help="The pretrained model for pieces or transformer."),
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in the folder.")]
+DevShare = Annotated[
+    float, typer.Option(metavar="SHARE", help="How much to hold out if there is no dev data.")
+]
+Refit = Annotated[
+    bool, typer.Option("--refit", help="After the model is chosen, learn the dev set too.")
+]
+StartFrom = Annotated[
+    str | None,
+    typer.Option("--from", metavar="MODEL", help="A pipeline to go on from, or to add ours to."),
+]
 
 # The flags of every command that trains. Each is a field of RunOptions.
 takes_run_options = takes_keywords(
     preset=(Preset, "default"),
     encoder_model=(EncoderModel, None),
+    start_from=(StartFrom, None),
+    dev_share=(DevShare, 0.1),
+    refit=(Refit, False),
     seed=(Seed, 0),
     overwrite=(Overwrite, False),
     gpu_id=(GpuId, -1),

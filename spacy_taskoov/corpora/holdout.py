@@ -10,17 +10,17 @@ from spacy.tokens import Doc
 from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces, sentence_bounds
 from spacy_taskoov.errors import TaskoovError
 
-_SHARE = 0.1
 
-
-def hold_out(documents: Iterable[Doc], *, seed: int = 0) -> tuple[list[Doc], list[Doc]]:
-    """Split gold documents into train and dev, with about a tenth of the tokens in dev.
+def hold_out(
+    documents: Iterable[Doc], *, seed: int = 0, share: float = 0.1
+) -> tuple[list[Doc], list[Doc]]:
+    """Split gold documents into train and dev, with about a `share` of the tokens in dev.
 
     Documents stay whole and in order, and copies of one text go to the same side. A document too
     large to be held out is cut into runs of sentences first. Each side gets some of the labels.
     """
     docs = [doc for doc in documents if len(doc)]
-    target = _SHARE * sum(map(len, docs))
+    target = share * sum(map(len, docs))
     if sum(len(doc) for doc in docs if len(doc) <= target) < 2 * target:
         docs = [run for doc in docs for run in _runs(doc, target / 4)]
     copies: dict[bytes, list[int]] = {}
@@ -63,7 +63,7 @@ def _choose(groups: list[list[int]], docs: Sequence[Doc], target: float) -> set[
 
 
 def _has_labels(doc: Doc) -> bool:
-    return bool(doc.to_array(["ENT_TYPE", "TAG"]).any())
+    return bool(doc.to_array(["ENT_TYPE", "TAG", "MORPH"]).any())
 
 
 def _runs(doc: Doc, tokens: float) -> Iterator[Doc]:

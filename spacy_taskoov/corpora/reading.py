@@ -8,7 +8,7 @@ from typing import Any
 from spacy_taskoov.corpora.copies import settle
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats import READERS, detect_format
-from spacy_taskoov.corpora.formats.arrow import read_dataset
+from spacy_taskoov.corpora.formats.arrow import is_dataset, read_dataset
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.inputs import find_sources
 from spacy_taskoov.corpora.options import ReadOptions
@@ -16,6 +16,7 @@ from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
+DOCS = "the given Docs"
 _DATASET = "the given Dataset"
 
 
@@ -24,6 +25,7 @@ def read_corpus(
 ) -> Iterator[Record]:
     """Stream the records of a file, a folder, a zip archive, standard input (`-`) or a Dataset.
 
+    `path` may also be a list of paths, which are read as one corpus, or a `Source`.
     `findings` collects what was detected, repaired and left out.
     """
     findings = Findings() if findings is None else findings
@@ -40,9 +42,8 @@ def read_corpus(
         empty = False
         yield record
     if empty and options.task is not None:
-        name = path if isinstance(path, str | PathLike) else _DATASET
         left_out = "".join(f" {kind}: {count:,}." for kind, count in findings.counts.items())
-        raise TaskoovError(f"{name}: holds no labelled text.{left_out}")
+        raise TaskoovError(f"{name_of(path)}: holds no labelled text.{left_out}")
 
 
 def read_unlabelled(path: str | Path, options: ReadOptions) -> Iterator[Record]:
@@ -53,6 +54,21 @@ def read_unlabelled(path: str | Path, options: ReadOptions) -> Iterator[Record]:
     return (record for record in _records(path, options, Findings()) if record.left_out)
 
 
+def name_of(data: Any) -> str:
+    """What messages call the data."""
+    if isinstance(data, Source):
+        return data.name
+    if paths := paths_among(data):
+        return ", ".join(map(str, paths))
+    return _DATASET if is_dataset(data) else DOCS
+
+
+def paths_among(*data: object) -> list[Path]:
+    """The paths among these arguments, each of which may be a list."""
+    items = (item for x in data for item in (x if isinstance(x, list | tuple) else [x]))
+    return [Path(item) for item in items if isinstance(item, str | PathLike)]
+
+
 def read_source(source: Source) -> Iterator[Record]:
     """One file's records as it has them: spans are not placed yet, nor copies merged."""
     name = source.options.format or detect_format(source)
@@ -61,11 +77,12 @@ def read_source(source: Source) -> Iterator[Record]:
 
 
 def _records(data: Any, options: ReadOptions, findings: Findings) -> Iterator[Record]:
-    if isinstance(data, str | PathLike):
-        sources = find_sources(Path(data), options, findings)
-        records: Iterator[Record] = (r for source in sources for r in read_source(source))
-    else:
+    if is_dataset(data):
         records = read_dataset(Source(Path(), options, findings, _DATASET), data)
+    else:
+        paths = [] if isinstance(data, Source) else data if isinstance(data, list) else [data]
+        found = (source for path in paths for source in find_sources(Path(path), options, findings))
+        records = (r for source in (found if paths else [data]) for r in read_source(source))
     return records if options.task is None else settle(records, options, findings)
 
 

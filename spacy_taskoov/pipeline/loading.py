@@ -37,3 +37,8 @@ def _file_being_read(error: Exception, folder: Path) -> Path | None:
 
 def find_labellers(nlp: Language) -> list[Labeller]:
     return [component for _, component in nlp.pipeline if isinstance(component, Labeller)]
+
+
+def own_labeller(nlp: Language, task: str) -> Labeller | None:
+    """The first of our components that does this task."""
+    return next((labeller for labeller in find_labellers(nlp) if labeller.task == task), None)

@@ -1,6 +1,6 @@
 """Pairing a pipeline with the gold Docs that it can be scored on."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -10,13 +10,14 @@ from spacy.training import Example
 
 from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
+from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_gold, reusable
+from spacy_taskoov.corpora.holdout import split_sentences
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.progress_scores import is_progress_key
-from spacy_taskoov.report.given import Labelled, name_of, paths_among, read_gold
 from spacy_taskoov.report.labels import read_labels, tasks_set_by
 from spacy_taskoov.tasks import Task, get_task
 
@@ -52,10 +53,9 @@ def prepare_trials(
 
     With `raw`, the pipeline gets each document's text, and not the file's tokens and sentences.
     """
-    wanted = _components(nlp, reading.task, "The pipeline")
+    data, wanted = reusable(data), _components(nlp, reading.task, "The pipeline")
     trials, reasons, source = list[Trial](), list[str](), name_of(data)
-    data = list(data) if isinstance(data, Iterator) else data
-    if any(source == "-" or file.is_fifo() for file in paths_among(data)):
+    if any(str(file) == "-" or file.is_fifo() for file in paths_among(data)):
         reasons += (f"{name}: {_READ_ONCE}" for name, _, _ in wanted[1:])
         del wanted[1:]
     for name, task, labeller in wanted:
@@ -78,6 +78,14 @@ def same_trial(other: Language, name: str, trial: Trial, source: str) -> Trial:
         return _make_trial(other, task, labeller, golds, trial.findings, trial.raw, source)
     except TaskoovError as error:
         raise TaskoovError(f"{name} cannot be compared. {error}") from None
+
+
+def trial_on(nlp: Language, task: str, docs: Sequence[Doc]) -> Trial:
+    """The trial for gold documents that were read before, a sentence at a time."""
+    _, found, labeller = _components(nlp, task, "The pipeline")[0]
+    copies = DocBin(docs=docs).get_docs(nlp.vocab)
+    golds = [sentence for doc in copies for sentence in split_sentences(doc)]
+    return _make_trial(nlp, found, labeller, golds, Findings(), False, None)
 
 
 def real_scores(scores: dict[str, Any]) -> dict[str, Any]:
@@ -108,17 +116,18 @@ def _make_trial(
     golds: Sequence[Doc],
     findings: Findings,
     raw: bool,
-    source: str,
+    source: str | None,
 ) -> Trial:
-    _check_lengths(nlp, golds, source)
+    """With the name of the `source`, the labels are checked against the pipeline's."""
+    _check_lengths(nlp, golds, source or "The data")
     found = [row.label for gold in golds for row in read_labels(gold, task, task.score_prefixes[0])]
-    if not found:
+    if source and not found:
         raise TaskoovError(f"{source}: holds no labels to score. Check --task and --column.")
     if labeller:
         prefix, known = labeller.prefix, set(labeller.labels)
     else:
         prefix, known = _try_pipeline(nlp, task, golds, found)
-    if not task.labels_fit(found, known):
+    if source and not task.labels_fit(found, known):
         stranger = next(label for label in found if label not in known)
         theirs = f"such as {min(known)!r}" if known else "which has none"
         raise TaskoovError(
@@ -126,7 +135,7 @@ def _make_trial(
             "right column with --column."
         )
     if prefix.upper() == "POS" and not findings.upos:
-        _copy_tags_to_pos(golds, found, source)
+        _copy_tags_to_pos(golds, found, source or "The data")
     examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
     return Trial(task, labeller, prefix, known, examples, findings, raw)
 

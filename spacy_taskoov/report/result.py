@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 
 from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_options, reusable
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_file
 from spacy_taskoov.models.devices import using_gpu
@@ -16,7 +17,6 @@ from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison
 from spacy_taskoov.report.evaluation import Trial, prepare_trials, same_trial
-from spacy_taskoov.report.given import Labelled, name_of, paths_among, read_options
 from spacy_taskoov.report.outcome import Outcome, run_trial
 from spacy_taskoov.report.page import framed, render_page, write_text
 from spacy_taskoov.report.plain_text import difference_table, score_table
@@ -47,6 +47,7 @@ def evaluate(
     `against` is a second pipeline to compare it with. `train` is the training data, which says
     which words are rare. The other keywords are the flags of `taskoov evaluate`.
     """
+    data, train = reusable(data), reusable(train)
     options, targets = read_options(task, reading), paths_among(output, report)
     for target in targets:
         check_output_file(target, paths_among(data, train))

@@ -8,8 +8,8 @@ from spacy.tokens import Doc
 
 from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.given import Labelled, name_of, read_gold
 from spacy_taskoov.corpora.holdout import split_sentences
-from spacy_taskoov.report.given import Labelled, name_of, read_gold
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import Lexicon

@@ -21,16 +21,25 @@ class Checkpoints:
     If `model-best` holds an earlier run's, this run's stays in `model-unfinished` until it ends.
     """
 
-    def __init__(self, output: Path, *, on_best: Callable[[], None]) -> None:
-        """`on_best` runs once, when `model-best` first holds a pipeline of this run."""
+    def __init__(
+        self, output: Path, *, on_best: Callable[[], None], whole: Language | None = None
+    ) -> None:
+        """`on_best` runs once, when `model-best` first holds a pipeline of this run.
+
+        If the components that train are part of a `whole` pipeline, that one is saved.
+        """
+        self._whole = whole
         self.best, self._on_best = output / BEST, on_best
         self.folder = output / UNFINISHED if self.best.exists() else self.best
         self._saved: Info | None = None
 
-    def finish(self, nlp: Language) -> None:
-        """A run that ended before its first real evaluation leaves its last weights."""
-        if self._saved is None:
+    def save(self, nlp: Language, *, again: bool) -> None:
+        """Save the pipeline as it is, if `again` or if no evaluation has saved it yet."""
+        if again or self._saved is None:
             self._save(nlp, {})
+
+    def finish(self, nlp: Language) -> None:
+        self.save(nlp, again=False)
         if self.folder != self.best:
             move_folder(self.folder, self.best)
             self._on_best()
@@ -41,7 +50,9 @@ class Checkpoints:
         if not info["step"]:
             return
         scores = {k: v for k, v in real_scores(info["other_scores"]).items() if k != "speed"}
-        nlp.meta["performance"], state = scores, dict(scores)
+        meta, state = (self._whole or nlp).meta, dict(scores)
+        known = {key: value for key, value in scores.items() if value is not None}
+        meta["performance"] = meta.get("performance", {}) | known
         # Most evaluations change nothing, and a large pipeline is slow to save.
         state["networks"] = [labeller.network for labeller in find_labellers(nlp)]
         if info["score"] >= max(info["checkpoints"][1:])[0] and state != self._saved:
@@ -51,7 +62,7 @@ class Checkpoints:
         config = nlp.config.interpolate()["training"]
         callback = registry.resolve({"call": config["before_to_disk"]})["call"]
         with replacing_folder(self.folder) as folder:
-            create_before_to_disk_callback(callback)(nlp).to_disk(folder)
+            create_before_to_disk_callback(callback)(self._whole or nlp).to_disk(folder)
         if self._saved is None and self.folder == self.best:
             self._on_best()
         self._saved = state

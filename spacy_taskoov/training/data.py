@@ -1,5 +1,6 @@
 """Reading and checking the gold data of a run."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from spacy.language import Language
@@ -7,28 +8,103 @@ from spacy.tokens import Doc
 
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.corpora.checks import check_data
+from spacy_taskoov.corpora.given import Labelled, name_of, read_gold
 from spacy_taskoov.corpora.holdout import hold_out
-from spacy_taskoov.report.given import Labelled, name_of, read_gold
+from spacy_taskoov.corpora.tokenizers import tokenizer_notes
+from spacy_taskoov.report.labels import read_labels
+from spacy_taskoov.report.training_data import overlap_warning
+from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.options import RunOptions
+from spacy_taskoov.training.rehearsal import fill_in_labels
+from spacy_taskoov.training.start import Start
+
+_NAMED_LABELS = 10
 
 
 class Data(NamedTuple):
     train: list[Doc]
     dev: list[Doc]
-    upos: bool  # Are the tags Universal POS tags?
+
+    @property
+    def upos(self) -> bool:
+        """Are all of the tags Universal POS tags?"""
+        tagged = [doc for doc in (*self.train, *self.dev) if doc.has_annotation("TAG")]
+        return bool(tagged) and all(doc.has_annotation("POS") for doc in tagged)
 
 
-def read_data(train: Labelled, dev: "Labelled | None", nlp: Language, options: RunOptions) -> Data:
-    """Read and check the gold documents. With no dev data, a tenth of them is held out."""
-    splits, upos, task = [], True, options.task
-    for data in (train,) if dev is None else (train, dev):
+def read_data(
+    train: Labelled,
+    dev: "Labelled | None",
+    nlp: Language,
+    options: RunOptions,
+    start: Start | None = None,
+) -> Data:
+    """Read and check the gold documents, and say what each file is used for."""
+
+    def read(role: str, data: Labelled) -> list[Doc]:
         findings = Findings()
-        splits.append(read_gold(data, nlp, options.reading, findings, by_sentence=False))
-        options.say(f"{name_of(data)}: {findings.size(task)}.", *findings.lines())
-        upos &= findings.upos
+        docs = read_gold(data, nlp, options.reading, findings, by_sentence=False)
+        options.say(f"{role}: {name_of(data)}: {findings.size(options.task)}.")
+        options.say(*findings.summary(), *findings.lines())
+        if data is train:
+            options.say(*tokenizer_notes(docs, nlp, get_task(options.task), findings))
+        return docs
+
+    docs = read("Training data", train)
+    held = None if dev is None else read("Dev data, which chooses the model", dev)
+    return split_data(docs, held, options, start)
+
+
+def split_data(
+    train: list[Doc], dev: list[Doc] | None, options: RunOptions, start: Start | None = None
+) -> Data:
+    """Check the documents. With no `dev`, a share of the training documents is held out."""
     if dev is None:
-        check_data(splits[0], None, task)
-        splits = list(hold_out(splits[0], seed=options.seed))
-        options.say(f"No dev file was given, so {sum(map(len, splits[1])):,} tokens are held out.")
-    options.say(*(f"Warning: {line}" for line in check_data(splits[0], splits[1], task)))
-    return Data(splits[0], splits[1], upos and any(doc.has_annotation("POS") for doc in splits[0]))
+        check_data(train, None, options.task, options.reading.outside)
+        train, dev = _hold_out(train, options, start)
+        later = "They are learned afterwards." if options.refit else "--refit learns them too."
+        options.say(
+            f"No dev data was given, so {sum(map(len, dev)):,} tokens are held out to choose the "
+            f"model. {later}"
+        )
+    warnings = check_data(train, dev, options.task, options.reading.outside)
+    if start:
+        warnings += overlap_warning(dev, start.has_trained_on, f"the training data of {start.name}")
+    options.say(*(f"Warning: {line}" for line in warnings))
+    return Data(train, dev)
+
+
+def keep_old_labels(data: Data, start: Start, options: RunOptions) -> None:
+    """Where the data lacks some of the model's kinds of entity, keep it from unlearning them."""
+    task, labeller = get_task(options.task), start.labeller
+    if labeller is None or not task.labels_spans:
+        return
+    in_train, in_dev = (
+        {row.label for doc in docs for row in read_labels(doc, task, labeller.prefix)}
+        for docs in data
+    )
+    if absent := set(labeller.labels) - in_train:
+        counts = fill_in_labels(start.nlp, labeller, data.train, absent, learn=True)
+        if absent - in_dev:
+            fill_in_labels(start.nlp, labeller, data.dev, absent - in_dev, learn=False)
+        listed = ", ".join(sorted(absent)[:_NAMED_LABELS]) + "..." * (len(absent) > _NAMED_LABELS)
+        options.say(
+            f"The training data has no {listed}. So that the model keeps them, it learns "
+            f"{counts['entities']:,} such {task.items} that {start.name} finds there, and "
+            f"{counts['tokens']:,} tokens that may be more are left unlabelled."
+        )
+
+
+def _hold_out(
+    docs: Sequence[Doc], options: RunOptions, start: Start | None
+) -> tuple[list[Doc], list[Doc]]:
+    """Hold out documents that are new to the starting model, if there are enough of them."""
+    is_old = [bool(start and start.has_trained_on(doc)) for doc in docs]
+    old, new = (
+        [d for d, o in zip(docs, is_old, strict=True) if o is side] for side in (True, False)
+    )
+    wanted, available = options.dev_share * sum(map(len, docs)), sum(map(len, new))
+    if not old or available < wanted / 2 or len(new) < 2:
+        return hold_out(docs, seed=options.seed, share=options.dev_share)
+    kept, held = hold_out(new, seed=options.seed, share=min(0.5, wanted / available))
+    return old + kept, held

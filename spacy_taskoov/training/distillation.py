@@ -14,12 +14,12 @@ from tqdm.auto import tqdm
 from spacy_taskoov.batch.layers import Layers, find_layers
 from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_corpus
 from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, known_spaces, make_doc, sentence_bounds
+from spacy_taskoov.corpora.given import Labelled, paths_among
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.errors import TaskoovError, check_choice
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
 from spacy_taskoov.pipeline.loading import load_pipeline
-from spacy_taskoov.report.given import Labelled, paths_among
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.words import shape
 from spacy_taskoov.training.data import read_data
@@ -51,7 +51,7 @@ def distill(
     reading = ReadOptions(None, format=text_format, encoding=options.reading.encoding)
     run = Run(options)
     with run.started(paths_among(*texts, train, dev)):
-        data = read_data(train, dev, nlp, options)
+        data = read_data(train, dev, nlp, options, run.start)
         annotator, findings = Annotator(nlp, task, data.train, threshold), Findings()
         text = read_text(paths_among(*texts), nlp, reading, data.train + data.dev, findings)
         labelled = annotator.label(text)

@@ -2,7 +2,7 @@
 
 import random
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import IO
 
@@ -14,13 +14,16 @@ from spacy.training import loop
 from spacy.util import fix_random_seed, registry, resolve_dot_names
 from thinc.api import Config
 
-from spacy_taskoov.training.checkpoints import Checkpoints
+from spacy_taskoov.training.checkpoints import Info
 
 _PASSED_ON = ("dropout", "accumulate_gradient", "patience", "max_steps", "eval_frequency")
 
 
-def run_loop(nlp: Language, config: Config, checkpoints: Checkpoints, stdout: IO) -> None:
-    """Train an initialized pipeline as `spacy train` would with this interpolated config."""
+def run_loop(nlp: Language, config: Config, on_scores: Callable[[Info], None], stdout: IO) -> None:
+    """Train an initialized pipeline as `spacy train` would with this interpolated config.
+
+    `on_scores` runs after each dev evaluation.
+    """
     given = registry.resolve(config["training"], schema=ConfigSchemaTraining)  # type: ignore[arg-type]
     if given["seed"] is not None:
         fix_random_seed(given["seed"])
@@ -38,11 +41,10 @@ def run_loop(nlp: Language, config: Config, checkpoints: Checkpoints, stdout: IO
     try:
         for _, info, is_best in steps:
             if is_best is not None:
-                checkpoints.keep(nlp, info)
+                on_scores(info)
             log(None if is_best is None else info)
     finally:
         finalize()
-    checkpoints.finish(nlp)
 
 
 @contextmanager

@@ -1,14 +1,21 @@
 """What the user can say about a training run. `train`, `distill` and `crossval` all take these."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, fields
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+from spacy_taskoov.corpora.given import read_options
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.errors import check_integer
-from spacy_taskoov.report.given import read_options
+from spacy_taskoov.errors import TaskoovError, check_flag, check_integer, check_number
 from spacy_taskoov.tasks import get_task
+
+if TYPE_CHECKING:
+    from spacy.language import Language
+
+_PATH_SETTINGS = (".path", ".teacher", ".pieces")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -27,6 +34,9 @@ class RunOptions:
     encoder_model: str | None = None
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)
+    dev_share: float = 0.1
+    refit: bool = False
+    start_from: "Language | str | Path | None" = None
     gpu_id: int = -1
     quiet: bool = False
 
@@ -35,12 +45,55 @@ class RunOptions:
         """Keywords that are not fields say how files are read. None stands for the default."""
         given = {f.name: keywords.pop(f.name, None) for f in fields(cls) if f.name != "reading"}
         given["output"] = given["output"] and Path(given["output"])
+        given["encoder_model"] = _absolute(given["encoder_model"])
+        given["overrides"] = {
+            key: _absolute(value)
+            if key.startswith("paths.") or key.endswith(_PATH_SETTINGS)
+            else value
+            for key, value in (given["overrides"] or {}).items()
+        }
         reading = read_options(get_task(given["task"]).name, keywords)
         return cls(reading=reading, **{k: v for k, v in given.items() if v is not None})
 
     def __post_init__(self) -> None:
         check_integer("seed", self.seed, 0, 2**32 - 1)
+        check_number("--dev-share", self.dev_share, 0.001, 0.5)
+        check_flag("refit", self.refit)
 
     def say(self, *lines: str) -> None:
         if lines and not self.quiet:
             print(*lines, sep="\n", flush=True)
+
+    def warn(self, line: str) -> None:
+        """Even a quiet run tells of a likely mistake."""
+        if self.quiet:
+            warnings.warn(line, stacklevel=2)
+        self.say(f"Warning: {line}")
+
+
+def options_by_task(task: str | Sequence[str], keywords: dict[str, Any]) -> list[RunOptions]:
+    """One run for each task. They train in turn, and only the last one writes the output."""
+    given = task.split(",") if isinstance(task, str) else task or [""]
+    tasks = [get_task(name) for name in dict.fromkeys(str(name).strip() for name in given)]
+    if len(tasks) > 1 and keywords.get("column") is not None:
+        raise TaskoovError(
+            "--column names the labels of one task. Train the first task, then add the next with "
+            "--from."
+        )
+    found = []
+    for own in tasks:
+        options = RunOptions.from_keywords(task=own.name, **keywords)
+        others = tuple(f"components.{other.component}." for other in tasks if other is not own)
+        settings = options.overrides.items()
+        kept = {k: v for k, v in settings if not k.removeprefix("initialize.").startswith(others)}
+        output = options.output if own is tasks[-1] else None
+        found.append(replace(options, overrides=kept, output=output))
+    return found
+
+
+def _absolute(value: Any) -> Any:
+    """A file's full path, so that a saved config works from any folder. Other values stay."""
+    if not (isinstance(value, str | Path) and value and os.path.exists(value)):  # noqa: PTH110
+        return value
+    full = str(Path(value).absolute())
+    return str(value) if "$" in full else full  # A config cannot hold a `$`.

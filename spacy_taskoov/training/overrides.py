@@ -34,6 +34,22 @@ def check_values(values: Mapping[str, Any]) -> None:
             raise TaskoovError(f"--{flag} is {value!r}, but spaCy's config cannot hold a `$`.")
 
 
+def without_effect(overrides: Iterable[str], config: Config) -> Iterator[str]:
+    """A line for each setting that only spaCy's own kinds of component read, if there is none."""
+    name, *others = config["nlp"]["pipeline"][::-1]
+    if any(config["components"][other].get("factory") != "pooled_memory" for other in others):
+        return
+    for key in overrides:
+        setting = key.removeprefix("training.optimizer.")
+        if key == "training.dropout":
+            yield f"--{key} has no effect on this pipeline. Set --components.{name}.model.dropout."
+        elif setting != key and not setting.startswith("learn_rate"):
+            yield (
+                f"--{key} has no effect: {name} takes only learn_rate from the optimizer. See its "
+                "own settings weight_decay and average."
+            )
+
+
 def check_config(config: Config) -> None:
     """Raise for a bad setting, by building everything that needs no data."""
     with naming_bad_settings():

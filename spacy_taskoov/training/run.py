@@ -1,20 +1,24 @@
 """From labelled data to a trained pipeline, by writing a config and running spaCy's training."""
 
 import io
+import json
 import shutil
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.training.initialize import init_nlp
 from spacy.util import load_config_from_str
 from thinc.api import Config, ConfigValidationError
 
+from spacy_taskoov.corpora.given import Labelled, blank_pipeline, paths_among, reusable
 from spacy_taskoov.corpora.tokenizers import choose_tokenizer
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
@@ -22,31 +26,44 @@ from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.presets import COMPONENTS, build_config
-from spacy_taskoov.report.given import Labelled, blank_pipeline, paths_among
-from spacy_taskoov.report.result import evaluate
+from spacy_taskoov.report.card import put_scores
+from spacy_taskoov.report.page import write_text
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training import overrides
 from spacy_taskoov.training.checkpoints import Checkpoints
-from spacy_taskoov.training.data import Data, read_data
+from spacy_taskoov.training.data import Data, keep_old_labels, read_data
 from spacy_taskoov.training.loop import own_random_state, run_loop
-from spacy_taskoov.training.options import RunOptions
+from spacy_taskoov.training.options import RunOptions, options_by_task
+from spacy_taskoov.training.refit import refit
+from spacy_taskoov.training.start import Start
+from spacy_taskoov.training.summary import closing_lines, score_docs, starting_score
 
 _CONFIG = "config.cfg"
 _SPLITS = ("train", "dev")
 
 
-def train(data: Labelled, dev: "Labelled | None" = None, *, task: str, **keywords: Any) -> Language:
-    """Train a pipeline on a labelled file, Docs or Examples, and return the best one on `dev`.
+def train(
+    data: Labelled, dev: "Labelled | None" = None, *, task: str | Sequence[str], **keywords: Any
+) -> Language:
+    """Train a pipeline on labelled files, Docs or Examples, and return the best one on `dev`.
 
-    With no `dev`, a part of the data is held out. The keywords are the flags of `taskoov train`:
-    `lang`, `preset`, `seed` and the other fields of `RunOptions`, and the reading flags. Settings
-    of the config go in `overrides={"training.max_steps": 50}`. `quiet=True` prints nothing, and
-    `output` names a folder to keep the pipeline in.
+    With no `dev`, a part of the data is held out. `task` may name several, as in "ner,pos". The
+    keywords are the flags of `taskoov train`: `lang`, `preset`, `refit`, `start_from` and the other
+    fields of `RunOptions`, and the reading flags. Settings of the config go in
+    `overrides={"training.max_steps": 50}`. `quiet=True` prints nothing, and `output` names a folder
+    to keep the pipeline in.
     """
-    options = RunOptions.from_keywords(task=task, **keywords)
-    blank, run = blank_pipeline(options.lang), Run(options)
-    with run.started(paths_among(data, dev)):
-        return run.train(read_data(data, dev, blank, options))
+    data, dev = reusable(data), reusable(dev)
+    runs = [Run(options) for options in options_by_task(task, keywords)]
+    with ExitStack() as stack:
+        for run in reversed(runs):
+            stack.enter_context(run.started(paths_among(data, dev), is_alone=len(runs) == 1))
+        corpora = [read_data(data, dev, run.tokenizer, run.options, run.start) for run in runs]
+        nlp = runs[0].train(corpora[0])
+        for run, corpus in zip(runs[1:], corpora[1:], strict=True):
+            run.start = Start(nlp, run.options, "the pipeline so far")
+            nlp = run.train(corpus)
+        return nlp
 
 
 class Run:
@@ -54,56 +71,111 @@ class Run:
 
     def __init__(self, options: RunOptions) -> None:
         self.options = options
+        self.start: Start | None = None
+
+    @property
+    def tokenizer(self) -> Language:
+        """The pipeline that cuts the data's raw text into tokens."""
+        return self.start.nlp if self.start else blank_pipeline(self.options.lang)
 
     @contextmanager
-    def started(self, inputs: Sequence[Path] = ()) -> Iterator[None]:
+    def started(self, inputs: Sequence[Path] = (), *, is_alone: bool = True) -> Iterator[None]:
         """Refuse what can be before any data is read, then hold the output folder and the GPU."""
-        with ExitStack() as stack:
-            if output := self.options.output:
-                stack.enter_context(locked(output))
-                self._check_output(output, inputs)
-            self._check_settings()
-            stack.enter_context(using_gpu(self.options.gpu_id))
-            yield
-
-    def _check_settings(self) -> None:
         options = self.options
-        overrides.check_values({"encoder-model": options.encoder_model, **options.overrides})
-        plain = Run(replace(options, overrides={}))._config({}, tokens=0, upos=False)
-        overrides.check_keys(options.overrides, plain)
-        with own_random_state():
-            overrides.check_config(self._config({}, tokens=0, upos=False))
+        with ExitStack() as stack:
+            if options.output:
+                stack.enter_context(locked(options.output))
+                self._check_output(options.output, inputs)
+            stack.enter_context(using_gpu(options.gpu_id))
+            with own_random_state():
+                if options.start_from is not None:
+                    self.start = Start(options.start_from, options)
+                self._check_settings(is_alone)
+            yield
 
     def train(self, data: Data) -> Language:
         """Return the best pipeline. An output folder gets model-best, config.cfg and the corpus.
 
         Nothing there changes until there is a model, so a failed run does not block the next.
         """
-        options = self.options
+        options, start = self.options, self.start
         with TemporaryDirectory(prefix="taskoov-") as folder, own_random_state():
-            paths = {split: Path(folder) / f"{split}.spacy" for split in _SPLITS}
+            if start:
+                keep_old_labels(data, start, options)
+                options.say(starting_score(start.nlp, start.name, options.task, data.dev))
+            paths = {split: _corpus(Path(folder) / "data", split) for split in _SPLITS}
             write_docbin(data.train, paths["train"])
             write_docbin(data.dev, paths["dev"])
-            config = self._config(paths, tokens=sum(map(len, data.train)), upos=data.upos)
-            tokenizer = choose_tokenizer(data.train, options.lang, get_task(options.task))
-            if tokenizer and not any(key.startswith("nlp.tokenizer") for key in options.overrides):
-                config["nlp"]["tokenizer"] = tokenizer
-            overrides.check_config(config)
-            with overrides.naming_bad_settings((ConfigValidationError,)):
-                nlp = init_nlp(config, use_gpu=options.gpu_id)
-            config, output = nlp.config.interpolate(), options.output or Path(folder)
+            nlp = self._initialize(data, paths)
+            config, whole = nlp.config.interpolate(), start.nlp if start else nlp
             self._name_corpus(nlp)
-            checkpoints = Checkpoints(output, on_best=lambda: self._publish(nlp, paths))
+            output, publish = options.output or Path(folder), partial(self._publish, nlp, paths)
+            checkpoints = Checkpoints(output, on_best=publish, whole=whole)
             if checkpoints.folder != checkpoints.best:
                 options.say(
                     f"{checkpoints.best} stays as it is until this run has finished. Until then, "
                     f"this run's best model is {checkpoints.folder}."
                 )
-            run_loop(nlp, config, checkpoints, io.StringIO() if options.quiet else sys.stdout)
-            nlp = load_pipeline(checkpoints.best)
-        if not options.quiet:
-            options.say("", "On the dev set:", str(evaluate(nlp, data.dev, task=options.task)))
+            stdout = io.StringIO() if options.quiet else sys.stdout
+            run_loop(nlp, config, partial(checkpoints.keep, nlp), stdout)
+            checkpoints.save(nlp, again=False)
+            best = self._finish(nlp, whole, config, checkpoints, data.dev, paths["dev"].parent)
+            checkpoints.finish(nlp)
+        return best
+
+    def _initialize(self, data: Data, paths: Mapping[str, Path]) -> Language:
+        options = self.options
+        config = self._config(paths, tokens=sum(map(len, data.train)), upos=data.upos)
+        tokenizer = choose_tokenizer(data.train, options.lang, get_task(options.task))
+        if tokenizer and not any(key.startswith("nlp.tokenizer") for key in options.overrides):
+            config["nlp"]["tokenizer"] = tokenizer
+        overrides.check_config(config)
+        with overrides.naming_bad_settings((ConfigValidationError,)):
+            if self.start and self.start.labeller:
+                return self.start.take_components(config)
+            nlp = init_nlp(config, use_gpu=self.options.gpu_id)
+        if self.start:
+            self.start.add_components(nlp)
         return nlp
+
+    def _finish(
+        self,
+        nlp: Language,
+        whole: Language,
+        config: Config,
+        checkpoints: Checkpoints,
+        dev: list[Doc],
+        corpus: Path,
+    ) -> Language:
+        """Score the best model, put that on its card, refit it if asked, and return it."""
+        options, best = self.options, load_pipeline(checkpoints.folder)
+        outcome = score_docs(best, options.task, dev)
+        options.say(*closing_lines(outcome))
+        source = "the dev set, which also chose the model"
+        put_scores(best.meta, outcome, source + " and was learned afterwards" * options.refit)
+        if not options.refit:
+            write_text(checkpoints.folder / "meta.json", json.dumps(best.meta, indent=2))
+            return best
+        options.say("Going on to learn the dev set too. The scores above are from before that.")
+        refit(nlp, options.task, config, checkpoints.folder, corpus)
+        whole.meta.update(performance=best.meta["performance"], notes=best.meta["notes"])
+        checkpoints.save(nlp, again=True)
+        return load_pipeline(checkpoints.folder)
+
+    def _check_settings(self, is_alone: bool) -> None:
+        options = self.options
+        blank_pipeline(options.lang)
+        overrides.check_values({"encoder-model": options.encoder_model, **options.overrides})
+        plain = Run(replace(options, overrides={}))._config({}, tokens=0, upos=False)
+        overrides.check_keys(options.overrides, plain)
+        overrides.check_config(config := self._config({}, tokens=0, upos=False))
+        if not is_alone and len(config["nlp"]["pipeline"]) > 1:
+            raise TaskoovError(
+                f"The {options.preset} preset trains one task at a time. Name one in --task, or "
+                "choose the preset default or pieces."
+            )
+        for line in overrides.without_effect(options.overrides, config):
+            options.warn(line)
 
     def _check_output(self, output: Path, inputs: Sequence[Path]) -> None:
         own = [output / name for name in (BEST, UNFINISHED, _CONFIG)]
@@ -128,14 +200,20 @@ class Run:
         config = build_config(
             options.preset,
             task=options.task,
-            lang=options.lang,
+            lang=(self.start.nlp.lang or "xx") if self.start else options.lang,
             tokens=tokens,
             encoder_model=options.encoder_model,
-            overrides={**own, **options.overrides},
+            overrides={**own, **self._own_overrides()},
         )
         if "training.eval_frequency" not in options.overrides:
             overrides.fit_eval_frequency(config, tokens)
         return load_config_from_str(config.to_str(interpolate=False))
+
+    def _own_overrides(self) -> Mapping[str, Any]:
+        """A component that goes on training has had its settings when it was loaded."""
+        goes_on = self.start and self.start.labeller
+        given = self.options.overrides.items()
+        return {k: v for k, v in given if not (goes_on and k.startswith("components."))}
 
     def _name_corpus(self, nlp: Language) -> None:
         """Make saved configs name the kept copy of the corpus. A config cannot hold a `$`."""

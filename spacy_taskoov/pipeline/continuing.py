@@ -1,0 +1,31 @@
+"""Preparing a loaded labeller to go on training, on data with new words, labels or corrections."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from spacy.training import Example
+
+from spacy_taskoov.models.labeller import get_shim
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.word_counts import UNCOUNTED, WordCounts
+from spacy_taskoov.text.corrections import corrected
+
+
+def count_new_data(labeller: Labeller, examples: Sequence[Example]) -> None:
+    """Take in all of the data at once, and start again from the teacher's stage."""
+    session, network = labeller.session, labeller.network
+    counts, again = session.word_counts, WordCounts()
+    examples = [example for example in examples if UNCOUNTED not in example.predicted.user_data]
+    labels = labeller.read_tags(examples, network.scheme)[0].labels
+    scheme = network.scheme.extended(labels)
+    if seen := [example for example in examples if counts.has_counted(example.predicted)]:
+        gold, tags = labeller.read_tags(seen, scheme)
+        again.count(gold.tokens, tags)
+        vocabulary = corrected(network.vocabulary, again.take())
+        materials = replace(network.materials, vocabulary=vocabulary, scheme=scheme)
+        get_shim(labeller.model).use(network.rebuilt(materials))
+    gold, tags = labeller.read_tags(examples, scheme)
+    counts.count(gold.tokens, tags)
+    for label in labels:
+        labeller.vocab.strings.add(label)
+    session.grow(scheme)

@@ -1,0 +1,117 @@
+"""`--from`: the pipeline that a run starts from, and into which its components go."""
+
+import warnings
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import spacy
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import load_model_from_config, resolve_dot_names
+from thinc.api import Config
+
+from spacy_taskoov.corpora.holdout import split_sentences
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import best_or_itself
+from spacy_taskoov.models.labeller import has_moving_input
+from spacy_taskoov.pipeline.continuing import count_new_data
+from spacy_taskoov.pipeline.first_network import find_memory
+from spacy_taskoov.pipeline.loading import load_pipeline, own_labeller
+from spacy_taskoov.tasks import get_task
+from spacy_taskoov.training.options import RunOptions
+from spacy_taskoov.training.overrides import naming_bad_settings
+
+
+class Start:
+    """A copy of the user's pipeline. If it has our component for the task, that one trains on.
+
+    Only our components train, in a pipeline of their own. `nlp` holds the same objects, so saving
+    it saves them along with all that it had.
+    """
+
+    def __init__(
+        self, model: Language | str | Path, options: RunOptions, name: str = "the given pipeline"
+    ) -> None:
+        self.name = name if isinstance(model, Language) else str(model)
+        self._task, self._overrides = get_task(options.task), options.overrides
+        with TemporaryDirectory() as folder:
+            if isinstance(model, Language):
+                model.to_disk(folder)
+            self.nlp = self._load(folder if isinstance(model, Language) else model)
+        self.labeller = own_labeller(self.nlp, self._task.name)
+        if options.lang not in ("xx", self.nlp.lang):
+            raise TaskoovError(f"--lang is {options.lang!r}, but {self.name} is {self.nlp.lang!r}.")
+        if self.labeller and (options.preset != "default" or options.encoder_model):
+            raise TaskoovError(
+                f"{self.name} goes on with its own architecture. Leave out --preset and "
+                "--encoder-model, or leave out --from to train a new model."
+            )
+
+    def has_trained_on(self, doc: Doc) -> bool:
+        counts = self.labeller and self.labeller.session.word_counts
+        return bool(counts and any(map(counts.has_counted, split_sentences(doc))))
+
+    def take_components(self, config: Config) -> Language:
+        """A pipeline with the run's settings and the components that go on training."""
+        labeller, old = self.labeller, self.nlp.config.interpolate()["training"]
+        assert labeller is not None
+        memory, names, frozen = find_memory(self.nlp, labeller.name), [], []
+        for name, component in self.nlp.pipeline:
+            listeners = list(getattr(component, "listening_components", ()))
+            if component is labeller or component is memory or labeller.name in listeners:
+                names.append(name)
+                # Training a shared encoder would spoil the other components that read it.
+                frozen += [name] * bool(
+                    listeners[1:] or (listeners and name in old["frozen_components"])
+                )
+        config = config.copy()
+        config["nlp"]["pipeline"], config["components"] = [], {}
+        config["initialize"]["components"] = {}
+        config["training"].update(frozen_components=frozen, annotating_components=frozen)
+        for key in ("optimizer", "batcher") if has_moving_input(labeller.model) else ("optimizer",):
+            if not any(given.startswith(f"training.{key}") for given in self._overrides):
+                config["training"][key] = old[key]
+        nlp = load_model_from_config(config, vocab=self.nlp.vocab, auto_fill=True)
+        for name in names:
+            nlp.add_pipe(name, source=self.nlp)
+        resume(nlp, self._task.name, nlp.config.interpolate())
+        return nlp
+
+    def add_components(self, ours: Language) -> None:
+        """Put new components in the place of the one that did their task, or else at the end."""
+        nlp, kind = self.nlp, self._task.component
+        names = nlp.component_names
+        old = next((n for n in names if kind in (n, nlp.get_pipe_meta(n).factory)), None)
+        if taken := sorted(set(ours.pipe_names) & set(names) - {old}):
+            raise TaskoovError(
+                f"{self.name} has a component {taken[0]!r} already, which this preset would "
+                "replace. Choose a preset that has none, such as default or pieces."
+            )
+        place = len(names) if old is None else names.index(old)
+        if old is not None:
+            nlp.remove_pipe(old)
+        for number, name in enumerate(ours.pipe_names, place):
+            is_last = number == len(nlp.component_names)
+            with warnings.catch_warnings():
+                if not ours.vocab.vectors.size:  # They read none, so any vectors will do.
+                    warnings.filterwarnings("ignore", ".W113")
+                nlp.add_pipe(name, source=ours, before=None if is_last else number)
+        needs = [*nlp.meta.get("requirements", ()), *ours.meta.get("requirements", ())]
+        nlp.meta.update({"requirements": list(dict.fromkeys(needs))} if needs else {})
+
+    def _load(self, model: str | Path) -> Language:
+        nlp = load_pipeline(model)
+        settings = {k: v for k, v in self._overrides.items() if k.startswith("components.")}
+        if not (settings and own_labeller(nlp, self._task.name)):
+            return nlp
+        with naming_bad_settings():
+            return spacy.load(best_or_itself(model), config=settings)
+
+
+def resume(nlp: Language, task: str, config: Config) -> None:
+    """Make a pipeline's loaded labeller ready to train on the interpolated config's corpus."""
+    labeller = own_labeller(nlp, task)
+    assert labeller is not None
+    (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
+    labeller.join_loop(nlp)
+    count_new_data(labeller, list(corpus(nlp)))
