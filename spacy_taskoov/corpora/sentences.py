@@ -107,14 +107,16 @@ def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list
     from spacy_taskoov.models.tokenizing import tokenize
 
     doc = tokenize(nlp, text)
-    if doc.text != text:
+    # A Token object for each word would take a third of the time of reading a file.
+    keys, starts, spaces = doc.to_array(["ORTH", "IDX", "SPACY"]).T.tolist()
+    words = [nlp.vocab.strings[key] for key in keys]
+    if "".join(word + " " * space for word, space in zip(words, spaces, strict=True)) != text:
         raise TaskoovError(f"{record.place}: the {nlp.lang!r} tokenizer changes this text.")
-    words = [token.text for token in doc]
     if is_unspaced(text) and hasattr(nlp.tokenizer, "infix_finditer"):
         # Rules for spaces and punctuation alone would make one token of a whole clause.
         words = [c for word in words if word.strip() for c in BOUNDARIES["unspaced"].split(word)]
         return _with_whitespace(words, word_starts(words, text) or [], text)
-    return words, [token.idx for token in doc]
+    return words, starts
 
 
 def _with_whitespace(given: list[str], at: list[int], text: str) -> tuple[list[str], list[int]]:

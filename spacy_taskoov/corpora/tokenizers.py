@@ -15,6 +15,7 @@ from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.scripts import BOUNDARIES, CHARACTER_TOKENIZER, UNSPACED, join_words
 from spacy_taskoov.corpora.spans import CUT_THROUGH
 from spacy_taskoov.errors import check_choice
+from spacy_taskoov.models.folding_tokenizer import make_folding_tokenizer
 from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.tasks import Task
 
@@ -31,7 +32,7 @@ def make_character_tokenizer(scripts: str = "unspaced") -> Callable[[Language], 
     check_choice("scripts", scripts, BOUNDARIES)
 
     def create(nlp: Language) -> Tokenizer:
-        tokenizer = registry.tokenizers.get("spacy.Tokenizer.v1")()(nlp)
+        tokenizer: Any = make_folding_tokenizer()(nlp)
         boundary = BOUNDARIES[scripts].pattern
         if scripts == "all":
             return Tokenizer(nlp.vocab, infix_finditer=re.compile(boundary).finditer)

@@ -121,5 +121,5 @@ def test_spaces_around_a_text_count_unless_the_header_has_them_too(read):
 )
 @pytest.mark.parametrize("separator", ",;\t")
 def test_a_cell_may_hold_a_sentence(read, row, separator):
-    content = delimited([["", "tokens", "ner_tags"], [0, *row]], separator)
+    content = delimited([["", "tokens", "ner_tags"], [0, *row], [], ["", "", ""]], separator)
     assert read(content, labels=("O", "B-PER")) == ["[Oda]PER isn't here"]

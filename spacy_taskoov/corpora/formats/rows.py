@@ -79,7 +79,9 @@ class _Table:
         self.tags = TagReader(source, self.seen)
         marked = any(self._marks_document(cells) for _, cells in self.head)
         self.marks = Marks(marked or source.is_one_of_many)
-        self.spaced = any("NoSpaceAfter" in c[i] for c in sample for i in self.columns.flags)
+        self.spaced = any(
+            "nospaceafter" in c[i].lower() for c in sample for i in self.columns.flags
+        )
         self.pending: list[Row] = []
         self.ids: tuple[str, str] = ("", "")
         self.closed_ids: set[str] = set()
@@ -288,16 +290,16 @@ class _Table:
         record = Record(self.source.name, rows[0][0], [cells[word] for _, cells in rows])
         record.lines = [line for line, _ in rows]
         flags = {
-            line: "|".join(cells[i] for i in self.columns.flags)
+            line: "|".join(cells[i] for i in self.columns.flags).lower()
             for line, cells in rows
             if self.columns.flags
         }
         if self.spaced:
-            record.spaces = ["NoSpaceAfter" not in flag for flag in flags.values()]
+            record.spaces = ["nospaceafter" not in flag for flag in flags.values()]
         if label is not None:
             self.tags.label(record, [cells[label].strip() for _, cells in rows], record.lines)
             record.upos = self.columns.upos and record.tags is not None
-        ends = (i for i, line in enumerate(record.lines, 1) if "EndOfSentence" in flags[line])
+        ends = (i for i, line in enumerate(record.lines, 1) if "endofsentence" in flags[line])
         if record.words:
             yield from cut(self.marks.stamp(record), ends) if flags else [self.marks.stamp(record)]
 

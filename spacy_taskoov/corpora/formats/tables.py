@@ -82,7 +82,8 @@ def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator
     others = [i for i in range(len(header)) if i not in texts and source.options.task]
     last_text = max(texts, default=0)
     head = list(islice(rows, SAMPLE_ROWS))
-    lists = {i for i in texts if sum(_is_list(cells, i) for _, cells in head) * 2 > len(head)}
+    filled = [cells for _, cells in head if any(cells)]
+    lists = {i for i in texts if sum(_is_list(cells, i) for cells in filled) * 2 >= len(filled)}
     spaced = [i for i in texts if i not in lists and header_key(header[i]) in ("tokens", "words")]
     for line, cells in chain(head, rows):
         if any(cells[len(header) :]) or (any(cells) and len(cells) <= last_text):
