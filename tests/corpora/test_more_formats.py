@@ -4,6 +4,7 @@ import gzip
 import io
 import json
 import zipfile
+from types import SimpleNamespace
 
 import pytest
 from corpus_formats import jsonl, workbook
@@ -40,6 +41,17 @@ def test_hugging_face_files_bring_their_label_names(read, kind):
     assert read(file.getvalue(), "pos") == ["Ana/N Ruiz/N left/V Porto/N"]
     with pytest.raises(TaskoovError, match="data: .* damaged"):
         read(file.getvalue()[:200])
+
+
+def test_a_dataset_object_is_read_through_its_arrow_batches(read):
+    import pyarrow
+
+    dataset = SimpleNamespace(
+        features=SimpleNamespace(to_dict=lambda: FEATURES),
+        with_format=lambda name: dataset,
+        iter=lambda rows: [pyarrow.Table.from_pylist([ROW])],
+    )
+    assert read(dataset) == [BOTH]
 
 
 def test_label_names_may_come_from_a_dataset_info(read, save):
@@ -164,13 +176,15 @@ def test_ruler_patterns_are_pointed_to_names(read):
         read(jsonl({"label": "PER", "pattern": [{"lower": "ana"}]}, {"label": "A", "pattern": "b"}))
 
 
-def test_a_small_workbook_with_millions_of_cells_is_refused(read):
+@pytest.mark.parametrize(
+    "cells", [b"<c/>" * 1_000_000, b'<c r="XFD1"/></row><row>' * 1_000], ids=["many", "far right"]
+)
+def test_a_small_workbook_with_millions_of_cells_is_refused(read, cells):
     file = io.BytesIO()
     plain = zipfile.ZipFile(io.BytesIO(workbook([["word", "tag"]])))
     with plain, zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED) as archive:
         for name in plain.namelist():
-            wide = b"<c/>" * 1_000_000 + b"</row>"
-            archive.writestr(name, plain.read(name).replace(b"</row>", wide))
+            archive.writestr(name, plain.read(name).replace(b"</row>", cells + b"</row>"))
     with pytest.raises(TaskoovError, match="more cells than the limit"):
         read(file.getvalue())
 

@@ -73,7 +73,7 @@ def test_the_format_can_be_named(records):
     ],
 )
 def test_a_code_page_is_detected_however_late_it_shows(records, findings, encoding, text):
-    content = "nothing O\n" * 120_000 + "\n" + "".join(f"{word} O\n" for word in text.split())
+    content = f"{'x' * 400} O\n" * 3_000 + "\n" + "".join(f"{word} O\n" for word in text.split())
     assert records(content.encode(encoding))[-1].words == text.split()
     assert f"{encoding}, which gives" in "".join(findings.lines())
 

@@ -21,7 +21,7 @@ def is_arrow(source: Source) -> bool:
 
 
 def is_dataset(data: object) -> bool:
-    return hasattr(data, "features") and hasattr(data, "with_format")
+    return hasattr(data, "with_format")
 
 
 def read_arrow(source: Source) -> Iterator[Record]:
@@ -58,6 +58,8 @@ def read_arrow(source: Source) -> Iterator[Record]:
 
 
 def read_dataset(source: Source, dataset: Any) -> Iterator[Record]:
+    if isinstance(dataset, dict):
+        raise source.error(None, f"holds the splits {list(dataset)}. Give one of them.")
     source.findings.detect("format", "Dataset")
     batches = dataset.with_format("arrow").iter(_BATCH_ROWS)
     features = dataset.features.to_dict() if dataset.features else {}

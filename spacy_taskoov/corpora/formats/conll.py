@@ -34,7 +34,7 @@ def _spaced_rows(source: Source) -> Iterator[Row]:
         if "" in cells:
             cells = [cell for cell in cells if cell]
             if len(cells) == 1 and line[:2] == "  " and is_entity_tag(cells[0]):
-                cells.insert(0, " ")  # The token is a space.
+                cells.insert(0, "")  # The token is a space.
         yield number, cells
 
 

@@ -251,7 +251,9 @@ class _Reader:
         words, text, line = record.words, record.text or "", record.line
         if words is None:
             words = (
-                list(text) if len(labels or ()) == len(text) != len(text.split()) else text.split()
+                [c.strip() for c in text]
+                if len(labels or ()) == len(text) != len(text.split())
+                else text.split()
             )
         if labels is None:
             self.source.findings.note("Records with no tags, left unlabelled", record.place)

@@ -51,6 +51,7 @@ def _spans(source: Source, line: int, annotation: Fields) -> list[Fields]:
         kinds = [key for key in value if key.endswith("labels")] if isinstance(value, dict) else []
         if asked and kinds and isinstance(value, dict):
             spans.append(value | {"labels": value[kinds[0]]})
+            source.findings.detect("control tags", quote(result.get("from_name")))
             targets.add(str(result.get("to_name")))
         else:
             source.note("Other annotations, left out", line, quote(result.get("from_name")))

@@ -36,14 +36,14 @@ class TagReader:
             record.entities = self._entities.decode(tags, lines)
         else:
             record.tags = [None if tag in self.unknown_tags else tag for tag in tags]
-        if not all(map(str.strip, record.words or ())):
+        if not all(record.words or ()):
             self._drop_blank_words(record, tags, lines)
         return record
 
     def _drop_blank_words(self, record: Record, tags: Sequence[str], lines: Sequence[int]) -> None:
-        """Some files make a token of each space. An entity goes on across it."""
+        """Some files give each space a row, whose word is empty. An entity goes on across it."""
         words = record.words or []
-        kept = [bool(word.strip()) for word in words]
+        kept = list(map(bool, words))
         for is_kept, tag, line in zip(kept, tags, lines, strict=True):
             if not is_kept:
                 self.source.note("Empty or blank tokens skipped", line, f"tagged {quote(tag)}")

@@ -19,6 +19,7 @@ from spacy_taskoov.errors import TaskoovError
 
 _EXCEL_ROWS = 2**20
 _EXCEL_COLUMNS = 2**14
+_TOO_MANY_CELLS = "has more cells than the limit for a workbook of its size. Save it as CSV."
 
 
 def is_workbook(source: Source) -> bool:
@@ -72,20 +73,19 @@ def _check_archive(source: Source) -> None:
         if not any(name.startswith("xl/") for name in archive.namelist()):
             raise source.unknown_format("it is a document or an archive, but no .xlsx workbook")
         # openpyxl builds a whole row, or table of strings, before any of it can be counted.
-        size = (source.archive or source).path.stat().st_size
-        limit = max(limits.WORKBOOK_LEAST_TAGS, limits.WORKBOOK_TAGS_PER_BYTE * size)
-        tags = 0
+        tags, limit = 0, _tag_limit(source)
         for member in archive.infolist():
             with archive.open(member) as part:
                 while chunk := part.read(2**20):
                     tags += chunk.count(b"<")
                     one_row = chunk.count(b"<c") > _EXCEL_COLUMNS and b"row" not in chunk
                     if tags > limit or one_row:
-                        raise source.error(
-                            None,
-                            "has more cells than the limit for a workbook of its size, or for one "
-                            "row. Save it as CSV.",
-                        )
+                        raise source.error(None, _TOO_MANY_CELLS)
+
+
+def _tag_limit(source: Source) -> int:
+    size = (source.archive or source).path.stat().st_size
+    return max(limits.WORKBOOK_LEAST_TAGS, limits.WORKBOOK_TAGS_PER_BYTE * size)
 
 
 @contextmanager
@@ -117,12 +117,17 @@ def _opened(source: Source, *, values: bool) -> Iterator[Any]:
 
 def _cells(source: Source, sheet: Any) -> Iterator[tuple[Any, ...]]:
     sheet.reset_dimensions()  # Some programs state a wrong size.
-    rows = sheet.iter_rows()
+    rows, width, room = sheet.iter_rows(), 1, 10 * _tag_limit(source)
     for _ in range(0, _EXCEL_ROWS + 1, 64):
         with _guarded(source):
             block = list(islice(rows, 64))
         if not block:
             return
+        # One cell far to the right makes a whole row of empty ones, and widens the rows below.
+        width = max(width, *(min(len(row), limits.COLUMNS) for row in block))
+        room -= sum(max(width, len(row)) for row in block)
+        if room < 0:
+            raise source.error(None, _TOO_MANY_CELLS)
         yield from (row[: limits.COLUMNS + 1] for row in block)
     raise source.error(None, f"has more than Excel's limit of {_EXCEL_ROWS:,} rows.")
 
