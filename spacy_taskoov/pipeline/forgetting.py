@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 _FEW = 5  # Updates. Fewer say nothing about the data.
 _MANY = 100  # Updates after which every label should have occurred.
+_NAMED = 10  # Labels in a warning.
 
 
 class LabelWatch:
@@ -30,6 +31,7 @@ class LabelWatch:
     def report(self) -> None:
         if self._absent and self._updates >= _FEW:
             absent, self._absent = sorted(self._absent), set()
+            absent[_NAMED:] = [f"and {len(absent) - _NAMED:,} more"] * (len(absent) > _NAMED)
             warnings.warn(
                 f"{self._name!r} knows {', '.join(absent)}, which the new training data has not "
                 "shown so far. Training on it makes the model forget them. Mix in some of the "

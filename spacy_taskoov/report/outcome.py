@@ -16,7 +16,7 @@ from spacy_taskoov.report.evaluation import Trial, real_scores
 from spacy_taskoov.report.intervals import Bootstrap
 from spacy_taskoov.report.labels import SUBSET_NAMES, match_labels
 from spacy_taskoov.report.mistakes import Mistake, find_mistakes
-from spacy_taskoov.scoring import Match, tally
+from spacy_taskoov.scoring import Match, feature_scores, match_tags, tally
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.lexicon import Lexicon
 
@@ -54,6 +54,15 @@ class Outcome:
         """The commonest gold label first."""
         groups = tables.by_label(self.matches).items()
         return [tables.row(label, group, self.bootstrap) for label, group in groups]
+
+    @cached_property
+    def features(self) -> list[tables.Row]:
+        """For feature sets: the part of speech, and then each feature, such as Case."""
+        if not self.task.has_features:
+            return []
+        pos = tally(match_tags(self.labelled, Lexicon(), "POS"))
+        scores = {"POS": pos, **feature_scores(self.matches)}
+        return [tables.Row(name, counts, None) for name, counts in scores.items() if len(counts)]
 
     @cached_property
     def mistakes(self) -> list[Mistake]:

@@ -13,22 +13,30 @@ _INTERVAL = "95% interval"
 
 
 def score_table(outcome: Outcome) -> Iterator[str]:
-    """Each subset of words, then each label."""
+    """Each subset of words, then each label or feature."""
 
     def block(title: str, rows: Iterable[Row], measures: Sequence[str]) -> list[list[str]]:
-        head = [title, *map(TITLES.__getitem__, measures), _INTERVAL, outcome.task.items.title()]
+        head = [
+            title,
+            *map(TITLES.__getitem__, measures),
+            _INTERVAL,
+            outcome.task.items.capitalize(),
+        ]
         return [head] + [
             [row.name, *(_points(row.measure(m)) for m in measures), *_evidence(row.score, row)]
             for row in rows
         ]
 
     subsets = block(outcome.name, outcome.subsets.values(), outcome.task.measures)
-    return _lay_out(subsets, block("By label", outcome.labels, "prf"))
+    title, rows = (
+        ("By feature", outcome.features) if outcome.features else ("By label", outcome.labels)
+    )
+    return _lay_out(subsets, block(title, rows, "prf"))
 
 
 def difference_table(comparison: Comparison) -> Iterator[str]:
     def block(title: str, rows: Iterable[Difference]) -> list[list[str]]:
-        head = [title, "Difference", _INTERVAL, comparison.ours.task.items.title(), ""]
+        head = [title, "Difference", _INTERVAL, comparison.ours.task.items.capitalize(), ""]
         return [head] + [
             [row.name, _points(row.change and row.change.value, "+")]
             + [*_evidence(row.change, row.ours, "+"), row.verdict]

@@ -66,6 +66,7 @@ def build_section(
         "subsets": list(outcome.subsets.values()),
         "bands": tables.frequency_rows(matches, outcome.bootstrap) if has_counts else [],
         "labels": outcome.labels,
+        "features": outcome.features,
         "matrix": tables.confusions(matches, [row.name for row in outcome.labels]),
         "curves": calibration_curves(outcome.confidences),
         "mistakes": len(mistakes),
