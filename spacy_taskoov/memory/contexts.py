@@ -14,15 +14,14 @@ from torch.nn.functional import embedding_bag
 
 from spacy_taskoov.text.words import clip, normalize, shape
 
-CONTEXT_WIDTH = 64
+CONTEXT_WIDTH = 96
 WIDTH = CONTEXT_WIDTH + 2  # Then: is it capitalized inside a sentence? Is it in lower case?
 
 _COMMON_WORDS, _ENDINGS, _SHAPES = 3000, 500, 100  # The most of each that are told apart.
 _LEAST_COUNT = 3
 _NOTHING, _EDGE = 0, 1  # The clues of an unlisted neighbour, and of a sentence's edge.
-_BESIDE = (-1, 1, -2, 2)  # Each of these places has its own rows in the projection.
-_NEARBY = (-5, -4, -3, -2, -1, 1, 2, 3, 4, 5)  # These share theirs.
-_PLACE_WEIGHTS = (1.0, 1.0, 0.5, 0.5, 0.3)
+_PLACES = (-1, 1, -2, 2)  # Of the neighbours. Each has its own rows in the projection.
+_PLACE_WEIGHTS = (1.0, 1.0, 0.5, 0.5)
 _LARGEST = 1000  # Of the projection's whole numbers. A mention's sum must fit a float16.
 
 
@@ -77,20 +76,18 @@ class ContextSpace:
         return torch.cat([contexts, torch.from_numpy(cases).float()], dim=1)
 
     def _columns(self, text: Sentences) -> np.ndarray:
-        """[tokens, 2 * beside + nearby]: the rows of the projection that each mention sums."""
-        find, stride, reach = self._ids.get, len(self._ids) + _EDGE + 1, max(_NEARBY)
+        """[tokens, 2 * places]: the rows of the projection that each mention sums."""
+        find, stride, reach = self._ids.get, len(self._ids) + _EDGE + 1, max(_PLACES)
         own = [find(_word_clue(key)) or find(_ending_clue(key), _NOTHING) for key in text.keys]
         shapes = [find(_shape_clue(word), _NOTHING) for word in text.words]
-        # Gaps between the sentences keep each one's clues from its neighbours.
+        # Gaps between the sentences keep each one's clues from the next.
         sentence = np.repeat(np.arange(len(text.lengths)), text.lengths)
         at = np.arange(len(sentence)) + reach * (sentence + 1)
         clues = np.full((2, at[-1] + reach + 1), _NOTHING)
         clues[:, at] = np.array([own, shapes])[:, text.index]
-        beside = clues[:, at[:, None] + _BESIDE]
-        ends = text.lengths.cumsum()
-        beside[0, ends - text.lengths, 0] = beside[0, ends - 1, 1] = _EDGE
-        beside += stride * np.arange(len(_BESIDE))
-        return np.hstack([*beside, clues[0, at[:, None] + _NEARBY] + stride * len(_BESIDE)])
+        around, ends = clues[:, at[:, None] + _PLACES], text.lengths.cumsum()
+        around[0, ends - text.lengths, 0] = around[0, ends - 1, 1] = _EDGE
+        return np.hstack([*around + stride * np.arange(len(_PLACES))])
 
 
 def _singular_vectors(words: np.ndarray, columns: np.ndarray, weights: Tensor) -> Tensor:

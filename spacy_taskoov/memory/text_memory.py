@@ -13,7 +13,7 @@ from spacy_taskoov.memory.table import Table
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.words import clip, normalize
 
-MAX_WORDS = 250_000  # Each takes about 150 bytes on disk.
+MAX_WORDS = 200_000  # Each takes about 220 bytes on disk.
 _BLOCK = 50_000  # Tokens that are read at once.
 _ROOM = 3  # While reading, this many times MAX_WORDS are held before any is dropped.
 
@@ -108,7 +108,7 @@ class _Sums:
         weights, means = table.look_up(words)
         added = sums[new_rows[kept], :-1] * is_new[kept, None]
         means = (means * weights[:, None] + added) / counts[:, None]
-        return Table.of_means(words, means.astype(np.float16), counts)
+        return Table.of_means(words, means.astype(np.float16), counts.astype(np.float32))
 
     def _keep(self, words: int, room: int) -> None:
         """Drop all but the most mentioned words, and make this much room."""

@@ -34,6 +34,7 @@ class Decoding:
 
     student_ready: bool = False
     replace_below: int = 0  # The strategy replaces words seen fewer times than this.
+    adapted_below: int = 0  # What `replace_below` becomes once the memory has read new text.
     recall_bias: float = 0.0  # Taken from the score of O at rare words.
     mention_weight: float = 0.0  # Of the labels at a rare word's other mentions in the Doc.
     calibration: Calibration = field(default_factory=Calibration)
@@ -53,6 +54,7 @@ class WordRows(NamedTuple):
     counts: Tensor  # [words]: how often training held the word.
     spelling: Tensor  # [words, spelling width]: the word features.
     forms: Tensor  # [words, form width]: the strategy's view of the spelling.
+    shifts: Tensor  # [words, width or 0]: what the strategy adds to `encoder.project`.
     projected: Tensor  # [words, width or 0]: if cached, the word's share of `encoder.project`.
 
 
@@ -70,7 +72,12 @@ class Network(nn.Module):
         self.stage = Stage.TEACHER  # How far training had come when these weights were made.
         self.decoding = Decoding()
         self.teacher = teacher = Teacher(spec, materials)
-        widths = TeacherWidths(spec.embed.word_width, teacher.spelling_width, teacher.input_width)
+        first = teacher.input_width
+        if isinstance(teacher.encoder, ProjectingEncoder):
+            first = teacher.encoder.project.out_features
+        widths = TeacherWidths(
+            spec.embed.word_width, teacher.spelling_width, teacher.input_width, first
+        )
         self.oov = spec.oov(materials, widths) if spec.oov and widths.word else None
         if self.oov and isinstance(spec.oov, Hiding):
             self.oov.hiding = spec.oov
@@ -91,15 +98,16 @@ class Network(nn.Module):
         teacher = self.teacher
         features = teacher.word_features.values() if frozen is None else frozen
         spelling = torch.cat([feature(spellings) for feature in features], dim=1)
-        forms = projected = spelling[:, :0]
+        forms = shifts = projected = spelling[:, :0]
         if self.oov and with_forms:
-            forms = self.oov.spell(spellings, spelling)
+            forms, found = self.oov.spell(spellings, spelling), self.oov.shifts(spellings)
+            shifts = shifts if found is None else found
         if frozen is not None and isinstance(teacher.encoder, ProjectingEncoder):
             vectors = teacher.word_vectors(spellings.ids, spellings.counts)
             inputs, layer = torch.cat([vectors, spelling], dim=1), teacher.encoder.project
             projected = torch.addmm(layer.bias, inputs, layer.weight[:, : inputs.shape[1]].T)
         ids, counts = torch.from_numpy(spellings.ids), torch.from_numpy(spellings.counts)
-        return WordRows(ids, counts, spelling, forms, projected)
+        return WordRows(ids, counts, spelling, forms, shifts, projected)
 
     def forward(
         self, batch: Batch, words: WordRows, index: np.ndarray, hidden: np.ndarray = NO_TOKENS
@@ -107,14 +115,16 @@ class Network(nn.Module):
         """The one forward pass, for training and prediction.
 
         `index` is each token's row in `words`. The strategy supplies the word vectors of the
-        `hidden` tokens (Peng et al., eq. 16).
+        `hidden` tokens (Peng et al., eq. 16), or shifts the encoder's first product there.
         """
         teacher, is_cached = self.teacher, bool(words.projected.shape[1])
-        outside, guess = teacher.token_rows(batch), None
+        outside, guess, encoder = teacher.token_rows(batch), None, teacher.encoder
+        split = encoder if isinstance(encoder, ProjectingEncoder) else None
         where = torch.as_tensor(hidden, device=self.device)
-        if len(hidden) or not is_cached:
+        is_guessed = len(hidden) and self.oov and self.oov.gives_vectors
+        if is_guessed or not is_cached:
             vectors = teacher.word_vectors(words.ids.numpy()[index], words.counts.numpy()[index])
-        if len(hidden) and self.oov:
+        if is_guessed and self.oov:
             known = {"spelling": words.spelling, "forms": words.forms, "outside": outside}
             unknown = teacher.words[UNKNOWN]
             context = Context.around(
@@ -130,16 +140,21 @@ class Network(nn.Module):
             if guess:
                 change = guess.vectors - rows(vectors, hidden)
                 projected.index_add_(0, where, change @ weight[:, : change.shape[1]].T)
-            states = teacher.encoder.mix(projected, batch.lengths)
         else:
             vectors = vectors.index_copy(0, where, guess.vectors) if guess else vectors
             inputs = torch.cat([vectors, rows(words.spelling, index), outside], dim=1)
-            states = teacher.encoder(teacher.dropout(inputs), batch.lengths)
+            projected = (split.project if split else torch.clone)(teacher.dropout(inputs))
+        if len(hidden) and words.shifts.shape[1]:
+            projected.index_add_(0, where, rows(words.shifts, index[hidden]))
+        states = (split.mix if split else encoder)(projected, batch.lengths)
         return Output(states, teacher.decoder(teacher.dropout(states)), guess)
 
-    def loss(self, batch: Batch, stage: Stage) -> Tensor:
-        """The loss of the part that trains in this stage, summed over the batch."""
-        batch, own_tags = batch.by_word_and_tag()
+    def loss(self, batch: Batch, stage: Stage, *, counted: bool = True) -> Tensor:
+        """The loss of the part that trains in this stage, summed over the batch.
+
+        `counted` says that the label counts include this batch, whose share is then left out.
+        """
+        batch, own_tags = batch.by_word_and_tag() if counted else (batch, None)
         spellings = self.vocabulary.spell(batch.words, own_tags)
         student, hidden = self.oov if stage is Stage.STUDENT else None, NO_TOKENS
         if student:

@@ -79,6 +79,7 @@ class OovStrategy(nn.Module):
     """Gives hidden words their vectors: `forward` takes a Context and returns a Guess."""
 
     hiding = Hiding()
+    gives_vectors = True  # If not, `forward` is never called.
 
     @property
     def learns(self) -> bool:
@@ -87,6 +88,10 @@ class OovStrategy(nn.Module):
     def spell(self, spellings: Spellings, spelling: Tensor) -> Tensor:
         """[words, form width]: the part of the work that depends on the word alone."""
         return spelling[:, :0]
+
+    def shifts(self, spellings: Spellings) -> Tensor | None:
+        """[words, first width]: what to add to the encoder's first product at a hidden word."""
+        return None
 
 
 class ContextMean(OovStrategy):

@@ -21,6 +21,7 @@ from spacy_taskoov.nn.features.pieces import PieceFeature, PieceTable
 from spacy_taskoov.nn.features.shapes import ShapeFeature
 from spacy_taskoov.nn.features.vectors import VectorFeature
 from spacy_taskoov.nn.materials import Materials
+from spacy_taskoov.nn.memory_student import MemoryStudent
 from spacy_taskoov.nn.name_lists import NAMES, NameLists
 from spacy_taskoov.nn.oov import ContextMean, Hiding, OovStrategy
 from spacy_taskoov.nn.student import Student, WindowStudent
@@ -33,6 +34,7 @@ class TeacherWidths(NamedTuple):
     word: int
     spelling: int  # All word features.
     input: int  # The word vector and all features.
+    first: int  # The output of `encoder.project`, or the input if the encoder has no such layer.
 
 
 def _check_widths(spec: object, low: int, *names: str) -> None:
@@ -170,6 +172,33 @@ class WindowStudentSpec(Hiding):
 
 
 @dataclass(frozen=True, kw_only=True)
+class MemoryStudentSpec(Hiding):
+    """With a `window`, or the reconstruction objective, it includes a WindowStudent."""
+
+    hide_below: int = 6  # A word that is seen 5 times has 4 other mentions, so it trains as rare.
+    hide_share: float = 0.0
+    width: int = 128
+    window: int = 0
+    dropout: float = 0.1
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        _check_widths(self, 1, "width")
+        check_integer("window", self.window, 0, 16)
+        check_number("dropout", self.dropout, 0, 0.95)
+
+    def __call__(self, materials: Materials, widths: TeacherWidths) -> OovStrategy:
+        window = self.window or int(self.objective == "reconstruction")
+        return MemoryStudent(
+            materials=materials,
+            width=self.width,
+            dropout=self.dropout,
+            output_width=widths.first,
+            sentence=WindowStudentSpec(window=window)(materials, widths) if window else None,
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
 class ContextMeanSpec:
     def __call__(self, materials: Materials, widths: TeacherWidths) -> OovStrategy:
         return ContextMean(word_width=widths.word, transform=False)
@@ -193,6 +222,7 @@ SLOTS: dict[str, dict[str, type]] = {
     "oov": {
         "Student.v1": StudentSpec,
         "WindowStudent.v1": WindowStudentSpec,
+        "MemoryStudent.v1": MemoryStudentSpec,
         "ContextMean.v1": ContextMeanSpec,
         "ContextTransform.v1": ContextTransformSpec,
     },

@@ -18,14 +18,20 @@ _DECAYS_AN_EPOCH = 250  # With more steps than this in an epoch, each one decays
 
 
 class Trainer:
-    """Trains the part that `network.stage` names, on a copy that prediction never sees."""
+    """Trains the part that `network.stage` names, on a copy that prediction never sees.
 
-    def __init__(self, network: Network, *, average: float, weight_decay: float = 0.0) -> None:
+    With `whole`, the teacher trains on beside the student.
+    """
+
+    def __init__(
+        self, network: Network, *, average: float, weight_decay: float = 0.0, whole: bool = False
+    ) -> None:
+        self.whole = whole
         self.network = network.clone().requires_grad_(False)
         self._pending_decay = 1.0  # What the weights are still to be multiplied by.
         self._decay, self._weight_decay = average, weight_decay
         self._corpus_tokens, self._step_tokens = network.vocabulary.lexicon.counts.total(), 0
-        trained = _trained_part(self.network).requires_grad_(True).train()
+        trained = self._trained_part(self.network).requires_grad_(True).train()
         self._parameters: list[torch.Tensor] = list(trained.parameters())
         self._average = [parameter.detach().clone() for parameter in self._parameters]
         self._optimizer = Adam(self._parameters, max_norm=_MAX_NORM)
@@ -34,12 +40,12 @@ class Trainer:
     def steps(self) -> int:
         return self._optimizer.steps
 
-    def accumulate(self, batch: Batch) -> float:
+    def accumulate(self, batch: Batch, *, counted: bool = True) -> float:
         """Add the batch's gradients, those of its outside vectors included, and give its loss."""
         total = 0.0
         self._step_tokens += len(batch)
         for part in batch.split(_BUDGET):
-            loss = self.network.loss(part, self.network.stage)
+            loss = self.network.loss(part, self.network.stage, counted=counted)
             if loss.requires_grad:
                 (loss * (_LOSS_TOKENS / len(batch))).backward()
             total += loss.item()
@@ -65,7 +71,7 @@ class Trainer:
         """A new network that holds the averaged weights."""
         network = self.network.clone().eval()
         for parameter, average in zip(
-            _trained_part(network).parameters(), self._average, strict=True
+            self._trained_part(network).parameters(), self._average, strict=True
         ):
             parameter.copy_(average)
         return network
@@ -77,6 +83,7 @@ class Trainer:
             self.network.rebuilt(materials),
             average=self._decay,
             weight_decay=self._weight_decay,
+            whole=self.whole,
         )
         grown._optimizer.steps, grown._step_tokens = self.steps, self._step_tokens
         for new_average, average in zip(grown._average, self._average, strict=True):
@@ -90,8 +97,7 @@ class Trainer:
             fill_corner(new, old)
         return grown
 
-
-def _trained_part(network: Network) -> nn.Module:
-    part = network.teacher if network.stage is Stage.TEACHER else network.oov
-    assert part is not None
-    return part
+    def _trained_part(self, network: Network) -> nn.Module:
+        part = network.teacher if network.stage is Stage.TEACHER else network.oov
+        assert part is not None
+        return network if self.whole else part

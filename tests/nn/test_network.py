@@ -7,10 +7,13 @@ import pytest
 import samples
 import torch
 
+from spacy_taskoov.memory.text_memory import TextMemory
 from spacy_taskoov.nn import predictor, specs, word_cache
+from spacy_taskoov.nn.adapting import with_memory
 from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.calibration import Calibration
 from spacy_taskoov.nn.materials import Materials
+from spacy_taskoov.nn.memory_student import MemoryState
 from spacy_taskoov.nn.network import Decoding, Network
 from spacy_taskoov.nn.network_format import dump_network, load_network
 from spacy_taskoov.nn.predictor import Predictor
@@ -29,6 +32,9 @@ def random_network(oov, encoder=specs.BiLstmSpec, vector_width=0):
     network = Network(spec, Materials(vocabulary, BiluoScheme(["PER", "LOC"]), vector_width))
     for name, parameter in network.named_parameters():
         torch.nn.init.normal_(parameter, std=0.5 if "output" in name or "crf" in name else 0.1)
+    if oov is specs.MemoryStudentSpec:
+        text = [[row.word for row in sentence] for sentence in samples.sentences(30, seed=1)]
+        return with_memory(network, MemoryState.of(TextMemory.fitted_to(text).read(text)))
     return network
 
 
@@ -53,7 +59,7 @@ def plain_spans(network, batch, replace_below):
     return network.scheme.spans(path)
 
 
-@pytest.mark.parametrize("oov", STRATEGIES)
+@pytest.mark.parametrize("oov", [s for s in STRATEGIES if s is not specs.MemoryStudentSpec])
 def test_a_hidden_words_embedding_cannot_affect_the_student(oov):
     network, batch = random_network(oov), make_batch(samples.sentences(20))
     before = plain_emissions(network, batch, 5)

@@ -1,0 +1,53 @@
+"""Unlabelled text with the network's own labels, for the last part of training."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from spacy_taskoov.memory.contexts import Sentences
+from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.nn.predictor import BUDGET, Predictor
+from spacy_taskoov.text.schemes import FREE
+
+_MENTION_WEIGHT = 1.5  # Of the labels at a rare word's other mentions.
+_SCORES_AT_ONCE = 1 << 24
+
+
+class SelfLabelled:
+    """Labelled once: labelling again as training goes on would compound the mistakes."""
+
+    def __init__(self, network: Network, sentences: Sequence[Sequence[str]]) -> None:
+        text = Sentences(sentences)
+        whole = Batch(text.words, text.index, text.lengths, np.full(len(text.index), FREE))
+        predictor, size = Predictor(network), _SCORES_AT_ONCE // network.scheme.size
+        tags = np.concatenate([_label(predictor, part) for part in whole.split(size)])
+        self._whole = replace(whole, tags=tags)
+        self._stops, self._next = text.lengths.cumsum(), 0
+
+    def __len__(self) -> int:
+        return len(self._whole)
+
+    def take(self, tokens: int, join: float) -> Batch:
+        """The next sentences, of about this many tokens. A share `join` is joined to the next."""
+        first = self._next
+        start = int(self._stops[first] - self._whole.lengths[first])
+        stops = self._stops[first : np.searchsorted(self._stops, start + tokens) + 1]
+        self._next = (first + len(stops)) % len(self._stops)
+        is_kept = np.append(torch.rand(len(stops) - 1).numpy() >= join, True)
+        return self._whole.take(start, np.diff(stops[is_kept], prepend=start))
+
+
+@torch.no_grad()
+def _label(predictor: Predictor, text: Batch) -> np.ndarray:
+    """The best tags, where a rare word's mentions vote on each other as if in one Doc."""
+    network = predictor.network
+    decoding = replace(network.decoding, mention_weight=_MENTION_WEIGHT)
+    results = [predictor.emissions(part, decoding.adapted_below) for part in text.split(BUDGET)]
+    emissions = torch.cat([scores for scores, _ in results])
+    rare = np.concatenate([flags for _, flags in results])
+    as_one = replace(text, docs=np.zeros(len(text), np.int64))
+    voted = predictor.adjust(emissions, rare, as_one, decoding)
+    return network.teacher.decoder.best_path(voted, text.lengths)

@@ -1,0 +1,161 @@
+"""The sentences that one training run reads into the student's memory."""
+
+import json
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, pairwise
+from tempfile import TemporaryFile
+
+import numpy as np
+from tqdm import tqdm
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.memory.text_memory import TextMemory
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.pipeline.word_counts import UNCOUNTED
+from spacy_taskoov.text.folding import fold
+from spacy_taskoov.text.identity import text_id
+from spacy_taskoov.text.lexicon import Lexicon
+from spacy_taskoov.text.words import normalize
+
+_SAMPLE_TOKENS = 250_000  # The memory's projection is fitted to this much, and training labels it.
+_MOST_LABELLED = 200_000  # Sentences.
+_SHARED_RUN = 10  # A text that shares this many tokens in a row with dev is not read.
+_LEAST_WORDS = 200  # Fewer say too little about a language.
+_FOREIGN, _DOUBTFUL = 0.15, 0.35
+
+
+class TrainingText:
+    def __init__(self) -> None:
+        self.sample: list[list[str]] = []  # Of the unlabelled text, in no meaningful order.
+        self.tokens = self.dev_tokens = 0  # Unlabelled tokens that were read, and left out.
+        self._labelled: dict[int, list[str]] = {}
+        self._memory: TextMemory | None = None
+
+    def add_labelled(self, tokens: DocTokens) -> None:
+        """The training data is text too. Augmented copies of it are not."""
+        if len(self._labelled) < _MOST_LABELLED:
+            batch = tokens.batch()
+            assert batch.docs is not None
+            owners = batch.docs[batch.lengths.cumsum() - 1].tolist()
+            for words, owner in zip(sentences_of(batch), owners, strict=True):
+                if UNCOUNTED not in tokens.docs[owner].user_data:
+                    self._labelled[text_id(words)] = words
+
+    def read(
+        self,
+        text: Iterable[list[str]],
+        dev: Iterable[Sequence[str]],
+        lexicon: Lexicon,
+        memory: TextMemory | None,
+    ) -> str | None:
+        """Read unlabelled text on top of `memory`, and return any doubt about its language.
+
+        What dev holds is left out, so that dev stays as new to the memory as later text will be.
+        """
+        sample = _Sample()
+        with TemporaryFile("w+", encoding="ascii") as spool:  # The text can be read only once.
+            for words in self._apart_from(dev, folded(text)):
+                spool.write(json.dumps(words) + "\n")
+                sample.add(words)
+            if not self.tokens:
+                raise TaskoovError("The unlabelled text holds nothing but the dev data.")
+            doubt = check_language(sample.drawn().values(), lexicon)
+            self.sample = [words for n, words in sample.drawn().items() if n not in self._labelled]
+            spool.seek(0)
+            lines = tqdm(spool, "Pooling", leave=False, disable=None, unit=" sentences", delay=2)
+            memory = self._memory or memory or self._empty_memory()
+            self._memory = memory.read(map(json.loads, lines))
+        return doubt
+
+    def filled(self, memory: TextMemory | None) -> TextMemory | None:
+        """The memory for the student: what it had or the text gave, and the labelled sentences."""
+        memory, self._memory = self._memory or memory, None
+        if self._labelled:
+            memory = (memory or self._empty_memory()).read(self._labelled.values())
+        self._labelled = {}
+        return memory
+
+    def _empty_memory(self) -> TextMemory:
+        sample = _Sample()
+        for words in chain(self._labelled.values(), self.sample):
+            sample.add(words)
+        return TextMemory.fitted_to(list(sample.drawn().values()))
+
+    def _apart_from(
+        self, dev: Iterable[Sequence[str]], text: Iterable[list[str]]
+    ) -> Iterator[list[str]]:
+        ids, runs = set[int](), set[tuple[str, ...]]()
+        for sentence in folded(dev):
+            ids.add(text_id(sentence, any_tokens=True))
+            runs.update(_runs(sentence))
+        for words in text:
+            if text_id(words, any_tokens=True) in ids or not runs.isdisjoint(_runs(words)):
+                self.dev_tokens += len(words)
+            else:
+                self.tokens += len(words)
+                yield words
+
+
+def sentences_of(batch: Batch) -> Iterator[list[str]]:
+    tokens, stops = [batch.words[i] for i in batch.index.tolist()], batch.lengths.cumsum().tolist()
+    return (tokens[start:stop] for start, stop in pairwise([0, *stops]))
+
+
+def folded(sentences: Iterable[Sequence[str]]) -> Iterator[list[str]]:
+    """The words as the network sees them. Sentences that have none are left out."""
+    for sentence in sentences:
+        if words := list(filter(str.strip, map(fold, sentence))):
+            yield words
+
+
+def check_language(text: Iterable[Sequence[str]], lexicon: Lexicon) -> str | None:
+    """Refuse text in another language than the training data. If in doubt, return a warning.
+
+    The measure is the shared part of the rates of the training data's commonest words. It is over
+    0.5 between tweets and medical abstracts in English, and 0.05 to 0.25 between two languages.
+    """
+    theirs = Counter(normalize(word) for words in text for word in words if word.isalpha())
+    ours = Counter({word: count for word, count in lexicon.counts.items() if word.isalpha()})
+    totals = np.array([ours.total(), theirs.total()])
+    if totals.min() < _LEAST_WORDS:
+        return None
+    rates = np.array([(count, theirs[word]) for word, count in ours.most_common(30)]) / totals
+    shared = rates.min(axis=1).sum() / rates[:, 0].sum()
+    shown = [", ".join(repr(word) for word, _ in each.most_common(3)) for each in (theirs, ours)]
+    doubt = (
+        f"The text seems to be in another language than the training data. Its commonest words "
+        f"are {shown[0]}, and those of the training data are {shown[1]}."
+    )
+    if shared < _FOREIGN:
+        raise TaskoovError(f"{doubt} Give text like the training data.")
+    return doubt if shared < _DOUBTFUL else None
+
+
+class _Sample:
+    """The distinct sentences with the lowest ids, which is a random draw whatever their order."""
+
+    def __init__(self) -> None:
+        self._sentences: dict[int, list[str]] = {}
+        self._tokens = 0
+
+    def add(self, words: list[str]) -> None:
+        self._sentences[text_id(words)] = words
+        self._tokens += len(words)
+        if self._tokens > 3 * _SAMPLE_TOKENS:
+            self.drawn()
+
+    def drawn(self) -> dict[int, list[str]]:
+        kept, self._tokens = {}, 0
+        for number, words in sorted(self._sentences.items()):
+            if self._tokens >= _SAMPLE_TOKENS:
+                break
+            kept[number] = words
+            self._tokens += len(words)
+        self._sentences = kept
+        return kept
+
+
+def _runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(_SHARED_RUN)), strict=False)
