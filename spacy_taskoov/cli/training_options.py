@@ -8,6 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
+from spacy_taskoov.cli.name_options import NameFiles
 from spacy_taskoov.cli.options import GpuId, Seed, takes_keywords
 from spacy_taskoov.files import BEST, UNFINISHED
 from spacy_taskoov.presets import BASELINES, PRESETS
@@ -29,6 +30,9 @@ EncoderModel = Annotated[
     str | None,
     typer.Option(metavar="NAME|DIR", help="The pretrained model for pieces or transformer."),
 ]
+KeepCase = Annotated[
+    bool, typer.Option("--keep-case", help="Do not also learn from lower- and upper-cased text.")
+]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in the folder.")]
 DevShare = Annotated[
     float, typer.Option(metavar="SHARE", help="How much to hold out if there is no dev data.")
@@ -45,6 +49,8 @@ StartFrom = Annotated[
 takes_run_options = takes_keywords(
     preset=(Preset, "default"),
     encoder_model=(EncoderModel, None),
+    names=(NameFiles, None),
+    keep_case=(KeepCase, False),
     start_from=(StartFrom, None),
     dev_share=(DevShare, 0.1),
     refit=(Refit, False),

@@ -118,8 +118,11 @@ def blank_pipeline(lang: str) -> "Language":
     """The pipeline whose tokenizer `--lang` asks for."""
     import spacy
 
+    from spacy_taskoov.models.folding_tokenizer import tokenizer_config
+
     try:
-        return spacy.blank(lang)
+        tokenizer = tokenizer_config(spacy.util.get_lang_class(lang))
+        return spacy.blank(lang, config={"nlp": {"tokenizer": tokenizer}})
     except ImportError as error:
         raise TaskoovError(
             f"--lang is {lang!r}, which spaCy cannot load; xx serves any language. {error}"

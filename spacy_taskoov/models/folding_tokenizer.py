@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from spacy.attrs import IDX, NORM, SPACY
@@ -40,7 +41,8 @@ class FoldingTokenizer(Tokenizer):
         pieces = [text[start:stop] for start, stop in zip(edges, edges[1:], strict=False)]
         spaces = [bool(has) and p[-1] == " " for has, p in zip(tokens[:, 1], pieces, strict=True)]
         words = [piece[:-1] if has else piece for has, piece in zip(spaces, pieces, strict=True)]
-        return Doc(self.vocab, words, spaces).from_array([NORM], tokens[:, 2:].copy())
+        norms: Any = tokens[:, 2:].copy()
+        return Doc(self.vocab, words, spaces).from_array([NORM], norms)
 
 
 @registry.tokenizers(FOLDING_TOKENIZER)

@@ -9,10 +9,9 @@ from pathlib import Path
 import numpy as np
 import torch
 from spacy.tokens import Doc
+from spacy.util import registry
 from thinc.api import Model
 
-from spacy_taskoov.corpora import Findings
-from spacy_taskoov.corpora.name_files import read_name_lists
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models import token_patterns  # noqa: F401  (supplies the matcher)
 from spacy_taskoov.models.labeller import get_shim
@@ -22,18 +21,9 @@ from spacy_taskoov.nn.network import Network
 from spacy_taskoov.text.names import ListId, NameList
 
 
-def read_lists(paths: Sequence[str | Path]) -> dict[ListId, NameList]:
-    """A warning lists what was left out."""
-    findings = Findings()
-    lists = read_name_lists(paths, findings)
-    if findings.counts:
-        warnings.warn("\n".join(findings.lines()), stacklevel=2)
-    return lists
-
-
 def lists_for_training(paths: Sequence[str | Path], docs: Sequence[Doc], lang: str) -> NameLists:
     """Warns of each list that never matches the training Docs."""
-    given = read_lists(paths)
+    given = registry.misc.get("spacy_taskoov.NameLists.v1")(paths)
     lists = NameLists.build(given, lang)
     for (key, names), spans in zip(
         given.items(), matched_spans(lists, DocTokens(docs)), strict=True
@@ -70,8 +60,9 @@ def with_lists(network: Network, lists: NameLists) -> Network:
         return network.rebuilt(replace(network.materials, states=states))
 
 
-def extended_lists(lists: NameLists | None, added: Mapping[ListId, NameList]) -> NameLists:
+def extended_lists(network: Network, added: Mapping[ListId, NameList]) -> NameLists:
     """Each added list joins the one that it stands for, and is refused if there is none."""
+    lists = lists_of(network)
     ids = lists.ids if lists else []
     additions = [(_trained_list(key, names, ids), names) for key, names in added.items()]
     assert lists is not None

@@ -14,6 +14,7 @@ import numpy as np
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.shim import NetworkShim
 from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.nn.name_lists import NameLists
 from spacy_taskoov.nn.network import Network, Stage
 from spacy_taskoov.nn.predictor import Prediction, Predictor
 from spacy_taskoov.nn.trainer import Trainer
@@ -21,6 +22,7 @@ from spacy_taskoov.nn.tuning import THRESHOLDS, Tuned, tune
 from spacy_taskoov.pipeline.first_network import extend
 from spacy_taskoov.pipeline.forgetting import LabelWatch
 from spacy_taskoov.pipeline.gold import Gold
+from spacy_taskoov.pipeline.name_lists import with_lists
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.word_counts import WordCounts
 from spacy_taskoov.text.schemes import Scheme
@@ -146,6 +148,12 @@ class TrainingSession:
         materials = replace(network.materials, vocabulary=vocabulary, scheme=scheme)
         self.trainer, self._record = self.trainer.grown(materials), _StageRecord()
         self._shim.use(self.trainer.averaged())
+
+    def use_name_lists(self, lists: NameLists) -> None:
+        """Give the same weights other names, both those that predict and those in training."""
+        self._shim.use(with_lists(self._shim.network, lists))
+        if self.trainer:
+            self.trainer = self.trainer.grown(with_lists(self.trainer.network, lists).materials)
 
     def select(
         self, dev: Batch, biases: Sequence[float], *, time_is_short: bool

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.corpora.given import read_options
+from spacy_taskoov.corpora.given_names import GivenNames, given_names
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_flag, check_integer, check_number
 from spacy_taskoov.tasks import get_task
@@ -32,6 +33,8 @@ class RunOptions:
     overwrite: bool = False
     preset: str = "default"
     encoder_model: str | None = None
+    names: GivenNames = GivenNames()
+    keep_case: bool = False
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)
     dev_share: float = 0.1
@@ -52,6 +55,7 @@ class RunOptions:
             else value
             for key, value in (given["overrides"] or {}).items()
         }
+        given["names"] = given_names(given["names"])
         reading = read_options(get_task(given["task"]).name, keywords)
         return cls(reading=reading, **{k: v for k, v in given.items() if v is not None})
 
@@ -59,6 +63,7 @@ class RunOptions:
         check_integer("seed", self.seed, 0, 2**32 - 1)
         check_number("--dev-share", self.dev_share, 0.001, 0.5)
         check_flag("refit", self.refit)
+        check_flag("keep_case", self.keep_case)
 
     def say(self, *lines: str) -> None:
         if lines and not self.quiet:
@@ -80,7 +85,7 @@ def options_by_task(task: str | Sequence[str], keywords: dict[str, Any]) -> list
             "--column names the labels of one task. Train the first task, then add the next with "
             "--from."
         )
-    found = []
+    found, keywords = [], {**keywords, "names": given_names(keywords.get("names"))}
     for own in tasks:
         options = RunOptions.from_keywords(task=own.name, **keywords)
         others = tuple(f"components.{other.component}." for other in tasks if other is not own)

@@ -33,12 +33,14 @@ from spacy_taskoov.training import overrides
 from spacy_taskoov.training.checkpoints import Checkpoints
 from spacy_taskoov.training.data import Data, keep_old_labels, read_data
 from spacy_taskoov.training.loop import own_random_state, run_loop
+from spacy_taskoov.training.name_lists import name_list_files, saying_warnings, take_names
 from spacy_taskoov.training.options import RunOptions, options_by_task
 from spacy_taskoov.training.refit import refit
 from spacy_taskoov.training.start import Start
 from spacy_taskoov.training.summary import closing_lines, score_docs, starting_score
 
 _CONFIG = "config.cfg"
+_NAMES = Path("corpus", "names")  # Where lists that were given in Python are kept.
 _SPLITS = ("train", "dev")
 
 
@@ -91,6 +93,7 @@ class Run:
                 if options.start_from is not None:
                     self.start = Start(options.start_from, options)
                 self._check_settings(is_alone)
+                take_names(options, self.start and self.start.labeller)
             yield
 
     def train(self, data: Data) -> Language:
@@ -129,8 +132,10 @@ class Run:
         tokenizer = choose_tokenizer(data.train, options.lang, get_task(options.task))
         if tokenizer and not any(key.startswith("nlp.tokenizer") for key in options.overrides):
             config["nlp"]["tokenizer"] = tokenizer
+        options.names.write(paths["train"].parent / _NAMES)
+        name_list_files(config, options, paths["train"].parent / _NAMES)
         overrides.check_config(config)
-        with overrides.naming_bad_settings((ConfigValidationError,)):
+        with overrides.naming_bad_settings((ConfigValidationError,)), saying_warnings(options):
             if self.start and self.start.labeller:
                 return self.start.take_components(config)
             nlp = init_nlp(config, use_gpu=self.options.gpu_id)
@@ -195,6 +200,8 @@ class Run:
         options = self.options
         own: dict[str, Any] = {f"paths.{split}": str(path) for split, path in paths.items()}
         own["system.seed"] = options.seed
+        if options.keep_case:
+            own[f"components.{COMPONENTS[options.task]}.recase"] = 0.0
         if upos:
             own[f"components.{COMPONENTS[options.task]}.attribute"] = "both"
         config = build_config(
@@ -218,6 +225,7 @@ class Run:
     def _name_corpus(self, nlp: Language) -> None:
         """Make saved configs name the kept copy of the corpus. A config cannot hold a `$`."""
         output = self.options.output
+        name_list_files(nlp.config, self.options, (output or Path()) / _NAMES)
         for split in _SPLITS:
             if f"paths.{split}" not in self.options.overrides:
                 path = output and str(_corpus(output, split).absolute())
@@ -228,6 +236,7 @@ class Run:
             for split, path in paths.items():
                 with path.open("rb") as source, replacing(_corpus(output, split)) as target:
                     shutil.copyfileobj(source, target)
+            self.options.names.write(output / _NAMES)
             with replacing(output / _CONFIG) as target:
                 target.write(nlp.config.to_bytes(interpolate=False))
 

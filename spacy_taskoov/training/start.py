@@ -34,6 +34,7 @@ class Start:
     ) -> None:
         self.name = name if isinstance(model, Language) else str(model)
         self._task, self._overrides = get_task(options.task), options.overrides
+        self._keep_case = options.keep_case
         with TemporaryDirectory() as folder:
             if isinstance(model, Language):
                 model.to_disk(folder)
@@ -102,7 +103,9 @@ class Start:
     def _load(self, model: str | Path) -> Language:
         nlp = load_pipeline(model)
         settings = {k: v for k, v in self._overrides.items() if k.startswith("components.")}
-        if not (settings and own_labeller(nlp, self._task.name)):
+        if (labeller := own_labeller(nlp, self._task.name)) and self._keep_case:
+            settings[f"components.{labeller.name}.recase"] = 0.0
+        if not (settings and labeller):
             return nlp
         with naming_bad_settings():
             return spacy.load(best_or_itself(model), config=settings)

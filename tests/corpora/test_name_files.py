@@ -5,7 +5,7 @@ import openpyxl
 import pytest
 
 from spacy_taskoov.corpora import Findings, limits
-from spacy_taskoov.corpora.given_names import GivenNames
+from spacy_taskoov.corpora.given_names import given_names
 from spacy_taskoov.corpora.name_files import read_name_lists
 from spacy_taskoov.errors import TaskoovError
 
@@ -111,8 +111,8 @@ def test_python_takes_files_or_the_names_themselves(tmp_path):
         ),
         ({"people": {"Oda"}}, {"people": {"Oda "}}),
     ]:
-        with GivenNames(given).files() as paths:
-            assert read(*paths) == expected
+        lists = given_names(given).read(Findings())
+        assert {str(key): names.keys for key, names in lists.items()} == expected
     for wrong in ([path, "Oda"], {"../up": ["Oda"]}, {"people": "Oda"}, 3):
         with pytest.raises(TaskoovError):
-            GivenNames(wrong)
+            given_names(wrong)
