@@ -1,6 +1,7 @@
 """A network's name lists: stored in tries, and matched against a batch."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache
 from typing import Any, ClassVar, NamedTuple
 from zlib import crc32
@@ -21,6 +22,7 @@ from spacy_taskoov.text.names import (
 )
 
 NAMES = "names"  # The State's name among a network's materials.
+WORD_USES = 4
 _CACHED_WORDS = 32_768
 
 # From a sequence's words to its matches: the list's number, the start and the stop.
@@ -34,6 +36,16 @@ class NameMatches(NamedTuple):
     stops: np.ndarray
     lists: np.ndarray  # Those that have the name, in any case.
     same_case: np.ndarray  # Those that have it in the text's own case.
+
+
+class _Word(NamedTuple):
+    cased: str  # Its key.
+    caseless: str
+    lists: int  # Those in which it is a whole name.
+    same_case: int
+    first: int  # From `_opening_hashes`.
+    second: int
+    uses: tuple[int, ...]  # [WORD_USES]: see `NameLists.word_uses`.
 
 
 class NameLists(State):
@@ -51,6 +63,7 @@ class NameLists(State):
         self.ids = [ListId(*entry["id"]) for entry in meta["lists"]]
         self.sizes: list[int] = [entry["size"] for entry in meta["lists"]]
         self._cased, self._caseless = _Trie(arrays, "cased"), _Trie(arrays, "caseless")
+        self._pieces = _Trie(arrays, "pieces")
         self._openings = arrays["openings"].numpy()
         self._word = lru_cache(_CACHED_WORDS)(self._look_up_word)
 
@@ -67,6 +80,7 @@ class NameLists(State):
         hashes = np.array([_opening_hashes(key) for key in caseless], np.int64).reshape(-1, 2)
         pairs = np.append(_paired(*hashes[hashes[:, 1] > 0].T), np.iinfo(np.int64).max)
         arrays = {**_Trie.arrays(cased, "cased"), **_Trie.arrays(caseless, "caseless")}
+        arrays |= _Trie.arrays(_piece_uses(lists.values()), "pieces")
         entries = [
             {"id": key, "size": len(names.keys) + len(names.patterns), "patterns": names.patterns}
             for key, names in lists.items()
@@ -91,8 +105,7 @@ class NameLists(State):
         """Every match within a sequence, overlapping ones included."""
         if not len(batch):
             return NameMatches(*np.zeros((4, 0), np.int64))
-        look_up = [self._word(word[: MAX_NAME_CHARACTERS + 1]) for word in batch.words]
-        cased, caseless, *numbers = zip(*look_up, strict=True)
+        cased, caseless, *numbers, _ = zip(*self._words(batch), strict=True)
         lists, same_case, firsts, seconds = np.array(numbers)[:, batch.index]
         tokens = np.flatnonzero(lists)
         single = np.stack([tokens, tokens + 1, lists[tokens], same_case[tokens]])
@@ -101,12 +114,22 @@ class NameLists(State):
         others = [*self._longer(batch, starts, cased, caseless), *self._by_pattern(batch)]
         return NameMatches(*np.hstack([single, np.array(others, np.int64).reshape(-1, 4).T]))
 
-    def _look_up_word(self, word: str) -> tuple[str, str, int, int, int, int]:
+    def word_uses(self, batch: Batch) -> np.ndarray:
+        """[words, WORD_USES]: the lists that have the word in a longer name; in several such
+        names; in many; and at the end of several.
+        """
+        return np.array([word.uses for word in self._words(batch)], np.int64).reshape(-1, WORD_USES)
+
+    def _words(self, batch: Batch) -> list[_Word]:
+        return [self._word(word[: MAX_NAME_CHARACTERS + 1]) for word in batch.words]
+
+    def _look_up_word(self, word: str) -> _Word:
         cased = name_key(word)
         caseless = cased.casefold()
         lists = self._caseless.lists(caseless)
         same_case = self._cased.lists(cased) if lists else 0
-        return cased, caseless, lists, same_case, *_opening_hashes(caseless)
+        uses = self._pieces.row(caseless)
+        return _Word(cased, caseless, lists, same_case, *_opening_hashes(caseless), uses)
 
     def _longer(
         self, batch: Batch, starts: np.ndarray, cased: Sequence[str], caseless: Sequence[str]
@@ -153,9 +176,9 @@ class _Trie:
         self._lists = arrays[f"{name}.lists"].numpy()  # By the trie's own id of the key.
 
     @staticmethod
-    def arrays(lists: Mapping[str, int], name: str) -> dict[str, Tensor]:
-        trie, table = marisa_trie.Trie(lists), np.zeros(len(lists), np.int64)
-        table[[trie[key] for key in lists]] = list(lists.values())
+    def arrays(lists: Mapping[str, Any], name: str) -> dict[str, Tensor]:
+        trie = marisa_trie.Trie(lists)
+        table = np.array([*lists.values()], np.int64)[np.argsort([trie[key] for key in lists])]
         data = torch.frombuffer(bytearray(trie.tobytes()), dtype=torch.uint8)
         return {f"{name}.trie": data, f"{name}.lists": torch.from_numpy(table)}
 
@@ -163,9 +186,27 @@ class _Trie:
         number = self.trie.get(key)
         return 0 if number is None else self._lists.item(number)
 
+    def row(self, key: str) -> tuple[int, ...]:
+        number = self.trie.get(key)
+        return (0,) * WORD_USES if number is None else tuple(self._lists[number].tolist())
+
     def keys(self, list_number: int) -> set[str]:
         numbers = np.flatnonzero(self._lists >> list_number & 1)
         return set(map(self.trie.restore_key, numbers.tolist()))
+
+
+def _piece_uses(lists: Iterable[NameList]) -> dict[str, list[int]]:
+    """Each piece of a longer name as a key, with its row of `NameLists.word_uses`."""
+    uses: dict[str, list[int]] = {}
+    for number, names in enumerate(lists):
+        longer = [key for key in set(map(str.casefold, names.keys)) if key.count(" ") > 1]
+        counts = Counter("".join(longer).split())
+        ends = Counter(key.rsplit(" ", 2)[1] for key in longer)
+        for piece, count in counts.items():
+            row = uses.setdefault(piece + " ", [0] * WORD_USES)
+            for use, holds in enumerate((True, count >= 3, count >= 20, ends[piece] >= 2)):
+                row[use] |= holds << number
+    return uses
 
 
 def _opening_hashes(key: str) -> tuple[int, int]:

@@ -40,7 +40,13 @@ def folder(tmp_path_factory):
     (folder / "drugs.txt").write_text("\n".join(LISTED))
     train = write_corpus(folder / "train.conll", LISTED[:300], OTHERS[:300])
     dev = write_corpus(folder / "dev.conll", LISTED[300:350], OTHERS[300:350])
-    flags = [*samples.tiny_flags("ner"), "--training.max_steps", 100, "--components.ner.patience", 9]
+    flags = [
+        *samples.tiny_flags("ner"),
+        "--training.max_steps",
+        100,
+        "--components.ner.patience",
+        9,
+    ]
     flags += ["--task", "ner", "--lang", "en", "--names", folder / "drugs.txt"]
     assert not samples.taskoov("train", train, dev, *flags, "--output", folder / "model")
     (folder / "drugs.txt").rename(folder / "moved.txt")
@@ -96,7 +102,9 @@ def test_the_paper_preset_and_an_unknown_list_are_refused_before_training(folder
     with pytest.raises(TaskoovError, match="paper preset"):
         spacy_taskoov.train(folder / "train.conll", task="ner", preset="paper", names=["a"])
     with pytest.raises(TaskoovError, match="no list 'names'. It has drugs"):
-        spacy_taskoov.train(folder / "dev.conll", task="ner", start_from=folder / "model", names=["a"])
+        spacy_taskoov.train(
+            folder / "dev.conll", task="ner", start_from=folder / "model", names=["a"]
+        )
 
 
 def test_typing_changes_no_score_and_no_count(nlp):
@@ -122,6 +130,9 @@ def test_a_released_pipeline_takes_words_as_they_are_typed(request):
 def test_recasing_is_on_in_a_hand_written_loop_and_counts_no_word_twice(ner_nlp):
     golds = samples.gold_docs(ner_nlp.vocab, 60, seed=5)
     lowered = ner_nlp.pipe(Doc(ner_nlp.vocab, [t.lower_ for t in gold]) for gold in golds)
-    right = [samples.annotations(a)[0] == samples.annotations(b)[0] for a, b in zip(lowered, golds, strict=True)]
+    right = [
+        samples.annotations(a)[0] == samples.annotations(b)[0]
+        for a, b in zip(lowered, golds, strict=True)
+    ]
     assert sum(right) > 45
     assert ner_nlp.get_pipe("ner").lexicon.count(".") <= 300

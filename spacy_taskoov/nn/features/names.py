@@ -1,4 +1,4 @@
-"""A feature of each token: where it stands in the matches of each name list."""
+"""A feature of each token: its place in each name list's matches, and how the list uses it."""
 
 import numpy as np
 import torch
@@ -6,44 +6,44 @@ from torch import Tensor, nn
 
 from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.features.base import TokenFeature
-from spacy_taskoov.nn.name_lists import NameLists, NameMatches
+from spacy_taskoov.nn.name_lists import WORD_USES, NameLists
 
 _WIDTH = 32
-_SCALE = 4.0
+_SCALE = 4.0  # The weights start at zero, and this lets them catch up with the other inputs.
 _HIDDEN = 0.3  # The share of matches that training hides, so that the model also learns without.
-_PLACES = 4  # A token begins a match, is inside it, ends it, or is all of it.
-_BEGINS, _INSIDE, _ENDS, _WHOLE = range(_PLACES)
+_USES = 1
+_PLACES = 4  # A token is inside a match, begins it, ends it, or is all of it.
+_FLAGS = 2 * _PLACES + WORD_USES
 
 
 class NameFeature(TokenFeature):
-    """flags @ table, where a token's [places, 2, lists] flags say that some match has it in that
-    place: first in any case, then in the list's own case.
+    """flags @ table. For each list, a token's flags say in which places matches have it, first in
+    any case and then in the list's own, and how the list's longer names use its word.
     """
 
     def __init__(self, *, lists: NameLists) -> None:
         super().__init__()
         self.lists, self.width = lists, _WIDTH
         # Zeros, so that a kind of match that training never met changes nothing.
-        self.table = nn.Parameter(torch.zeros(_PLACES * 2 * len(lists.ids), _WIDTH))
+        self.table = nn.Parameter(torch.zeros(_FLAGS * len(lists.ids), _WIDTH))
 
     def forward(self, batch: Batch) -> Tensor:
         """[tokens, width]"""
+        bits = np.zeros((len(batch), _FLAGS), np.int64)  # A bit for each list.
+        uses = bits[:, 2 * _PLACES :]
+        uses[:] = self.lists.word_uses(batch)[batch.index] * _USES
         matches = self.lists.find(batch)
-        if self.training:
-            shown = torch.rand(len(matches.starts)).numpy() >= _HIDDEN
-            matches = NameMatches(*(column[shown] for column in matches))
         sizes = matches.stops - matches.starts
         owners = np.repeat(np.arange(len(sizes)), sizes)
         steps = np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
-        is_first, is_last = steps == 0, steps == sizes[owners] - 1
-        places = np.select(
-            [is_first & is_last, is_first, is_last], [_WHOLE, _BEGINS, _ENDS], _INSIDE
-        )
-        bits = np.column_stack([matches.lists, matches.same_case])
-        count = len(self.lists.ids)
-        rows, columns = np.nonzero(
-            (bits[:, :, None] >> np.arange(count) & 1).reshape(-1, 2 * count)[owners]
-        )
-        flags = np.zeros((len(batch), _PLACES, 2 * count), np.float32)
-        flags[(matches.starts[owners] + steps)[rows], places[rows], columns] = 1
-        return torch.as_tensor(flags, device=self.table.device).flatten(1) @ self.table * _SCALE
+        tokens = matches.starts[owners] + steps
+        places = (steps == 0) + 2 * (steps == sizes[owners] - 1)
+        if self.training:
+            is_hidden = (torch.rand(len(sizes)).numpy() < _HIDDEN)[owners]
+            uses[tokens[is_hidden], 0] = 0  # The hidden name may be the word's only one.
+            owners, tokens, places = (column[~is_hidden] for column in (owners, tokens, places))
+        np.bitwise_or.at(bits, (tokens, places), matches.lists[owners])
+        np.bitwise_or.at(bits, (tokens, _PLACES + places), matches.same_case[owners])
+        as_bytes = bits.astype("<i8", copy=False).view(np.uint8).reshape(len(batch), _FLAGS, 8)
+        flags = np.unpackbits(as_bytes, axis=2, count=len(self.lists.ids), bitorder="little")
+        return torch.as_tensor(flags).flatten(1).to(self.table) @ (self.table * _SCALE)
