@@ -5,8 +5,9 @@ own words, then matched exactly.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache, partial
+from itertools import groupby, zip_longest
 from typing import Any, NamedTuple
 
 from spacy.morphology import Morphology
@@ -15,9 +16,11 @@ from spacy.tokens import Span
 from spacy.training import Example
 from spacy.util import registry
 
+from spacy_taskoov.models.span_groups import covered, read_spans
 from spacy_taskoov.models.tokens import same_tokens
 from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.lexicon import OOV_BELOW, Lexicon
+from spacy_taskoov.text.nesting import inner_ranges
 
 SUBSETS: dict[str, Callable[[int], bool]] = {
     "iv": lambda count: count >= OOV_BELOW,
@@ -39,13 +42,14 @@ class Match(NamedTuple):
 
 def match_entities(examples: Iterable[Example], lexicon: Lexicon) -> Iterator[Match]:
     """As in spaCy, a predicted span that touches an unlabelled token is neither right nor wrong."""
-
-    def rarest(span: Span) -> int:
-        return min((lexicon.count(t.text) for t in span if not t.is_space), default=0)
-
+    rarest = partial(_rarest, lexicon)
     for number, example in enumerate(examples):
         golds = {(span.start, span.end): span for span in example.reference.ents}
-        placed = list(_placed_spans(example))
+        placed = [
+            (place, span)
+            for place, span in _placed_spans(example, example.predicted.ents)
+            if all(token.ent_iob for token in example.reference[slice(*place)])
+        ]
         # The parts of a split token share its range, and one of them may have the right label.
         right = {
             place for place, span in placed if place in golds and golds[place].label == span.label
@@ -60,16 +64,39 @@ def match_entities(examples: Iterable[Example], lexicon: Lexicon) -> Iterator[Ma
             yield Match(number, gold.start, gold.end, gold.label_, None, rarest(gold))
 
 
-def _placed_spans(example: Example) -> Iterator[tuple[tuple[int, int], Span]]:
-    """The predicted entities that can be judged, each with its range of reference tokens."""
-    found = example.predicted.ents
+def match_spans(examples: Iterable[Example], lexicon: Lexicon, key: str) -> Iterator[Match]:
+    """For a group of `doc.spans`. A wrong span that touches an unknown stretch is left out."""
+    for number, example in enumerate(examples):
+        reference, rows = example.reference, read_spans(example.reference, key)
+        unknown = covered(rows, len(reference), known=False)
+        # For each range of reference tokens, its gold labels and its predicted ones.
+        sides: dict[tuple[int, int], tuple[set, set]] = defaultdict(lambda: (set(), set()))
+        for start, stop, label in rows:
+            if label:
+                sides[start, stop][0].add(label)
+        for place, span in _placed_spans(example, example.predicted.spans.get(key, ())):
+            if span.label_ in sides[place][0] or not unknown[slice(*place)].any():
+                sides[place][1].add(span.label_)
+        for (start, stop), (gold, found) in sides.items():
+            frequency = _rarest(lexicon, reference[start:stop])
+            right = [(label, label) for label in sorted(gold & found)]
+            for pair in (*right, *zip_longest(sorted(gold - found), sorted(found - gold))):
+                yield Match(number, start, stop, *pair, frequency)
+
+
+def _rarest(lexicon: Lexicon, span: Span) -> int:
+    return min((lexicon.count(token.text) for token in span if not token.is_space), default=0)
+
+
+def _placed_spans(
+    example: Example, found: Sequence[Span]
+) -> Iterator[tuple[tuple[int, int], Span]]:
+    """Each predicted span with its range of reference tokens."""
     aligned = None if not found or same_tokens(example.x, example.y) else example.alignment.x2y
     for span in found:
         places = range(span.start, span.end) if aligned is None else aligned[span.start : span.end]
         if len(places):
-            start, stop = int(places[0]), int(places[-1]) + 1
-            if all(token.ent_iob for token in example.reference[start:stop]):
-                yield (start, stop), span
+            yield (int(places[0]), int(places[-1]) + 1), span
 
 
 def match_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) -> Iterator[Match]:
@@ -122,6 +149,11 @@ def make_entity_scorer() -> Callable[..., dict[str, Any]]:
     return score_entities
 
 
+@registry.scorers("spacy_taskoov.SpanScorer.v1")
+def make_span_scorer() -> Callable[..., dict[str, Any]]:
+    return score_spans
+
+
 @registry.scorers("spacy_taskoov.TagScorer.v1")
 def make_tag_scorer() -> Callable[..., dict[str, Any]]:
     return score_written_tags
@@ -162,9 +194,29 @@ def score_written_tags(
 
 def score_entities(examples: Iterable[Example], lexicon: Lexicon, **_: Any) -> dict[str, Any]:
     """`ents_p/r/f`, the same for `ents_iv`, `ents_oov` and `ents_unseen`, and `ents_per_type`."""
-    matches = list(match_entities(examples, lexicon))
-    scores: dict[str, Any] = {"ents_per_type": _by_label(matches)}
-    for prefix, score in _by_subset("ents", matches):
+    return _span_scores("ents", list(match_entities(examples, lexicon)))
+
+
+def score_spans(
+    examples: Iterable[Example], lexicon: Lexicon, spans_key: str, **_: Any
+) -> dict[str, Any]:
+    """The keys of `score_entities` for "spans_sc" or its like, and `spans_sc_inner_r`."""
+    matches, name = list(match_spans(examples, lexicon, spans_key)), f"spans_{spans_key}"
+    inner = tally(inner_matches(matches))
+    return _span_scores(name, matches) | {f"{name}_inner_r": inner.recall if len(inner) else None}
+
+
+def inner_matches(matches: Iterable[Match]) -> Iterator[Match]:
+    """Those of gold spans that lie inside a longer gold span. `matches` are in example order."""
+    for _, group in groupby((m for m in matches if m.gold), key=lambda match: match.example):
+        golds = list(group)
+        inner = inner_ranges(match[1:3] for match in golds)
+        yield from (match for match in golds if match[1:3] in inner)
+
+
+def _span_scores(name: str, matches: list[Match]) -> dict[str, Any]:
+    scores: dict[str, Any] = {f"{name}_per_type": _by_label(matches)}
+    for prefix, score in _by_subset(name, matches):
         for measure, value in _measures(score).items():
             scores[f"{prefix}_{measure}"] = value if len(score) else None
     return scores

@@ -19,9 +19,10 @@ def make_task(tool: str, result: Fields, kept: Fields) -> Fields:
 
 
 def _spans(result: Fields) -> list[Fields]:
-    """The entities or spans. A pipeline that sets only tags gives a span for each token."""
+    """The entities and spans. A pipeline that sets only tags gives a span for each token."""
     if "ents" in result or "spans" in result:
-        return result.get("spans") or result.get("ents", [])
+        every = (*result.get("ents", ()), *result.get("spans", ()))
+        return list({(span["start"], span["end"], span["label"]): span for span in every}.values())
     labels = (
         token.get("morph") or token.get("tag") or token.get("pos") for token in result["tokens"]
     )

@@ -22,6 +22,7 @@ from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.extensions import expected_errors
 from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
+from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.words import normalize
 
 _BATCH_TOKENS = 10_000
@@ -46,6 +47,12 @@ class Engine:
                 )
         with using_gpu(self._gpu_id):
             self._layers = find_layers(self._nlp, model)
+        if to == "conll" and self._layers.spans:
+            cause = "--to conll has one tag for each token, so it cannot hold spans that overlap"
+            is_ours = any(get_task(own.task).spans_key for own in find_labellers(self._nlp))
+            if is_ours or not (self._layers.ents or self._layers.tags):
+                raise TaskoovError(f"{model}: {cause}. Choose another format, such as jsonl.")
+            notes.append(f"{cause}, and doc.spans is left out.")
         self._warm_up_left = _WARM_UP_CHARACTERS
         self.description = Description(fingerprint, notes)
 

@@ -11,15 +11,17 @@ from spacy_taskoov.errors import TaskoovError
 class Layers(NamedTuple):
     ents: bool
     tags: tuple[str, ...]  # Those of "pos" and "tag" that it sets.
+    spans: tuple[str, ...] = ()  # The keys of `doc.spans` that it sets.
 
 
 def find_layers(nlp: Language, name: str) -> Layers:
     """By trial, since components such as the attribute ruler do not declare what they set."""
     doc = nlp(Doc(nlp.vocab, words=["a", "."]))
     tags = tuple(layer for layer in ("pos", "tag") if doc.has_annotation(layer.upper()))
-    layers = Layers(doc.has_annotation("ENT_IOB"), tags)
+    layers = Layers(doc.has_annotation("ENT_IOB"), tags, tuple(doc.spans))
     if not any(layers):
         raise TaskoovError(
-            f"{name}: sets neither entities nor tags. Its components are {nlp.pipe_names}."
+            f"{name}: sets neither entities nor tags nor spans. Its components are "
+            f"{nlp.pipe_names}."
         )
     return layers

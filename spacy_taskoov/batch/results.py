@@ -12,6 +12,7 @@ from spacy_taskoov.batch.job import OUTPUT_FORMATS
 from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.batch.passages import Document, Passage
 from spacy_taskoov.corpora import Record
+from spacy_taskoov.models.span_groups import scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score, is_extension, tag_score
 
 _DIGITS = 4
@@ -114,13 +115,25 @@ def _encodable(value: object) -> object:
 def _results(document: Document, layers: Layers, *, with_tokens: bool) -> Iterator[Fields]:
     """One for each record, with offsets into that record's own text."""
     doc = document.doc
-    spans = [(s.start_char, s.end_char, s.label_) for s in doc.ents] if layers.ents else []
+    ents = [(s.start_char, s.end_char, s.label_) for s in doc.ents] if layers.ents else []
+    spans = [
+        (span.start_char, span.end_char, span.label_, score, key)
+        for key in layers.spans
+        for span, score in scored_spans(doc, key)
+    ]
+    spans.sort(key=lambda row: (row[0], -row[1]))
     columns: list[int | str] = ["IDX", "LENGTH", *map(str.upper, layers.tags)]
     rows = doc.to_array(columns).tolist() if with_tokens else []
     for passage in document.passages:
         result = _origin(passage.record) | {"text": passage.text}
         if layers.ents:
-            result["ents"] = [_entity(doc, passage, *span) for span in _within(spans, passage)]
+            result["ents"] = [
+                _span(passage, start, end, label, entity_score(doc, start, end))
+                for start, end, label in _within(ents, passage)
+            ]
+        if layers.spans:
+            found = _within(spans, passage)
+            result["spans"] = [_span(passage, *row) | {"key": key} for *row, key in found]
         if with_tokens:
             result["tokens"] = list(_tokens(doc, passage, _within(rows, passage), layers.tags))
         yield result
@@ -147,12 +160,11 @@ def _within(rows: list, passage: Passage) -> list:
     return rows[first:stop]
 
 
-def _entity(doc: Doc, passage: Passage, start: int, end: int, label: str) -> Fields:
-    """A rule may match across two records. Its entity is cut at the end of the first."""
-    score = _rounded(entity_score(doc, start, end))
+def _span(passage: Passage, start: int, end: int, label: str, score: float | None) -> Fields:
+    """A rule may match across two records. Its span is cut at the end of the first."""
     start, end = start - passage.start, min(end - passage.start, len(passage.text))
     text = passage.text[start:end]
-    return {"text": text, "start": start, "end": end, "label": label, "score": score}
+    return {"text": text, "start": start, "end": end, "label": label, "score": _rounded(score)}
 
 
 def _tokens(doc: Doc, passage: Passage, rows: list, names: tuple[str, ...]) -> Iterator[Fields]:

@@ -61,7 +61,7 @@ def find_faults(train: Profile, dev: Profile | None, outside: str | None = None)
 
 def _entity_faults(train: Profile, outside: str | None) -> Iterator[str]:
     label, tokens = train.covered.most_common(1)[0]
-    if outside is None and tokens * 2 > train.tokens >= _ENOUGH_TOKENS:
+    if outside is None and not train.task.spans_key and tokens * 2 > train.tokens >= _ENOUGH_TOKENS:
         yield (
             f"The entity type {label!r} covers {min(1, tokens / train.tokens):.0%} of the training "
             f"tokens. If it means 'no entity', pass --outside {label}. If the wrong labels were "
@@ -100,7 +100,7 @@ def find_warnings(train: Profile, dev: Profile | None) -> list[str]:
 
 def _training_warnings(train: Profile) -> Iterator[str]:
     if train.task.labels_spans and 0 < train.items < _FEW_ENTITIES:
-        yield f"The training data has only {train.items} entities; expect a weak model."
+        yield f"The training data has only {train.items} {train.task.items}; expect a weak model."
     if len(train.labels) > _MANY_LABELS:
         yield (
             f"The training data has {len(train.labels):,} different labels, which makes training "

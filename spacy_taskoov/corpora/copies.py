@@ -119,7 +119,7 @@ def _merge(
     if len(done) > 1:
         records = [record for record, _ in done]
         findings.note("Texts with several copies, merged", merged.place, f"{len(done)} copies")
-        merged.entities = _agreed(records, findings)
+        merged.entities = _agreed(records, options, findings)
         merged.words = next((record.words for record in records if record.words), None)
     if not complete:
         merged.entities.append(Entity(0, len(merged.text or ""), None))
@@ -141,20 +141,24 @@ def _latest(
     return [copies[max(revisions)[1]] for revisions in tasks.values()]
 
 
-def _agreed(copies: Sequence[Record], findings: Findings) -> list[Entity]:
-    """Every copy's entities. Where they overlap and no one copy has them all, none is known."""
+def _agreed(copies: Sequence[Record], options: ReadOptions, findings: Findings) -> list[Entity]:
+    """Every copy's entities. Where they overlap and no one copy has them all, none is known.
+
+    If the task's spans may overlap, only those of one label can conflict.
+    """
+    may_overlap = options.target is not None and options.target.spans_key is not None
     text = copies[0].text or ""
     holders: dict[Entity, set[int]] = {}
     for i, record in enumerate(copies):
         for entity in record.entities:
             holders.setdefault(_trimmed(text, entity), set()).add(i)
     clusters: list[list[Entity]] = []
-    reach = 0
-    for entity in sorted(entity for entity in holders if entity.label is not None):
-        if not clusters or entity.start >= reach:
+    reach = ("", 0)
+    for kind, entity in sorted((e.label * may_overlap, e) for e in holders if e.label is not None):
+        if not clusters or (kind, entity.start) >= reach:
             clusters.append([])
         clusters[-1].append(entity)
-        reach = max(reach, entity.end)
+        reach = max(reach, (kind, entity.end))
     entities = [entity for entity in holders if entity.label is None]
     for cluster in clusters:
         if set.intersection(*map(holders.__getitem__, cluster)):

@@ -8,7 +8,7 @@ from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.label_checks import checked_labels
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
-from spacy_taskoov.corpora.records import Record
+from spacy_taskoov.corpora.records import Entity, Record
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, split_label
@@ -78,7 +78,7 @@ def _written_out(sentence: Record) -> str:
     for i, tag in enumerate(sentence.tags or ()):
         words[i] += f"/{tag or '?'}"
     known = [entity for entity in sentence.entities if entity.label is not None]
-    for start, end, label in known:
+    for start, end, label in sorted(known, key=lambda entity: entity.end - entity.start):
         words[start] = f"[{words[start]}"
         words[end - 1] += f"]{label}"
     first = max(0, known[0].start - 8) if known else 0
@@ -93,6 +93,8 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
     import numpy
     from spacy.tokens import Doc
 
+    from spacy_taskoov.models.span_groups import write_spans
+
     words = [word for sentence in sentences for word in sentence.words or ()]
     spaces = None
     if all(sentence.spaces is not None for sentence in sentences):
@@ -101,18 +103,28 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
     for sentence in sentences:
         columns["SENT_START"] += [1] + [NOT_A_START] * (len(sentence.words or ()) - 1)
     target = get_task(task) if task else None
-    if target and target.labels_spans:
+    if target and target.labels_spans and not target.spans_key:
         columns["ENT_IOB"], columns["ENT_TYPE"] = _entity_columns(vocab, sentences)
     elif target and target.has_features:
         columns["POS"], columns["MORPH"] = _feature_columns(vocab, sentences)
-    elif target:
+    elif target and not target.labels_spans:
         tags = [tag for sentence in sentences for tag in sentence.tags or ()]
         ids = {tag: vocab.strings.add(tag or "") for tag in set(tags)}
         columns[target.label_attribute] = [ids[tag] for tag in tags]
         if all(sentence.upos for sentence in sentences):
             columns["POS"] = columns["TAG"]  # UPOS names are symbols, whose ids are the POS values.
     array: Any = numpy.array(list(columns.values()), dtype="uint64").T.copy()
-    return Doc(vocab, words=words, spaces=spaces).from_array(list(columns), array)
+    doc = Doc(vocab, words=words, spaces=spaces).from_array(list(columns), array)
+    if target and target.spans_key:
+        write_spans(doc, target.spans_key, _joined_entities(sentences))
+    return doc
+
+
+def _joined_entities(sentences: Sequence[Record]) -> Iterator[Entity]:
+    offset = 0
+    for sentence in sentences:
+        yield from (Entity(offset + e.start, offset + e.end, e.label) for e in sentence.entities)
+        offset += len(sentence.words or ())
 
 
 def _feature_columns(vocab: "Vocab", sentences: Sequence[Record]) -> tuple[list[int], list[int]]:

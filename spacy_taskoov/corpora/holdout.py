@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces, sentence_bounds
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.span_groups import copy_spans
 
 
 def hold_out(
@@ -63,7 +64,9 @@ def _choose(groups: list[list[int]], docs: Sequence[Doc], target: float) -> set[
 
 
 def _has_labels(doc: Doc) -> bool:
-    return bool(doc.to_array(["ENT_TYPE", "TAG", "MORPH"]).any())
+    return bool(doc.to_array(["ENT_TYPE", "TAG", "MORPH"]).any()) or any(
+        span.label for group in doc.spans.values() for span in group
+    )
 
 
 def _runs(doc: Doc, tokens: float) -> Iterator[Doc]:
@@ -81,8 +84,10 @@ def _slices(doc: Doc, bounds: list[int]) -> Iterator[Doc]:
         return
     words = doc.to_array("ORTH").tolist()
     array: Any = doc.to_array(GOLD_ATTRIBUTES)
-    known = known_spaces(doc)
+    known, pieces = known_spaces(doc), []
     for start, end in pairwise(bounds):
         spaces = known and known[start:end]
         piece = Doc(doc.vocab, words=words[start:end], spaces=spaces)
-        yield piece.from_array(GOLD_ATTRIBUTES, array[start:end])
+        pieces.append(piece.from_array(GOLD_ATTRIBUTES, array[start:end]))
+    copy_spans(doc, pieces, bounds)
+    yield from pieces

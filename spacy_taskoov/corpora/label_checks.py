@@ -35,6 +35,11 @@ def checked_labels(sentences: Iterable[Record], task: Task) -> Iterator[Record]:
                     "names the labels."
                 )
         yield sentence
+    if task.spans_key and first and len(seen) == 1:
+        raise TaskoovError(
+            f"{first.place}: no text from here on has a labelled span that fits its tokens. Check "
+            "that --task and --column name the labels you mean, and see --misaligned."
+        )
     found = (split_label(label)[1] for label in seen if label)
     if task.has_features and first and set(found) <= {NO_FEATURES, UNKNOWN_FEATURES}:
         raise TaskoovError(

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, sentence_bounds
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.lexicon import Lexicon
+from spacy_taskoov.text.nesting import assign_levels, inner_ranges
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc
@@ -25,6 +26,7 @@ class Profile:
         self.documents = self.sentences = self.tokens = self.longest_sentence = 0
         self.unlabelled = self.outside = 0
         self.oov_items = self.unseen_items = self.repeated_items = 0
+        self.inner_spans = self.levels = 0
         self.shared_sentences = self.shared_tokens = 0
         self.shared_example = ""
         self.labels: Counter[str] = Counter()
@@ -51,7 +53,9 @@ class Profile:
         self.documents += 1
         for start, end in pairwise(sentence_bounds(doc)):
             self._add_sentence([word for word in words[start:end] if not word.isspace()])
-        if self.task.labels_spans:
+        if self.task.spans_key:
+            items = self._add_spans(doc, self.task.spans_key, words)
+        elif self.task.labels_spans:
             iob = doc.to_array("ENT_IOB").tolist()
             self.unlabelled += iob.count(MISSING)
             self.outside += iob.count(OUTSIDE)
@@ -70,6 +74,19 @@ class Profile:
                 visible = [word for word in item if not word.isspace()]
                 self.oov_items += any(map(lexicon.is_oov, visible))
                 self.unseen_items += any(map(lexicon.is_unseen, visible))
+
+    def _add_spans(self, doc: "Doc", key: str, words: list[str]) -> list[tuple[str, tuple]]:
+        from spacy_taskoov.models.span_groups import covered, read_spans
+
+        rows = read_spans(doc, key)
+        unknown = covered(rows, len(doc), known=False)
+        inside = covered(rows, len(doc), known=True)
+        self.unlabelled += int((unknown & ~inside).sum())
+        self.outside += int((~unknown & ~inside).sum())
+        ranges = [(start, stop) for start, stop, label in rows if label]
+        self.inner_spans += sum(map(inner_ranges(ranges).__contains__, ranges))
+        self.levels = max(self.levels, 1 + max(assign_levels(ranges), default=0))
+        return [(label, tuple(words[start:stop])) for start, stop, label in rows if label]
 
     def _add_sentence(self, words: list[str]) -> None:
         self.sentences += 1

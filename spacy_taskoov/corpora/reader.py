@@ -14,6 +14,7 @@ from spacy_taskoov.corpora.docs import known_spaces, read_docs
 from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_flag, check_integer
+from spacy_taskoov.models.span_groups import rename_spans
 from spacy_taskoov.tasks import get_task
 
 Augmenter = Callable[[Language, Example], Iterable[Example]]
@@ -40,8 +41,12 @@ def create_corpus(
     outside: str | None = None,
     offsets: str | None = None,
     ends: str | None = None,
+    spans_key: str | None = None,
 ) -> Callable[[Language], Iterable[Example]]:
-    """Examples on the gold tokens, one a sentence or one a document. `limit` 0 reads them all."""
+    """Examples on the gold tokens, one a sentence or one a document. `limit` 0 reads them all.
+
+    `spans_key` is that of the component which learns the task "spans", if it is not "sc".
+    """
     check_flag("by_sentence", by_sentence)
     check_integer("limit", limit, 0)
     options = ReadOptions(
@@ -58,7 +63,7 @@ def create_corpus(
         offsets=offsets,
         ends=ends,
     )
-    return _Corpus(path, options, by_sentence, augmenter, limit)
+    return _Corpus(path, options, by_sentence, augmenter, limit, spans_key)
 
 
 def make_example(gold: Doc) -> Example:
@@ -75,9 +80,10 @@ class _Corpus:
         by_sentence: bool,
         augmenter: Augmenter | None,
         limit: int,
+        spans_key: str | None,
     ) -> None:
         self.path, self.options, self.by_sentence = path, options, by_sentence
-        self.augmenter, self.limit = augmenter, limit
+        self.augmenter, self.limit, self.spans_key = augmenter, limit, spans_key
         self._kept: tuple[Vocab, list[Doc]] | None = None
         self._reported = False
 
@@ -97,6 +103,8 @@ class _Corpus:
         )
         kept, tokens = [], 0
         for doc in islice(docs, self.limit or None):
+            if self.spans_key:
+                rename_spans(doc, self.spans_key)
             tokens += len(doc)
             if tokens <= _KEPT_TOKENS:
                 kept.append(doc)

@@ -102,14 +102,15 @@ def cut(record: Record, starts: Iterable[int]) -> Iterator[Record]:
         return
     waiting = record.entities[::-1]
     for start, end in pairwise(bounds):
-        entities = []
+        entities, carried = [], []
         while waiting and waiting[-1].start < end:
             entity = waiting.pop()
             entities.append(
                 Entity(entity.start - start, min(entity.end, end) - start, entity.label)
             )
             if entity.end > end:
-                waiting.append(entity._replace(start=end))
+                carried.append(entity._replace(start=end))
+        waiting += carried
         yield replace(
             record,
             words=words[start:end],

@@ -9,6 +9,7 @@ from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, add_unknown
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.text.nesting import TOO_DEEP, assign_levels, crossing_ranges
 
 _TRIMMED = "Spans with whitespace at an edge, trimmed"
 _EMPTY = "Spans of nothing but whitespace, skipped"
@@ -16,7 +17,8 @@ CUT_THROUGH = {
     "skip": "Spans that cut through a token, left unlabelled (see --misaligned)",
     "expand": "Spans that cut through a token, expanded to whole tokens",
 }
-_OVERLAPPING = {
+_CROSSING = "Spans that cross another, learned like nested ones"
+OVERLAPPING = {
     "longest": "Spans that overlap a longer one, dropped (see --overlaps)",
     "skip": "Overlapping spans, left unlabelled",
 }
@@ -53,7 +55,7 @@ class SpanAligner:
         return cls(record, words, starts[:-1], options, findings)
 
     def align(self) -> list[Entity]:
-        """Entities and unknown stretches in tokens: in order, and never overlapping."""
+        """Entities and unknown stretches in tokens, in order. They overlap if the task allows."""
         known: dict[Entity, Entity] = {}  # In tokens, with the span in characters it came from.
         unknown: list[Entity] = []
         for span in self.record.entities:
@@ -66,9 +68,16 @@ class SpanAligner:
                 known[aligned] = span
         if not unknown and not overlap(ordered := sorted(known)):
             return ordered
-        kept = self._without_overlaps(known)
+        task = self.options.target
+        may_overlap = task is not None and task.spans_key is not None
+        if may_overlap and self.options.overlaps == "longest":
+            kept = self._with_overlaps(known)
+        else:
+            kept = self._without_overlaps(known)
         unknown += known.keys() - kept
-        return sorted([*kept, *self._uncovered(unknown, kept)], key=lambda entity: entity.start)
+        # A span says nothing of whether others lie inside it.
+        stretches = self._uncovered(unknown, set() if may_overlap else kept)
+        return sorted([*sorted(kept), *stretches], key=lambda entity: entity.start)
 
     def _tokens(self, span: Entity) -> Entity:
         """Every token that the span touches."""
@@ -95,6 +104,18 @@ class SpanAligner:
         self._note(CUT_THROUGH[self.options.misaligned], span, f" in {whole}")
         return tokens if self.options.misaligned == "expand" else tokens._replace(label=None)
 
+    def _with_overlaps(self, known: dict[Entity, Entity]) -> set[Entity]:
+        ranges = [entity[:2] for entity in known]
+        try:
+            assign_levels(ranges)
+        except TaskoovError:
+            raise TaskoovError(f"{self.record.place}: too many spans overlap. {TOO_DEEP}") from None
+        crossing = crossing_ranges(ranges)
+        for entity, span in known.items():
+            if entity[:2] in crossing:
+                self._note(_CROSSING, span)
+        return set(known)
+
     def _without_overlaps(self, known: dict[Entity, Entity]) -> set[Entity]:
         crowded = list(accumulate((n > 1 for n in self._depths(list(known))), initial=0))
         clashing = [entity for entity in known if crowded[entity.end] > crowded[entity.start]]
@@ -108,7 +129,7 @@ class SpanAligner:
                 taken[entity.start : entity.end] = b"\1" * (entity.end - entity.start)
                 kept.add(entity)
             else:
-                self._note(_OVERLAPPING[self.options.overlaps], known[entity])
+                self._note(OVERLAPPING[self.options.overlaps], known[entity])
         return kept
 
     def _depths(self, entities: Sequence[Entity]) -> list[int]:

@@ -4,11 +4,13 @@ from collections.abc import Iterator
 
 from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.profile import Profile
+from spacy_taskoov.corpora.spans import OVERLAPPING
 
 # A pretrained table pays where training leaves many words unknown, and the memory where the same
 # entity comes again in a document.
 _MANY_UNSEEN = 0.08
 _MANY_REPEATS = 0.2
+_MANY_OVERLAPS = 0.03
 
 
 def describe_file(profile: Profile, findings: Findings, examples: int | None) -> Iterator[str]:
@@ -16,7 +18,16 @@ def describe_file(profile: Profile, findings: Findings, examples: int | None) ->
     yield f"Size: {findings.size(profile.task.name)}"
     if profile.unlabelled:
         yield f"Tokens with no label, not learned from or scored: {profile.unlabelled:,}"
+    if profile.levels > 1:
+        yield f"Spans inside a longer one: {profile.inner_spans:,}; levels: {profile.levels}"
     yield from findings.lines(examples)
+    lost = sum(findings.counts[kind] for kind in OVERLAPPING.values())
+    is_flat = profile.task.labels_spans and not profile.task.spans_key
+    if is_flat and lost > _MANY_OVERLAPS * (lost + profile.items):
+        yield (
+            f"Suggested task: spans. {lost / (lost + profile.items):.0%} of these entities are "
+            "lost because they overlap, and --task spans learns them all."
+        )
 
 
 def label_table(train: Profile, dev: Profile | None) -> Iterator[str]:

@@ -54,6 +54,7 @@ class _Spool:
         self.spaces = bytearray()
         self.lengths: list[int] = []
         self.unknown_spaces: list[bool] = []
+        self.span_groups: list[bytes] = []
         self.strings: dict[int, str] = {}
 
     def add(self, doc: Doc) -> None:
@@ -62,7 +63,10 @@ class _Spool:
         self.spaces += doc.to_array("SPACY").astype(bool).tobytes()
         self.lengths.append(len(doc))
         self.unknown_spaces.append(doc.has_unknown_spaces)
-        for key in set(array[:, _STRING_COLUMNS].ravel().tolist()):
+        self.span_groups.append(doc.spans.to_bytes() if doc.spans else b"")
+        spans = (span for group in doc.spans.values() for span in group)
+        names = (key for span in spans for key in (span.label, span.kb_id, span.id))
+        for key in {*array[:, _STRING_COLUMNS].ravel().tolist(), *names}:
             if key not in self.strings:
                 self.strings[key] = doc.vocab.strings[key]
 
@@ -76,7 +80,7 @@ class _Spool:
             "strings": sorted(self.strings.values()),
             "cats": [{}] * len(self.lengths),
             "flags": [flags[unknown] for unknown in self.unknown_spaces],
-            "span_groups": [b""] * len(self.lengths),
+            "span_groups": self.span_groups,
         }
         yield bytes([0x80 + len(small) + 1])  # A map of that many entries.
         for key, value in small.items():

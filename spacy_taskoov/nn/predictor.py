@@ -14,7 +14,7 @@ from spacy_taskoov.nn.mentions import pool_mentions
 from spacy_taskoov.nn.network import Decoding, Network, Output
 from spacy_taskoov.nn.word_cache import WordCache
 from spacy_taskoov.text.lexicon import OOV_BELOW
-from spacy_taskoov.text.schemes import FREE, OUTSIDE, Spans
+from spacy_taskoov.text.schemes import OUTSIDE, Spans
 
 BUDGET = 2048  # Tokens in one pass, and so the window over a longer sequence.
 MARGIN = 64  # Tokens of context that a window reads beyond what it labels, on each side.
@@ -28,7 +28,7 @@ class Prediction(NamedTuple):
 
 
 class _Path(NamedTuple):
-    tags: np.ndarray  # [tokens]
+    tags: np.ndarray  # [tokens]. If spans nest, this and the next have an axis for the levels.
     steps: np.ndarray  # [tokens, 2], from `Decoder.probabilities`.
     rare: np.ndarray  # [tokens]
 
@@ -43,7 +43,8 @@ class Predictor:
     @torch.no_grad()
     def __call__(self, batch: Batch, decoding: Decoding) -> Prediction:
         """The best labelling that keeps the batch's preset tags."""
-        paths = [_Path(np.zeros(0, np.int64), np.zeros((0, 2)), np.zeros(0, bool))]
+        none = self.network.scheme.free(0)
+        paths = [_Path(none, np.zeros((*none.shape, 2)), np.zeros(0, bool))]
         for part in batch.split(BUDGET):
             if len(part) > BUDGET:
                 paths.extend(self._windows(part, decoding))
@@ -52,7 +53,7 @@ class Predictor:
                 paths.append(self._decode(emissions, rare, part, decoding))
         tags, steps, rare = map(np.concatenate, zip(*paths, strict=True))
         spans = self.network.scheme.spans(tags)
-        raw = span_probabilities(steps, spans.starts, spans.stops)
+        raw = span_probabilities(steps, spans.starts, spans.stops, spans.levels)
         scores = decoding.calibration(raw, any_within(rare, spans))
         return Prediction(
             spans, scores, rare, _expected_errors(steps, spans, scores, batch.lengths)
@@ -90,20 +91,23 @@ class Predictor:
         """Label one long sequence. Each window starts between two spans of the one before."""
         scheme, total, start = self.network.scheme, len(batch), 0
         cuts = np.append(np.flatnonzero(~scheme.continues(batch.tags)), total)
-        last = np.zeros(0, np.int64)
+        last, size = scheme.free(0), BUDGET
         while start < total:
-            stop = int(cuts[np.searchsorted(cuts, min(start + BUDGET, total))])
+            stop = int(cuts[np.searchsorted(cuts, min(start + size, total))])
             lead = min(start, MARGIN)
             window = batch.take(start - lead, np.array([stop - start + lead]))
             emissions, rare = self.emissions(window, decoding.replace_below)
             # The tokens before `start` are decoded again, but must end on the tag they were given.
-            preset = np.concatenate([np.full(lead - len(last), FREE), last, window.tags[lead:]])
+            preset = np.concatenate([scheme.free(lead - len(last)), last, window.tags[lead:]])
             led = self._decode(emissions, rare, replace(window, tags=preset), decoding)
             path = _Path(*(array[lead:] for array in led))
             kept = stop - start
             if stop < total:
                 between = np.flatnonzero(~scheme.continues(path.tags[: kept - MARGIN]))
-                kept = int(between[-1]) or kept
+                kept = int(between[-1])
+            size = BUDGET if kept else 2 * size
+            if not kept:  # One span fills the window, so a longer one is needed.
+                continue
             yield _Path(*(array[:kept] for array in path))
             start, last = start + kept, path.tags[kept - 1 : kept]
 
@@ -113,15 +117,20 @@ def _expected_errors(
 ) -> np.ndarray:
     """[tokens]: 1 - score where a span starts, and outside spans the chance that a missed one does.
 
-    That chance is P(the tag before is as predicted) * (1 - P(outside | the tag before)).
+    That chance is P(the tag before is as predicted) * (1 - P(outside | the tag before)), summed
+    over the levels if spans nest.
     """
     size = len(steps)
-    missed = np.roll(steps[:, 0], 1) * (1 - steps[:, 1])
+    steps = steps[:, None] if spans.levels is None else steps  # [tokens, levels, 2]
+    missed = np.roll(steps[..., 0], 1, axis=0) * (1 - steps[..., 1])
     firsts = (lengths.cumsum() - lengths)[lengths > 0]
-    missed[firsts] = 1 - steps[firsts, 0]
-    edges = np.bincount(spans.starts, minlength=size + 1) - np.bincount(spans.stops, None, size + 1)
-    missed[(edges.cumsum()[:-1] > 0) | (missed < 0)] = 0
-    return missed + np.bincount(spans.starts, 1 - scores, size)
+    missed[firsts] = 1 - steps[firsts, :, 0]
+    edges = np.zeros((size + 1, steps.shape[1]), np.int64)
+    levels = 0 if spans.levels is None else spans.levels
+    edges[spans.starts, levels] = 1
+    edges[spans.stops, levels] -= 1
+    missed[(edges.cumsum(axis=0)[:-1] > 0) | (missed < 0)] = 0
+    return missed.sum(axis=1) + np.bincount(spans.starts, 1 - scores, size)
 
 
 def _favour_recall(emissions: Tensor, rare: np.ndarray, bias: float) -> Tensor:

@@ -23,8 +23,10 @@ from spacy_taskoov.nn.features.vectors import VectorFeature
 from spacy_taskoov.nn.materials import Materials
 from spacy_taskoov.nn.memory_student import MemoryStudent
 from spacy_taskoov.nn.name_lists import NAMES, NameLists
+from spacy_taskoov.nn.nested_decoder import NestedDecoder
 from spacy_taskoov.nn.oov import ContextMean, Hiding, OovStrategy
 from spacy_taskoov.nn.student import Student, WindowStudent
+from spacy_taskoov.text.nesting import NestedScheme
 from spacy_taskoov.text.schemes import Scheme
 
 MAX_WIDTH = 4096
@@ -122,6 +124,8 @@ class CnnSpec:
 @dataclass(frozen=True, kw_only=True)
 class CrfSpec:
     def __call__(self, input_width: int, scheme: Scheme) -> Decoder:
+        if isinstance(scheme, NestedScheme):
+            return NestedDecoder(input_width=input_width, scheme=scheme)
         return CrfDecoder(input_width=input_width, scheme=scheme)
 
 

@@ -16,8 +16,7 @@ def count_new_data(labeller: Labeller, examples: Sequence[Example]) -> None:
     session, network = labeller.session, labeller.network
     counts, again = session.word_counts, WordCounts()
     examples = [example for example in examples if UNCOUNTED not in example.predicted.user_data]
-    labels = labeller.read_tags(examples, network.scheme)[0].labels
-    scheme = network.scheme.extended(labels)
+    scheme = labeller.fitted_scheme(network.scheme, labeller.read_tags(examples, network.scheme)[0])
     if seen := [example for example in examples if counts.has_counted(example.predicted)]:
         gold, tags = labeller.read_tags(seen, scheme)
         again.count(gold.tokens, tags)
@@ -26,6 +25,6 @@ def count_new_data(labeller: Labeller, examples: Sequence[Example]) -> None:
         get_shim(labeller.model).use(network.rebuilt(materials))
     gold, tags = labeller.read_tags(examples, scheme)
     counts.count(gold.tokens, tags)
-    for label in labels:
+    for label in gold.labels:
         labeller.vocab.strings.add(label)
     session.grow(scheme)

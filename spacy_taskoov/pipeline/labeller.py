@@ -178,7 +178,8 @@ class Labeller(Stored):
             self._check_label(label)
         if not all_labels and len(examples) > 1:
             raise TaskoovError(f"{self.name}: {self._no_labels}")
-        scheme, counts = get_task(self.task).scheme(all_labels), WordCounts()
+        scheme = self.fitted_scheme(get_task(self.task).scheme(all_labels), gold)
+        counts = WordCounts()
         if gold.labels:
             counts.count(gold.tokens, self._gold_tags(gold, scheme))
         files = [names] if isinstance(names, str | Path) else names or ()
@@ -193,6 +194,11 @@ class Labeller(Stored):
         """Do for loaded weights what `initialize` does to connect new ones with a training run."""
         self._prepare_loop(nlp)
         self._memory = find_memory(nlp, self.name)
+
+    def fitted_scheme(self, scheme: Scheme, gold: Gold) -> Scheme:
+        """The scheme, grown if it has no tags for some of the gold labels."""
+        new = [label for label in gold.labels if label not in scheme.places]
+        return scheme.extended(new) if new else scheme
 
     def read_tags(self, examples: Sequence[Example], scheme: Scheme) -> tuple[Gold, np.ndarray]:
         """The examples' gold labels, and those as the scheme's tags for the kept tokens."""
@@ -220,7 +226,7 @@ class Labeller(Stored):
         new = [label for label in gold.labels if label not in session.latest.scheme.places]
         for label in new:
             self._check_label(label)
-        scheme = session.latest.scheme.extended(new) if new else session.latest.scheme
+        scheme = self.fitted_scheme(session.latest.scheme, gold)
         tags = self._gold_tags(gold, scheme)
         session.take_in(gold, tags, scheme)
         if new:

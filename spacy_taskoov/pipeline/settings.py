@@ -1,7 +1,8 @@
-"""The settings that both labellers share, and their default config."""
+"""The settings that the labellers share, and their default config."""
 
-from dataclasses import asdict, dataclass
-from typing import Any
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, fields
+from typing import Any, Self
 
 from spacy_taskoov.errors import check_integer, check_number
 from spacy_taskoov.nn.specs import BLOCK_NAMES, SLOTS, NetworkSpec
@@ -18,6 +19,11 @@ class LabellerSettings:
     join_sentences: float = 0.25  # The share of training sentences joined to the one before.
     recase: float = 0.2  # The share of training sentences that are put in lower or upper case.
     mention_weight: float | None = None  # Of a rare word's other mentions. None: the model's own.
+
+    @classmethod
+    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
+        """These settings out of all of a factory's arguments, which spaCy needs to see by name."""
+        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
 
     def __post_init__(self) -> None:
         if self.replace_below is not None:

@@ -47,6 +47,10 @@ def build_config(
     config["nlp"]["lang"] = lang
     config["nlp"]["tokenizer"] = tokenizer_config(get_lang_class(lang))
     config["corpora"]["train"]["task"] = config["corpora"]["dev"]["task"] = task
+    if key := get_task(task).spans_key:
+        key = (overrides or {}).get(f"components.{name}.spans_key", key)
+        for section in (config["components"][name], *config["corpora"].values()):
+            section["spans_key"] = key
     config["training"]["batcher"]["size"] = _clip(tokens // _STEPS_AN_EPOCH, _BATCH_TOKENS)
     first, _, baseline = preset.partition("-")
     config = config.merge(_fragment(first, name))

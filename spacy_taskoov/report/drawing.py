@@ -57,19 +57,27 @@ class Painter:
         first, last = (
             bisect_left(matches, i, key=lambda m: m.start) for i in (drawn.start, drawn.end)
         )
+
+        def entity(match: Match, side: str) -> dict[str, Any]:
+            start = starts[match.start - window.start]
+            end = ends[min(match.stop, window.end) - window.start - 1]
+            role = side if mistake.start <= match.start < mistake.stop else "nearby"
+            label = self._caption(match, side, role)
+            role = "gold" if role == side and match.gold == match.predicted else role
+            return {"start": start, "end": end, "label": label, "params": {"role": role}}
+
         for side in ("gold", "predicted"):
-            ents: list[dict[str, Any]] = []
-            for match in matches[first:last]:
-                start = starts[match.start - window.start]
-                end = ends[min(match.stop, window.end) - window.start - 1]
-                if getattr(match, side) and (not ents or ents[-1]["end"] <= start):
-                    role = side if mistake.start <= match.start < mistake.stop else "nearby"
-                    label = self._caption(match, side, role)
-                    role = "gold" if role == side and match.gold == match.predicted else role
-                    ents.append(
-                        {"start": start, "end": end, "label": label, "params": {"role": role}}
-                    )
-            html = self._renderer.render([{"text": text, "ents": ents, "settings": self._settings}])
+            rows = _rows([m for m in matches[first:last] if getattr(m, side)], mistake)
+            html = self._renderer.render(
+                [
+                    {
+                        "text": text,
+                        "ents": [entity(m, side) for m in row],
+                        "settings": self._settings,
+                    }
+                    for row in rows
+                ]
+            )
             lines.append(Markup(html.strip().replace(_OPEN, "<u>").replace(_CLOSE, "</u>")))
         return Drawing(lines[0], lines[1], text.replace(_OPEN, "").replace(_CLOSE, ""), focus)
 
@@ -95,3 +103,20 @@ class Painter:
         if role == "predicted" and confidence is not None:
             return f"{label} <i>{confidence:.0%}</i>"
         return label
+
+
+def _rows(matches: list[Match], mistake: Mistake) -> list[list[Match]]:
+    """displaCy cannot draw overlaps, so the text is repeated until all of the mistake is shown.
+
+    Other matches are drawn where the first row has room.
+    """
+    rows: list[list[Match]] = [[]]
+    for match in sorted(matches, key=lambda match: match not in mistake.matches):
+        is_own = match in mistake.matches
+        for row in rows if is_own else rows[:1]:
+            if all(match.stop <= other.start or other.stop <= match.start for other in row):
+                row.append(match)
+                break
+        else:
+            rows += [[match]] * is_own
+    return [sorted(row, key=lambda match: match.start) for row in rows]

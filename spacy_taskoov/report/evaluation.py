@@ -14,11 +14,12 @@ from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_gol
 from spacy_taskoov.corpora.holdout import split_sentences
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.span_groups import rename_spans
 from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.progress_scores import is_progress_key
-from spacy_taskoov.report.labels import read_labels, tasks_set_by
+from spacy_taskoov.report.labels import read_labels, spans_key, tasks_set_by
 from spacy_taskoov.tasks import Task, get_task
 
 _READ_ONCE = "a pipe can be read for only one component. Choose it with --task, or give a file."
@@ -136,6 +137,8 @@ def _make_trial(
         )
     if prefix.upper() == "POS" and not findings.upos:
         _copy_tags_to_pos(golds, found, source or "The data")
+    for gold in golds if task.spans_key else ():
+        rename_spans(gold, spans_key(prefix))
     examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
     return Trial(task, labeller, prefix, known, examples, findings, raw)
 

@@ -12,8 +12,9 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_taskoov.models.span_groups import covered, label_keys, read_spans, scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
-from spacy_taskoov.scoring import Match, match_entities, match_tags
+from spacy_taskoov.scoring import Match, match_entities, match_spans, match_tags
 from spacy_taskoov.tasks import TASKS, Task
 from spacy_taskoov.text.lexicon import Lexicon
 
@@ -27,7 +28,16 @@ class Label(NamedTuple):
     score: float | None  # Only our components give one.
 
 
+def spans_key(prefix: str) -> str:
+    return prefix.removeprefix("spans_")
+
+
 def read_labels(doc: Doc, task: Task, prefix: str) -> list[Label]:
+    if task.spans_key:
+        # Gold Docs have one group, under a key of their own.
+        keys = sorted(label_keys(doc), key=spans_key(prefix).__ne__)
+        scored = scored_spans(doc, keys[0]) if keys else []
+        return [Label(s.start, s.end, s.label_, score) for s, score in scored if s.label]
     if task.labels_spans:
         spans = ((span, entity_score(doc, span.start_char, span.end_char)) for span in doc.ents)
         return [Label(span.start, span.end, span.label_, score) for span, score in spans]
@@ -38,6 +48,9 @@ def read_labels(doc: Doc, task: Task, prefix: str) -> list[Label]:
 
 def known_tokens(gold: Doc, task: Task) -> np.ndarray:
     """[tokens]: has the token been labelled, if only as being outside any span?"""
+    if task.spans_key:
+        rows = [row for key in label_keys(gold) for row in read_spans(gold, key)]
+        return ~covered(rows, len(gold), known=False)
     return gold.to_array(task.attributes[0]) != 0
 
 
@@ -45,6 +58,8 @@ def match_labels(
     labelled: Sequence[Example], task: Task, prefix: str, lexicon: Lexicon | None
 ) -> list[Match]:
     lexicon = lexicon or Lexicon()
+    if task.spans_key:
+        return list(match_spans(labelled, lexicon, spans_key(prefix)))
     if task.labels_spans:
         return list(match_entities(labelled, lexicon))
     return list(match_tags(labelled, lexicon, prefix.upper()))
@@ -53,4 +68,8 @@ def match_labels(
 def tasks_set_by(nlp: Language) -> list[Task]:
     """By trial, since components such as the attribute ruler do not declare what they set."""
     doc = nlp(Doc(nlp.vocab, words=["a", "."]))
-    return [task for task in TASKS.values() if any(map(doc.has_annotation, task.attributes))]
+    return [
+        task
+        for task in TASKS.values()
+        if task.spans_key in doc.spans or any(map(doc.has_annotation, task.attributes))
+    ]

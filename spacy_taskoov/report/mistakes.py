@@ -67,6 +67,6 @@ def _kind(group: Sequence[Match], task: Task) -> str:
     gold, predicted = group[0].gold, group[0].predicted
     if not task.labels_spans:
         return f"{gold} tagged as {predicted}" if gold and predicted else "Different tokens"
-    if len(group) > 1:
+    if len({(match.gold is None, match.predicted is None) for match in group}) > 1:
         return "Wrong boundary"
     return "Missed" if predicted is None else "Spurious" if gold is None else "Wrong label"

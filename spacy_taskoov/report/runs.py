@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces
+from spacy_taskoov.models.span_groups import copy_spans
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.name_lists import lists_of, without_names
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
@@ -77,4 +78,5 @@ def _memories(nlp: Language) -> list[PooledMemory]:
 
 def _recased(gold: Doc, recase: Callable[[str], str]) -> Doc:
     doc = Doc(gold.vocab, words=[recase(token.text) for token in gold], spaces=known_spaces(gold))
+    copy_spans(gold, [doc])
     return doc.from_array(GOLD_ATTRIBUTES, gold.to_array(GOLD_ATTRIBUTES))  # type: ignore[arg-type]

@@ -3,9 +3,10 @@
 from spacy_taskoov.errors import check_choice
 from spacy_taskoov.tasks.ner import NER
 from spacy_taskoov.tasks.pos import POS
+from spacy_taskoov.tasks.spans import SPANS
 from spacy_taskoov.tasks.task import Task
 
-TASKS = {task.name: task for task in (NER, POS)}
+TASKS = {task.name: task for task in (NER, POS, SPANS)}
 
 
 def get_task(name: str) -> Task:

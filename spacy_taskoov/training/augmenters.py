@@ -18,6 +18,7 @@ from spacy.util import registry
 from spacy_taskoov.corpora.docs import NOT_A_START
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import check_number
+from spacy_taskoov.models.span_groups import copy_spans
 from spacy_taskoov.pipeline.word_counts import UNCOUNTED
 
 _COLUMNS = [ORTH, SPACY, SENT_START, TAG, POS, MORPH, ENT_IOB, ENT_TYPE]
@@ -37,7 +38,9 @@ def make_case_augmenter(lower: float = 0.2, upper: float = 0.05) -> Callable:
             if random.random() < share and recase(gold.text) != gold.text:
                 rows = gold.to_array(_COLUMNS)
                 rows[:, _WORD] = [gold.vocab.strings.add(recase(token.text)) for token in gold]
-                yield _copy(gold, rows)
+                copy = _copy(gold, rows)
+                copy_spans(gold, [copy.reference])
+                yield copy
 
     return augment
 

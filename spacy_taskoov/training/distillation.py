@@ -1,7 +1,7 @@
 """Raw text, model-labelled by a slow pipeline, with the labels in doubt taken out again."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -13,13 +13,28 @@ from tqdm.auto import tqdm
 
 from spacy_taskoov.batch.layers import Layers, find_layers
 from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_corpus
-from spacy_taskoov.corpora.docs import MISSING, OUTSIDE, known_spaces, make_doc, sentence_bounds
+from spacy_taskoov.corpora.docs import (
+    INSIDE,
+    MISSING,
+    OUTSIDE,
+    known_spaces,
+    make_doc,
+    sentence_bounds,
+)
 from spacy_taskoov.corpora.given import Labelled, paths_among
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.errors import TaskoovError, check_choice
 from spacy_taskoov.models.devices import using_gpu
+from spacy_taskoov.models.span_groups import (
+    Row,
+    covered,
+    read_spans,
+    unknown_stretches,
+    write_spans,
+)
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
 from spacy_taskoov.pipeline.loading import load_pipeline
+from spacy_taskoov.report.labels import read_labels
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.words import shape
 from spacy_taskoov.training.data import read_data
@@ -30,6 +45,7 @@ MAX_TOKENS = 5_000_000  # Training holds its corpus in memory.
 _BATCH_DOCS = 32
 _TRIAL_TOKENS = 2_000
 _FEW_MENTIONS = 2
+_LIKELY = "Tokens outside entities left unlabelled, as they look like entities"
 
 
 def distill(
@@ -52,7 +68,8 @@ def distill(
     run = Run(options)
     with run.started(paths_among(*texts, train, dev)):
         data = read_data(train, dev, nlp, options, run.start)
-        annotator, findings = Annotator(nlp, task, data.train, threshold), Findings()
+        kind = SpanAnnotator if get_task(task).spans_key else Annotator
+        annotator, findings = kind(nlp, task, data.train, threshold), Findings()
         text = read_text(paths_among(*texts), nlp, reading, data.train + data.dev, findings)
         labelled = annotator.label(text)
         counts = [f"{kind}: {count:,}" for kind, count in sorted(annotator.counts.items())]
@@ -64,6 +81,8 @@ def distill(
 
 def choose_task(layers: Layers, asked: str | None, model: str) -> str:
     tasks = ["ner"] * layers.ents + ["pos"] * bool(layers.tags)
+    if layers.spans and (asked or not tasks):  # A ruler's spans beside entities need no choice.
+        tasks.append("spans")
     if asked is None and len(tasks) > 1:
         raise TaskoovError(f"{model}: sets both entities and tags. Choose with --task ner or pos.")
     check_choice(f"For {model}, --task", asked or tasks[0], tasks)
@@ -107,22 +126,26 @@ class Annotator:
 
     def __init__(self, nlp: Language, task: str, gold: Sequence[Doc], threshold: float) -> None:
         self._nlp, self._task, self._gold, self._threshold = nlp, get_task(task), gold, threshold
-        column = self._task.label_attribute
+        self.counts: Counter[str] = Counter()
+        self._find_labels()
+
+    def _find_labels(self) -> None:
+        column, gold = self._task.label_attribute, self._gold
         self._labels = {label for doc in gold for label in doc.to_array(column).tolist()} - {0}
         self._upos = any(doc.has_annotation("POS") for doc in gold)
         self._source = self._matching_attribute(column)
-        self.counts: Counter[str] = Counter()
 
     def label(self, text: Sequence[list[Record]]) -> list[Doc]:
         unlabelled = (make_doc(self._nlp.vocab, sentences, None) for sentences in text)
         docs = self._nlp.pipe(unlabelled, batch_size=_BATCH_DOCS)
         shown = tqdm(docs, "Labelling", len(text), leave=False, disable=None, unit=" documents")
+        return self._sure_labels(shown)
+
+    def _sure_labels(self, docs: Iterable[Doc]) -> list[Doc]:
         if not self._task.labels_spans:
-            return [self._sure_tags(doc) for doc in shown]
-        found = [self._sure_entities(doc) for doc in shown]
-        self.counts["Tokens outside entities left unlabelled, as they look like entities"] = (
-            open_likely_entities(found, self._gold)
-        )
+            return [self._sure_tags(doc) for doc in docs]
+        found = [self._sure_entities(doc) for doc in docs]
+        self.counts[_LIKELY] = open_likely_entities(found, self._gold)
         return found
 
     def _matching_attribute(self, column: str) -> int:
@@ -172,14 +195,63 @@ class Annotator:
         return _relabelled(doc, attributes, np.array([tags] * len(attributes), np.uint64).T.copy())
 
 
+class SpanAnnotator(Annotator):
+    """For spans that may overlap, from the group "sc" or else the pipeline's first."""
+
+    def _find_labels(self) -> None:
+        self._key = self._task.spans_key or ""
+        self._labels = {span.label for doc in self._gold for span in doc.spans[self._key]}
+        theirs = {label for labels in self._nlp.pipe_labels.values() for label in labels}
+        if theirs and self._labels.isdisjoint(map(self._nlp.vocab.strings.as_int, theirs)):
+            raise TaskoovError(
+                f"The pipeline's labels, such as {min(theirs)!r}, are not those of TRAIN. Check "
+                "--column, or train the pipeline on TRAIN first."
+            )
+
+    def _sure_labels(self, docs: Iterable[Doc]) -> list[Doc]:
+        found = [self._sure_spans(doc) for doc in docs]
+        doubts = _likely_entities(found, self._gold, self._iob)
+        for doc, flags in zip(found, doubts, strict=True):
+            write_spans(doc, self._key, read_spans(doc, self._key) + unknown_stretches(flags))
+            self.counts[_LIKELY] += int(flags.sum())
+        return found
+
+    def _sure_spans(self, doc: Doc) -> Doc:
+        rows: list[Row] = []
+        for start, stop, label, score in read_labels(doc, self._task, self._task.score_prefixes[0]):
+            is_sure = self._is_sure(doc.vocab.strings.as_int(label), score, "Spans")
+            rows.append((start, stop, label if is_sure else None))
+        return write_spans(
+            _relabelled(doc, [], np.zeros((len(doc), 0), np.uint64)), self._key, rows
+        )
+
+    def _iob(self, doc: Doc) -> np.ndarray:
+        rows = read_spans(doc, self._key)
+        flags = [covered(rows, len(doc), known=known) for known in (True, False)]
+        return np.select(flags, [INSIDE, MISSING], OUTSIDE).astype(np.uint64)
+
+
 def open_likely_entities(docs: Sequence[Doc], gold: Sequence[Doc]) -> int:
-    """Unlabel each O that may be a missed entity, and return how many there were.
+    """Unlabel each O that may be a missed entity, and return how many there were."""
+    doubts = _likely_entities(docs, gold, lambda doc: doc.to_array(ENT_IOB))
+    for doc, flags in zip(docs, doubts, strict=True):
+        if flags.any():
+            iob = np.where(flags, np.uint64(MISSING), doc.to_array(ENT_IOB))
+            doc.from_array([ENT_IOB], iob)  # type: ignore[arg-type]
+    return sum(int(flags.sum()) for flags in doubts)
+
+
+def _likely_entities(
+    docs: Sequence[Doc], gold: Sequence[Doc], iob: Callable[[Doc], np.ndarray]
+) -> list[np.ndarray]:
+    """For each of `docs`, [tokens] flags: is this an O that may be a missed entity?
 
     No pipeline scores its O. So one is doubted if the other tokens that are spelled the same are
     mostly not O, or with too few of those, if the rare words of its shape are mostly not O.
     """
     everything = [*docs, *gold]
     table = np.concatenate([doc.to_array([ORTH, ENT_IOB, SENT_START]) for doc in everything])
+    table[:, 1] = np.concatenate([*map(iob, everything)])
     sizes = [len(doc) for doc in everything]
     ours, outside = sum(sizes[: len(docs)]), table[:, 1] == OUTSIDE
     counted = (table[:, 1] != MISSING) | (np.arange(len(table)) < ours)  # A doubted entity counts.
@@ -197,11 +269,7 @@ def open_likely_entities(docs: Sequence[Doc], gold: Sequence[Doc]) -> int:
     by_word = 2 * others(words, ~outside) > mentions
     by_shape = 2 * others(shapes, rare & ~outside) > others(shapes, rare)
     doubted = (outside & (by_word | (rare & by_shape)))[:ours]
-    for doc, flags in zip(docs, np.split(doubted, np.cumsum(sizes[: len(docs)])), strict=False):
-        if flags.any():
-            iob = np.where(flags, np.uint64(MISSING), doc.to_array(ENT_IOB))
-            doc.from_array([ENT_IOB], iob)  # type: ignore[arg-type]
-    return int(doubted.sum())
+    return np.split(doubted, np.cumsum(sizes[: len(docs)]))[:-1]
 
 
 def _relabelled(doc: Doc, attributes: list[int], values: np.ndarray) -> Doc:

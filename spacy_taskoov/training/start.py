@@ -68,6 +68,9 @@ class Start:
         config = config.copy()
         config["nlp"]["pipeline"], config["components"] = [], {}
         config["initialize"]["components"] = {}
+        for corpus in config["corpora"].values():
+            if "spans_key" in corpus:
+                corpus["spans_key"] = labeller.cfg["spans_key"]
         config["training"].update(frozen_components=frozen, annotating_components=frozen)
         for key in ("optimizer", "batcher") if has_moving_input(labeller.model) else ("optimizer",):
             if not any(given.startswith(f"training.{key}") for given in self._overrides):

@@ -78,11 +78,17 @@ def _span_key(source: Source, docbin: "DocBin") -> str | None:
     from spacy.attrs import ENT_TYPE
     from spacy.vocab import Vocab
 
+    from spacy_taskoov.models.span_groups import label_keys
+
     column = docbin.attrs.index(ENT_TYPE) if ENT_TYPE in docbin.attrs else None
     found = ["ents"] * (column is not None and any(t[:, column].any() for t in docbin.tokens))
     if any(len(groups) > 1 for groups in docbin.span_groups):
-        keys = {key for doc in docbin.get_docs(Vocab()) for key in doc.spans if doc.spans[key]}
+        keys = {
+            key for doc in docbin.get_docs(Vocab()) for key in label_keys(doc) if doc.spans[key]
+        }
         found += sorted(keys, key=lambda key: (key != "sc", key))
+    if source.options.target and source.options.target.spans_key:
+        found.sort(key="ents".__eq__)
     asked = source.options.column
     if asked is not None and asked != "ents" and asked not in found and len(found) > 1:
         raise source.error(None, f"has no spans {quote(asked)}. Expected one of {quote(found)}.")
@@ -94,6 +100,8 @@ def _span_key(source: Source, docbin: "DocBin") -> str | None:
 def _record(
     source: Source, number: int, doc: "Doc", attribute: str | None, key: str | None
 ) -> Record:
+    from spacy_taskoov.models.span_groups import read_spans
+
     strings = doc.vocab.strings
     record = Record(source.name, number, [strings[i] for i in doc.to_array("ORTH").tolist()])
     if not doc.has_unknown_spaces:
@@ -108,8 +116,7 @@ def _record(
         record.tags = [strings[i] or None for i in doc.to_array(attribute).tolist()]
         record.upos = attribute == "POS"
     elif key is not None and key in doc.spans:
-        spans = (Entity(span.start, span.end, span.label_ or None) for span in doc.spans[key])
-        record.entities = sorted((e for e in spans if e.start < e.end), key=lambda e: e.start)
+        record.entities = list(map(Entity._make, read_spans(doc, key)))
     elif key is not None and source.options.blanks == "missing":
         source.note("Docs without the key of spans, left unlabelled (see --blanks)", number)
         record.entities = [Entity(0, len(doc), None)]
