@@ -159,6 +159,11 @@ def make_tag_scorer() -> Callable[..., dict[str, Any]]:
     return score_written_tags
 
 
+@registry.scorers("spacy_taskoov.MorphScorer.v1")
+def make_morph_scorer() -> Callable[..., dict[str, Any]]:
+    return score_morphology
+
+
 def score_morphology(examples: Iterable[Example], lexicon: Lexicon, **_: Any) -> dict[str, Any]:
     """The keys of `score_tags` for "morph" and "pos", `morph_per_feat` and `morph_micro_p/r/f`."""
     examples = list(examples)

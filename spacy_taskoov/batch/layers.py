@@ -6,11 +6,12 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.tasks.morph import MORPH
 
 
 class Layers(NamedTuple):
     ents: bool
-    tags: tuple[str, ...]  # Those of "pos" and "tag" that it sets.
+    tags: tuple[str, ...]  # Those of "pos", "tag" and "morph" that it sets.
     spans: tuple[str, ...] = ()  # The keys of `doc.spans` that it sets.
 
 
@@ -18,6 +19,8 @@ def find_layers(nlp: Language, name: str) -> Layers:
     """By trial, since components such as the attribute ruler do not declare what they set."""
     doc = nlp(Doc(nlp.vocab, words=["a", "."]))
     tags = tuple(layer for layer in ("pos", "tag") if doc.has_annotation(layer.upper()))
+    # Other pipelines keep their columns, though many of them set some features.
+    tags += ("morph",) * (MORPH.factory in map(nlp.pipe_factories.get, nlp.pipe_names))
     layers = Layers(doc.has_annotation("ENT_IOB"), tags, tuple(doc.spans))
     if not any(layers):
         raise TaskoovError(

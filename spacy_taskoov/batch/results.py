@@ -178,6 +178,9 @@ def _tokens(doc: Doc, passage: Passage, rows: list, names: tuple[str, ...]) -> I
                 for name, tag in zip(names, tags, strict=True):
                     token[name] = strings[tag]
                 token["score"] = _rounded(tag_score(doc, offset))
+            if "morph" in names:
+                token["morph_score"] = _rounded(tag_score(doc, offset, "morph"))
+                token["score"] = token["score"] if "tag" in names else token["morph_score"]
             yield token
 
 

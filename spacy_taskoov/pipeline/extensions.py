@@ -12,6 +12,7 @@ from spacy_taskoov.models.tokens import DocTokens
 _EXTENSIONS: dict[str, tuple[Any, Any]] = {
     "is_rare": (Token, False),
     "tag_score": (Token, None),
+    "morph_score": (Token, None),
     "ent_score": (Span, None),
 }
 
@@ -68,9 +69,10 @@ def entity_score(doc: Doc, start_char: int, end_char: int) -> float | None:
     return doc.user_data.get(("._.", "ent_score", start_char, end_char))  # type: ignore[call-overload]
 
 
-def tag_score(doc: Doc, start_char: int) -> float | None:
-    """`token._.tag_score`, read many times faster."""
-    return doc.user_data.get(("._.", "tag_score", start_char, None))  # type: ignore[call-overload]
+def tag_score(doc: Doc, start_char: int, attribute: str = "tag") -> float | None:
+    """`token._.tag_score`, or for "morph" `token._.morph_score`, read many times faster."""
+    name = "morph_score" if attribute == "morph" else "tag_score"
+    return doc.user_data.get(("._.", name, start_char, None))  # type: ignore[call-overload]
 
 
 def is_extension(key: object) -> bool:

@@ -125,7 +125,7 @@ def _make_trial(
     if source and not found:
         raise TaskoovError(f"{source}: holds no labels to score. Check --task and --column.")
     if labeller:
-        prefix, known = labeller.prefix, set(labeller.labels)
+        prefix, known = labeller.prefix, task.written_labels(labeller.labels)
     else:
         prefix, known = _try_pipeline(nlp, task, golds, found)
     if source and not task.labels_fit(found, known):

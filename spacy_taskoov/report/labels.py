@@ -43,7 +43,7 @@ def read_labels(doc: Doc, task: Task, prefix: str) -> list[Label]:
         return [Label(span.start, span.end, span.label_, score) for span, score in spans]
     rows, strings = doc.to_array([prefix.upper(), "IDX"]).tolist(), doc.vocab.strings
     tags = ((i, strings[tag], idx) for i, (tag, idx) in enumerate(rows) if tag)
-    return [Label(i, i + 1, tag, tag_score(doc, idx)) for i, tag, idx in tags]
+    return [Label(i, i + 1, tag, tag_score(doc, idx, prefix)) for i, tag, idx in tags]
 
 
 def known_tokens(gold: Doc, task: Task) -> np.ndarray:

@@ -49,7 +49,7 @@ def doubt_scores(labeller: Labeller, outcome: Outcome) -> list[float]:
     given = label_probabilities(labeller, outcome.labelled, stretches)
     own = [Example(example.predicted, example.predicted) for example in outcome.labelled]
     suggested = label_probabilities(labeller, own, stretches)
-    known = set(labeller.labels)
+    known = outcome.task.written_labels(labeller.labels)
     is_known = np.array([known.issuperset(mistake.labels) for mistake in outcome.mistakes], bool)
     return ((1 + suggested - given * is_known) / 2).tolist()
 

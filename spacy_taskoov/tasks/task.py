@@ -1,8 +1,9 @@
 """What a task says about itself, so that no other code has to ask for its name."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
+from spacy_taskoov.text.morphology import split_label
 from spacy_taskoov.text.schemes import Scheme
 
 
@@ -28,6 +29,10 @@ class Task:
     @property
     def factory(self) -> str:
         return f"taskoov_{self.component}"
+
+    def written_labels(self, labels: Iterable[str]) -> set[str]:
+        """What a component with these labels can write to `label_attribute`."""
+        return {split_label(label)[1] if self.has_features else label for label in labels}
 
     def labels_fit(self, found: Sequence[object], known: Collection[object]) -> bool:
         """Are these labels, one for each labelled token, from the same set as the `known` ones?"""
