@@ -69,7 +69,7 @@ def make_morphologizer(
 class MorphLabeller(Labeller):
     """Sets `token.morph` and `token.pos_`, which it learns as one label.
 
-    Either may be missing in gold. Without `overwrite`, one that is set is kept and guides the other.
+    Either may be missing in gold. Without `overwrite`, one that is set guides the other.
     """
 
     prefix = "morph"
