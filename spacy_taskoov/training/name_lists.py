@@ -7,7 +7,7 @@ from pathlib import Path
 
 from thinc.api import Config
 
-from spacy_taskoov.corpora import Findings, name_reader  # noqa: F401  (registers the reader)
+from spacy_taskoov.corpora import Findings
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.name_lists import extended_lists
