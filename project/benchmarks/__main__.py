@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmarks.jobs import PEERS, STUDIES, VARIANTS, Job, plan
-from benchmarks.results import HERE, JOB_KEY, open_results
+from benchmarks.results import HERE, JOB_KEY, open_loop_results, open_results
 from scripts.commands import run_script
 from spacy_taskoov.errors import TaskoovError, check_choice
 
@@ -44,6 +44,17 @@ def speed(args: argparse.Namespace) -> None:
             jobs = [Job(corpus, s, v) for s in systems for v in ([""] if s in PEERS else variants)]
             repeats = args.repeats or (3 if is_race else 1)
             measure(name, jobs, runner, results, repeats=repeats, scale=args.scale)
+
+
+def loop(args: argparse.Namespace) -> None:
+    """Measure the annotation loop: small dev sets, suspects, uncertainty and going on."""
+    for library in ("OMP", "MKL", "OPENBLAS"):
+        os.environ[f"{library}_NUM_THREADS"] = "1"
+    from benchmarks import annotation
+
+    for study in args.studies or annotation.STUDIES:
+        check_choice("study", study, annotation.STUDIES)
+        annotation.measure(study, args.seeds, args.source, open_loop_results(args.results))
 
 
 def forget(args: argparse.Namespace) -> None:
@@ -94,12 +105,12 @@ def _runner(args: argparse.Namespace) -> "Runner":
 def _parser() -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
     commands = parser.add_subparsers(required=True)
-    for command in (run, speed, forget, show, docs):
+    for command in (run, speed, loop, forget, show, docs):
         sub = commands.add_parser(command.__name__, help=command.__doc__)
         sub.set_defaults(command=command, scale=1)
         add = sub.add_argument
         add("--results", type=Path, default=HERE / "results", help="The folder of results.")
-        if command is not docs:
+        if command not in (docs, loop):
             add("--corpora", nargs="*")
         if command in (run, speed, forget):
             add("--systems", nargs="+", help="Presets, spacy, crfsuite or distilled.")
@@ -118,6 +129,10 @@ def _parser() -> argparse.ArgumentParser:
     add("measures", nargs="+", choices=_MEASURES)
     add("--repeats", type=int, help="Runs to take the median of: 3 for throughput, else 1.")
     add("--scale", type=float, default=1, help="Shrink the long inputs by this factor.")
+    add = commands.choices["loop"].add_argument
+    add("studies", nargs="*")
+    add("--seeds", nargs="+", type=int, default=[0])
+    add("--source", default="", help="A folder of corpora, in place of the download.")
     commands.choices["show"].add_argument("tables", nargs="*")
     return parser
 

@@ -6,7 +6,10 @@ from dataclasses import dataclass
 import numpy as np
 
 _IDENTITY = (1.0, 0.0)
-_PRIOR = 2.0  # The pull toward the identity, which keeps a small dev set from deciding much.
+# The mean and precision of a Gaussian prior on the slope and intercept, which keeps a small dev set
+# from deciding much. Models trained on little data are overconfident, so the mean is cautious.
+_USUAL = (0.6, -0.3)
+_PULL = (30.0, 4.0)
 _LEAST_SLOPE = 0.05
 
 
@@ -32,8 +35,8 @@ def _fit(probabilities: np.ndarray, correct: np.ndarray) -> tuple[float, float]:
     weights = np.zeros(2)
     for _ in range(15):
         fitted = _sigmoid(inputs @ weights)
-        gradient = inputs.T @ (fitted - correct) + _PRIOR * (weights - _IDENTITY)
-        hessian = (inputs.T * fitted * (1 - fitted)) @ inputs + _PRIOR * np.eye(2)
+        gradient = inputs.T @ (fitted - correct) + _PULL * (weights - _USUAL)
+        hessian = (inputs.T * fitted * (1 - fitted)) @ inputs + np.diag(_PULL)
         weights -= np.linalg.solve(hessian, gradient)
     return max(float(weights[0]), _LEAST_SLOPE), float(weights[1])
 

@@ -20,6 +20,8 @@ from spacy_taskoov.text.schemes import FREE, MAX_TAGS, Spans
 
 THRESHOLDS = (1, 2, 5)
 RECALL_BIASES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)
+_USUAL_BIAS = 1.0
+_BIAS_PULL = 1.0  # A bias that is 1 away from the usual one has to gain about this many labels.
 _KEPT_SCORES = 1 << 24
 
 
@@ -42,7 +44,10 @@ class _Outcome(NamedTuple):
 def tune(
     predictor: Predictor, dev: Batch, thresholds: Sequence[int], biases: Sequence[float]
 ) -> Tuned:
-    """The best of the given choices, calibrated. Ties go to the earlier choice."""
+    """The best of the given choices, calibrated. Ties go to the earlier choice.
+
+    The fewer labels dev has, the closer the bias and the calibration stay to their usual values.
+    """
     decoder, scheme = predictor.network.teacher.decoder, predictor.network.scheme
     gold = scheme.spans(dev.tags)
     parts = list(dev.split(BUDGET))
@@ -68,7 +73,8 @@ def tune(
     unknown = on_any_level(dev.tags <= FREE)
     outcomes = [_judge(scheme.spans(path), gold, unknown, rare) for path in whole]
     qualities = [_quality(outcome, any_within(rare, gold)) for outcome in outcomes]
-    best = int(np.argmax(qualities))
+    distances = np.array([choice.recall_bias - _USUAL_BIAS for choice in choices])
+    best = int(np.argmax(qualities - _BIAS_PULL * distances**2 / max(1, len(gold.starts))))
     quality, decoding, (spans, judged, correct, has_rare) = (
         qualities[best],
         choices[best],
