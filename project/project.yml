@@ -9,7 +9,7 @@ vars:
   corpus: "sample"
   # A folder or a mirror that has the named corpus, in place of GitHub.
   source: ""
-  # Your own files. `task` is ner, pos or both; `dev` and `column` are optional.
+  # Your own files. `task` is ner, pos, both, morph or spans; `dev` and `column` are optional.
   train: ""
   dev: ""
   test: ""

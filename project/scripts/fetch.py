@@ -7,8 +7,9 @@ from pathlib import Path
 from scripts.commands import run_script
 from scripts.corpora import PINS, SAMPLE, SPLITS, Corpus, get_corpus
 from spacy_taskoov.errors import TaskoovError, check_choice
+from spacy_taskoov.tasks import TASKS
 
-_TASKS = {"ner": ("ner",), "pos": ("pos",), "both": ("ner", "pos")}
+_TASKS = {**{name: (name,) for name in TASKS}, "both": ("ner", "pos")}
 _NAME = re.compile(r"[A-Za-z0-9]+([_-][A-Za-z0-9]+)*")  # It becomes part of a package's name.
 
 

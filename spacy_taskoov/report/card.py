@@ -9,7 +9,7 @@ from spacy_taskoov.report.plain_text import TITLES, interval
 def put_scores(meta: dict[str, Any], outcome: Outcome, data: str) -> None:
     """Replace one component's scores, and say in the notes which `data` gave them."""
     task, row = outcome.task, outcome.subsets[""]
-    own = tuple(f"{prefix}_" for prefix in task.score_prefixes)
+    own = tuple(f"{prefix}_" for prefix in (outcome.prefix, *task.score_prefixes))
     kept = {k: v for k, v in meta.get("performance", {}).items() if not k.startswith(own)}
     new = {k: v for k, v in outcome.scores().items() if k.startswith(own) and v is not None}
     meta["performance"] = kept | new

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from spacy.language import Language
-from spacy.scorer import Scorer
+from spacy.scorer import PRFScore, Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
@@ -16,7 +16,7 @@ from spacy_taskoov.report.evaluation import Trial, real_scores
 from spacy_taskoov.report.intervals import Bootstrap
 from spacy_taskoov.report.labels import SUBSET_NAMES, match_labels
 from spacy_taskoov.report.mistakes import Mistake, find_mistakes
-from spacy_taskoov.scoring import Match, feature_scores, match_tags, tally
+from spacy_taskoov.scoring import Match, feature_scores, inner_matches, match_tags, tally
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.lexicon import Lexicon
 
@@ -65,6 +65,11 @@ class Outcome:
         return [tables.Row(name, counts, None) for name, counts in scores.items() if len(counts)]
 
     @cached_property
+    def inner(self) -> PRFScore:
+        """How many of the gold spans that lie inside a longer one were found."""
+        return tally(inner_matches(self.matches) if self.task.spans_key else ())
+
+    @cached_property
     def mistakes(self) -> list[Mistake]:
         return find_mistakes(self.matches, self.task)
 
@@ -84,6 +89,8 @@ class Outcome:
         scores[f"{self.prefix}_per_type"] = {
             row.name: {measure: row.measure(measure) for measure in "prf"} for row in self.labels
         }
+        if len(self.inner):
+            scores[self.key("inner", "r")] = self.inner.recall
         rows = {self.key(subset): row for subset, row in self.subsets.items()}
         counts = {key: row.support for key, row in rows.items()}
         intervals = {key: row.score and list(row.score[1:]) for key, row in rows.items()}
@@ -103,7 +110,9 @@ def run_trial(nlp: Language, trial: Trial, lexicon: Lexicon | None) -> Outcome:
     task, prefix = trial.task, trial.prefix
     scorer = _KeepingScorer(nlp)
     scores, labelled = real_scores(nlp.evaluate(trial.examples, scorer=scorer)), scorer.labelled
-    starts = tuple(f"{start}_" for start in task.score_prefixes) if trial.labeller else ()
+    starts = (
+        tuple(f"{start}_" for start in (prefix, *task.score_prefixes)) if trial.labeller else ()
+    )
     own = {key: value for key, value in scores.items() if key.startswith(("speed", *starts))}
     if trial.labeller and lexicon is not trial.labeller.lexicon:
         own = {k: v for k, v in own.items() if not SUBSET_NAMES.keys() & set(k.split("_"))}

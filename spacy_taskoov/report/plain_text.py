@@ -31,7 +31,15 @@ def score_table(outcome: Outcome) -> Iterator[str]:
     title, rows = (
         ("By feature", outcome.features) if outcome.features else ("By label", outcome.labels)
     )
-    return _lay_out(subsets, block(title, rows, "prf"))
+    yield from _lay_out(subsets, block(title, rows, "prf"))
+    yield from inner_remark(outcome)
+
+
+def inner_remark(outcome: Outcome) -> list[str]:
+    """A sentence on nested spans, if the gold data has any."""
+    inner = outcome.inner
+    text = f"It finds {inner.recall:.1%} of the {inner.tp + inner.fn:,} spans inside a longer span."
+    return [text] if len(inner) else []
 
 
 def difference_table(comparison: Comparison) -> Iterator[str]:

@@ -11,7 +11,9 @@ from span_samples import found, marked_doc
 
 import spacy_taskoov
 
-FLAGS = [*samples.tiny_flags("spancat"), "--training.eval_frequency", 20]
+STEPS = {"training.max_steps": 80, "training.eval_frequency": 40}
+TINY = samples.tiny_overrides("spancat") | STEPS
+FLAGS = [f"--{key}={value}" for key, value in TINY.items()]
 TEXT = "we met the mayor of Quorvane ."
 EXPECTED = [(7, 28, "PER"), (20, 28, "LOC")]
 
@@ -47,10 +49,10 @@ def test_the_report_scores_and_draws_nested_spans(model, tmp_path):
     templates = [*span_samples.NESTED, "we met [ the mayor [ of [ NAME ]PER ]LOC ]ORG ."]
     test = span_samples.write_jsonl(tmp_path / "test.jsonl", 40, seed=1, templates=templates)
     result = spacy_taskoov.evaluate(spacy.load(model), test)
-    assert 0.5 < result.scores["spancat"]["spans_things_f"] < 1
-    assert 0.3 < result.scores["spancat"]["spans_things_inner_r"] < 1
+    assert 0.5 < result.scores["spans_things_f"] < 1
+    assert 0.3 < result.scores["spans_things_inner_r"] < 1
     page = result.to_html()
-    assert "Lower-cased text" in page
+    assert "Lower-cased text" in page and "inside a longer span" in page
     for label in ("PER", "LOC", "ORG"):
         assert f"<span>{label}</span>" in page
 
@@ -77,14 +79,14 @@ def test_tag_refuses_one_tag_a_token(model, text):
     assert "cannot hold spans that overlap" in taskoov("tag", model, text, "--to", "conll")
 
 
+@pytest.mark.filterwarnings("ignore:.* knows BANK, ORG, which")
 def test_training_on_keeps_labels_that_the_new_data_lacks(model):
-    templates = ["we met the mayor of NAME [ today ]DATE .", "it rained ."]
+    templates = ["[ today ]DATE it rained .", "we met the mayor of NAME ."]
     vocab = spacy.vocab.Vocab()
     docs = [marked_doc(vocab, t) for t in span_samples.marked_texts(40, 2, 2, templates)]
-    overrides = {"training.max_steps": 40, "training.eval_frequency": 20}
-    nlp = spacy_taskoov.train(docs, task="spans", start_from=model, overrides=overrides, quiet=True)
-    doc = nlp("we met the mayor of Quorvane today .")
-    assert found(doc, "things") == [(2, 6, "PER"), (5, 6, "LOC"), (6, 7, "DATE")]
+    nlp = spacy_taskoov.train(docs, task="spans", start_from=model, overrides=STEPS, quiet=True)
+    doc = nlp(f"{TEXT} today it rained .")
+    assert found(doc, "things") == [(2, 6, "PER"), (5, 6, "LOC"), (7, 8, "DATE")]
 
 
 def test_distill_learns_a_pipelines_nested_spans(model, corpus, tmp_path, capsys):
@@ -99,9 +101,8 @@ def test_distill_learns_a_pipelines_nested_spans(model, corpus, tmp_path, capsys
 def test_crossval_suspects_a_missing_inner_span(corpus):
     docs = spacy_taskoov.read_corpus(corpus, task="spans")
     docs.append(marked_doc(docs[0].vocab, "we met [ the mayor of Quorvane ]PER ."))
-    overrides = {**samples.tiny_overrides("spancat"), "training.eval_frequency": 20}
     result = spacy_taskoov.crossval(
-        docs, task="spans", folds=2, workers=1, overrides=overrides, quiet=True
+        docs, task="spans", folds=2, workers=1, overrides=TINY, quiet=True
     )
-    assert result.scores["spans_sc_f"] > 0.8
+    assert result.scores["pooled"]["spans_sc_f"] > 0.8
     assert any("Quorvane" in suspect["text"] for suspect in result.suspects[:5])
