@@ -51,6 +51,10 @@ def open_results(folder: Path) -> tuple[Results, Results]:
     return Results(folder / "accuracy.jsonl", JOB_KEY), Results(folder / "speed.jsonl", SPEED_KEY)
 
 
+def open_morphology_results(folder: Path) -> Results:
+    return Results(folder / "morphology.jsonl", ("measure", "corpus", "system"))
+
+
 def open_loop_results(folder: Path) -> Results:
     return Results(folder / "annotation.jsonl", ("study", "corpus", "seed"))
 
