@@ -101,10 +101,10 @@ def find_warnings(train: Profile, dev: Profile | None) -> list[str]:
 def _training_warnings(train: Profile) -> Iterator[str]:
     if train.task.labels_spans and 0 < train.items < _FEW_ENTITIES:
         yield f"The training data has only {train.items} {train.task.items}; expect a weak model."
-    if len(train.labels) > _MANY_LABELS:
+    if len(train.labels) > _MANY_LABELS and not train.task.has_features:
         yield (
-            f"The training data has {len(train.labels):,} different labels, which makes training "
-            "slow. Check that --column names the labels."
+            f"The training data has {len(train.labels):,} different labels. Check that --column "
+            "names the labels."
         )
     if train.unlabelled * 2 > train.tokens:
         yield (

@@ -33,7 +33,7 @@ def describe_file(profile: Profile, findings: Findings, examples: int | None) ->
 def label_table(train: Profile, dev: Profile | None) -> Iterator[str]:
     columns = {"Train": train.labels} | ({} if dev is None else {"Dev": dev.labels})
     labels = sorted(set().union(*columns.values()), key=lambda x: (-train.labels[x], x))
-    width = min(40, max(map(len, ["Label", *labels])))
+    width = min(78, max(map(len, ["Label", *labels])))
     yield f"{'Label':{width}}" + "".join(f"{name:>11}" for name in columns)
     for label in labels:
         yield f"{label:{width}}" + "".join(f"{counts[label]:11,}" for counts in columns.values())
