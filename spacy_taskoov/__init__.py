@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from spacy_taskoov.corpora.given import read_corpus as read_corpus
     from spacy_taskoov.report.result import evaluate as evaluate
+    from spacy_taskoov.training.adaptation import adapt as adapt
     from spacy_taskoov.training.cross_validation import crossval as crossval
     from spacy_taskoov.training.run import train as train
 
 _MODULES = {
     "read_corpus": "corpora.given",
     "train": "training.run",
+    "adapt": "training.adaptation",
     "evaluate": "report.result",
     "crossval": "training.cross_validation",
 }

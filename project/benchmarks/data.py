@@ -1,15 +1,19 @@
 """A corpus as gold Docs, and the part of it that a job trains on."""
 
 import random
+from bisect import bisect_right
 from functools import cache
+from itertools import accumulate
 
 import spacy
 from spacy.tokens import Doc
 
-from benchmarks.jobs import VARIANTS, Job
+from benchmarks.jobs import SMALL_TOKENS, VARIANTS, Job
 from scripts.corpora import Corpus
 from spacy_taskoov.corpora import ReadOptions, read_docs
 from spacy_taskoov.corpora.holdout import split_sentences
+
+_SMALL_DEV_TOKENS = 20_000
 
 
 class Data:
@@ -26,14 +30,25 @@ class Data:
         variant, documents = VARIANTS[job.variant], self.documents("train")
         documents = documents[: round(len(documents) * (variant.share or 1))]
         sentences = [sentence for doc in documents for sentence in split_sentences(doc)]
+        if variant.small:
+            return _first(sentences, SMALL_TOKENS[self.corpus.name])
         if variant.sentences is None:
             return sentences
         random.Random(job.seed).shuffle(sentences)
         return sentences[: variant.sentences]
 
+    def dev(self, job: Job) -> list[Doc]:
+        """The sentences that choose the job's model."""
+        sentences = self.sentences("dev")
+        return _first(sentences, _SMALL_DEV_TOKENS) if VARIANTS[job.variant].small else sentences
+
     def _read(self, split: str) -> list[Doc]:
         path, options = self.corpus.files[split], ReadOptions(self.task)
         return list(read_docs(path, self._nlp, options, by_sentence=False))
+
+
+def _first(sentences: list[Doc], tokens: int) -> list[Doc]:
+    return sentences[: bisect_right(list(accumulate(map(len, sentences))), tokens)]
 
 
 def words_of(doc: Doc) -> list[str]:

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from scripts.corpora import tasks_of
 
 PEERS = ("spacy", "crfsuite")
+RELEASE = "release"  # The `default` preset of version 0.1.1.
 # In the paper's order. All but the second and the sixth are built on the first one's teacher.
 METHODS = {
     "paper-random-unk": "RandomUNK",
@@ -24,6 +25,15 @@ NER = ("conll02-es", "conll02-nl", "twitter15", "wnut17", "ncbi-disease")
 CORPORA = (*NER, "rit-pos", "ud-hu-szeged", "ud-en-ewt", "ud-ro-rrt")
 PAPER_CORPORA = ("rit-pos", "twitter15", "ud-ro-rrt", "conll02-nl", "conll02-es")
 _SMALL = PAPER_CORPORA[:2]
+# The labelled tokens in the small settings. The first five are averaged.
+SMALL_TOKENS = {
+    "conll02-nl": 20_000,
+    "conll02-es": 20_000,
+    "ncbi-disease": 20_000,
+    "twitter15": 10_000,
+    "ud-en-ewt": 10_000,
+    "ud-hu-szeged": 5_000,
+}
 
 
 @dataclass(frozen=True)
@@ -34,6 +44,8 @@ class Variant:
     overrides: Mapping[str, Any] = field(default_factory=dict)
     sentences: int | None = None  # Train on this many, drawn by the seed.
     share: float | None = None  # Train on this first share of the documents.
+    small: bool = False  # Train on the first SMALL_TOKENS, and cut dev short.
+    text: bool = False  # Give the rest of the training file as unlabelled text.
 
 
 _CNN = {"*.model.encoder": {"@architectures": "spacy_taskoov.CNN.v1", "width": 100}}
@@ -69,6 +81,8 @@ VARIANTS = {
     "no-words": Variant("No word table", _NO_WORDS),
     "no-words-no-pooling": Variant("No word table, no pooling", _NO_WORDS | _NO_POOLING),
     "tenth": Variant("First tenth of the articles", share=0.1),
+    "small": Variant("Few labels", small=True),
+    "small-text": Variant("Few labels, and text", small=True, text=True),
     **{str(n): Variant(f"{n:,} sentences", sentences=n) for n in (100, 500, 2000)},
     **ABLATIONS,
     **AUGMENTERS,
@@ -123,8 +137,14 @@ _PAPER = Grid(
     _SMALL, [*METHODS], seeds=(0, 1, 2), views=(*Grid.views, "dev/all-oov", "test/all-oov")
 )
 
+_ADAPTED = ("dev", "dev/adapted", "test", "test/adapted", "test/student-off")
+
 STUDIES = {
     "peers": [Grid(CORPORA, _ALL)],
+    "text": [
+        Grid([*SMALL_TOKENS], ["default"], ("small-text", "small"), (0, 1), _ADAPTED),
+        Grid([*SMALL_TOKENS], [RELEASE], ["small"], (0, 1), ("dev", "test")),
+    ],
     "pieces": [Grid(("rit-pos", "wnut17", "twitter15"), ["pieces"])],
     "paper": [_PAPER, replace(_PAPER, corpora=PAPER_CORPORA[2:], seeds=(0,))],
     "paper-cnn": [
@@ -151,7 +171,8 @@ STUDIES = {
     ],
     "articles": [Grid(["conll02-nl"], ["default"], views=_ARTICLES)],
     "distill": [
-        Grid(["conll02-nl"], ("default", "transformer", "distilled"), ["tenth"], views=["test"])
+        Grid(["conll02-nl"], ("default", "transformer", "distilled"), ["tenth"], views=["test"]),
+        Grid(["conll02-nl"], ["distilled"], ["tenth"], views=["test/adapted"]),
     ],
     "ablation": [Grid(_SMALL, ["default"], ("", *ABLATIONS), views=["dev"])],
 }

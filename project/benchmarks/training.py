@@ -1,11 +1,14 @@
 """Training one job's model as a user of that system would, with a clock on it."""
 
 import json
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 from unittest.mock import patch
 
 from spacy.cli.init_config import init_config
@@ -15,10 +18,11 @@ from spacy.training.loop import train
 
 from benchmarks.crfsuite import train_crfsuite
 from benchmarks.data import Data, words_of
-from benchmarks.jobs import VARIANTS, Job
+from benchmarks.jobs import RELEASE, VARIANTS, Job
 from benchmarks.results import Row
 from scripts.commands import taskoov
 from spacy_taskoov.corpora.writing import write_docbin
+from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST
 from spacy_taskoov.presets import COMPONENTS
 
@@ -29,22 +33,43 @@ def train_job(
     """Leave `folder`/model-best and a log, and say what they cost."""
     sentences = data.training(job)
     write_docbin(sentences, folder / "train.spacy")
-    write_docbin(data.sentences("dev"), folder / "dev.spacy")
+    write_docbin(data.dev(job), folder / "dev.spacy")
     if job.system == "distilled":
         rest = data.sentences("train")[len(sentences) :]
         (folder / "raw.txt").write_text(
             "".join(" ".join(words_of(s)) + "\n" for s in rest), "utf-8"
         )
+    if VARIANTS[job.variant].text:
+        rest = data.sentences("train")[len(sentences) :]
+        lines = (json.dumps({"tokens": words_of(sentence)}) + "\n" for sentence in rest)
+        (folder / "text.jsonl").write_text("".join(lines), "utf-8")
     overrides = {**VARIANTS[job.variant].overrides, **overrides}
     with (folder / "log.txt").open("w", 1, "utf-8") as log, redirect_stdout(log), _clock() as cost:
         if job.system == "crfsuite":
             train_crfsuite(sentences, job.task, data.corpus.lang, folder / BEST)
         elif job.system == "spacy":
             train(_spacy_pipeline(job, data.corpus.lang, folder, overrides), folder, stdout=log)
+        elif job.system == RELEASE:
+            command = _command(
+                job._replace(system="default"), data.corpus.lang, folder, None, overrides
+            )
+            _run_release(command, log)
         else:
             taskoov(*_command(job, data.corpus.lang, folder, parent, overrides))
     size = sum(path.stat().st_size for path in (folder / BEST).rglob("*") if path.is_file())
     return {**cost, "tokens": sum(map(len, sentences)), "mb": round(size / 1e6, 1)}
+
+
+def _run_release(command: list[Any], log: IO) -> None:
+    if not (folder := os.environ.get("TASKOOV_RELEASE")):
+        raise TaskoovError(
+            "Install spacy-taskoov 0.1.1 with `pip install --no-deps --target DIR`, and set the "
+            "variable TASKOOV_RELEASE to DIR."
+        )
+    arguments = [sys.executable, "-m", "spacy_taskoov", *map(str, command)]
+    subprocess.run(
+        arguments, cwd=folder, env=os.environ | {"PYTHONPATH": folder}, stdout=log, check=True
+    )
 
 
 def _spacy_pipeline(job: Job, lang: str, folder: Path, overrides: Mapping[str, Any]) -> Language:
@@ -67,6 +92,7 @@ def _command(
     else:
         command = ["train", *files, "--task", job.task, "--lang", lang, "--preset", job.system]
         command += [f"--initialize.components.{name}.teacher", parent] if parent else []
+        command += ["--text", folder / "text.jsonl"] if VARIANTS[job.variant].text else []
     for key, value in overrides.items():
         command += ["--" + key.replace("*", f"components.{name}"), json.dumps(value)]
     return [*command, "--seed", job.seed, "--output", folder]
@@ -86,9 +112,10 @@ def _clock() -> Iterator[Row]:
         return scores
 
     cost: Row = {}
+    children = os.times().children_user
     with patch.object(Language, "evaluate", watched):
         yield cost
-    cost["cpu_s"] = round(time.process_time() - cpu, 1)
+    cost["cpu_s"] = round(time.process_time() - cpu + os.times().children_user - children, 1)
     cost["wall_s"] = round(time.monotonic() - wall, 1)
     cost["best_s"] = curve[-1][0] if curve else cost["cpu_s"]
     cost["curve"] = curve

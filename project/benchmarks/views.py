@@ -6,6 +6,7 @@ A view is a text's name and, after a slash, perhaps a change of setting: "test/s
 import random
 from collections import defaultdict
 from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 
 import numpy as np
 from spacy.language import Language
@@ -14,6 +15,7 @@ from spacy.training import Example
 
 from benchmarks.data import Data, words_of
 from benchmarks.results import Row
+from spacy_taskoov.pipeline.adapting import adapted_to
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.scoring import SUBSETS, Match, match_entities, match_tags, tally
@@ -21,6 +23,7 @@ from spacy_taskoov.text.lexicon import OOV_BELOW, Lexicon
 
 _SETTINGS: dict[str, dict[str, int]] = {
     "": {},
+    "adapted": {},  # The memory reads the text's words first.
     "student-off": {"replace_below": 0},
     "all-oov": {"replace_below": OOV_BELOW},
     "mentions-off": {"mention_weight": 0},
@@ -43,7 +46,10 @@ def score_view(nlp: Language, view: str, data: Data, lexicon: Lexicon) -> Row:
     """F1 or accuracy in percent, overall and by subset; gold counts; and calibration errors."""
     text, _, setting = view.partition("/")
     golds = _TEXTS[text](data, lexicon)
-    examples = _predict(nlp, golds, _SETTINGS[setting], marked=text.startswith("marked"))
+    with ExitStack() as stack:
+        for labeller in find_labellers(nlp) if setting == "adapted" else ():
+            stack.enter_context(adapted_to(labeller, golds))
+        examples = _predict(nlp, golds, _SETTINGS[setting], marked=text.startswith("marked"))
     is_ner = data.task == "ner"
     found = match_entities(examples, lexicon) if is_ner else match_tags(examples, lexicon, "TAG")
     subsets = {"all": list(found)}

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
+from spacy_taskoov.batch.adapting import adapted_job
 from spacy_taskoov.batch.chunks import Chunk, Inputs
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, Ranked, TaggingJob
 from spacy_taskoov.batch.most_uncertain import MOST, MostUncertain
@@ -43,6 +44,7 @@ def tag_files(
     scheduler: str | None,
     overwrite: bool,
     tell: Callable[[str], None],
+    adapt: bool = False,
 ) -> None:
     """Tag into shards in `folder`, or to standard output. `tell` gets each line for the user."""
     _check_output(folder, job.to, paths)
@@ -50,15 +52,18 @@ def tag_files(
     if folder and folder.suffix in _FILE_SUFFIXES and not folder.exists():
         one_file = f" For one file, use > {folder} in place of --output." * (job.to != "spacy")
         tell(f"{folder} will be a folder, with a file for each part of the input.{one_file}")
-    job = _for_workers(job, scheduler)
-    with locked(folder) if folder else nullcontext(), open_pool(workers, scheduler, tell) as pool:
+    with (
+        locked(folder) if folder else nullcontext(),
+        adapted_job(_for_workers(job, scheduler), inputs, adapt, scheduler, tell) as (job, read),
+        open_pool(workers, scheduler, tell) as pool,
+    ):
         fingerprint = _load(job, pool, tell)
         sink = (
             Shards(folder, fingerprint, job.to, overwrite=overwrite) if folder else Stream(job.to)
         )
         hidden = None if folder else True  # None shows it on a terminal.
         with tqdm(unit=" tokens", unit_scale=True, leave=False, disable=hidden) as bar:
-            chunks = _telling_formats(inputs, tell)
+            chunks = _telling_formats(read, inputs, tell)
             totals = _tag_chunks(job, pool, chunks, sink, fingerprint, bar.update)
         totals.faults = max(totals.faults, sink.finish(inputs.unfinished, tell))
     _report(totals, inputs, folder, tell)
@@ -75,6 +80,7 @@ def tag_most_uncertain(
     scheduler: str | None,
     overwrite: bool,
     tell: Callable[[str], None],
+    adapt: bool = False,
 ) -> None:
     """Write the `count` most uncertain records to a file, a folder or standard output."""
     check_integer("--most-uncertain", count, 1, MOST)
@@ -88,10 +94,13 @@ def tag_most_uncertain(
         if output.is_file() and not overwrite:
             raise TaskoovError(f"{output} already exists. Pass --overwrite to replace it.")
     inputs, sink, job = Inputs(paths, reading), _Selection(count), _for_workers(job, scheduler)
-    with open_pool(workers, scheduler, tell) as pool:
+    with (
+        adapted_job(job, inputs, adapt, scheduler, tell) as (job, read),
+        open_pool(workers, scheduler, tell) as pool,
+    ):
         fingerprint = _load(job, pool, tell)
         with tqdm(unit=" tokens", unit_scale=True, leave=False, disable=None) as bar:
-            chunks = _telling_formats(inputs, tell)
+            chunks = _telling_formats(read, inputs, tell)
             totals = _tag_chunks(job, pool, chunks, sink, fingerprint, bar.update)
         records = [
             replace(r, starts_document=True, extra={**(r.extra or {}), "uncertainty": round(u, 4)})
@@ -133,10 +142,12 @@ def _load(job: TaggingJob, pool: Pool, tell: Callable[[str], None]) -> str:
     return fingerprint
 
 
-def _telling_formats(inputs: Inputs, tell: Callable[[str], None]) -> Iterator[Chunk]:
+def _telling_formats(
+    chunks: Iterable[Chunk], inputs: Inputs, tell: Callable[[str], None]
+) -> Iterator[Chunk]:
     """The chunks. What was detected is told before they are tagged."""
     told: set[str] = set()
-    for chunk in inputs:
+    for chunk in chunks:
         for line in inputs.findings.description():
             if (start := line.partition("; and ")[0]) not in told:
                 told.add(start)

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from spacy_taskoov.cli.adapt import adapt
 from spacy_taskoov.cli.convert import convert
 from spacy_taskoov.cli.crossval import crossval
 from spacy_taskoov.cli.distill import distill
@@ -26,6 +27,7 @@ app = typer.Typer(
 app.command()(convert)
 app.command()(inspect)
 app.command(context_settings=TAKES_OVERRIDES)(train)
+app.command()(adapt)
 app.command()(evaluate)
 app.command(context_settings=TAKES_OVERRIDES)(crossval)
 app.command()(tag)

@@ -29,9 +29,6 @@ def distill(
     threshold: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="The least score of a label to learn.")
     ] = 0.7,
-    text_format: Annotated[
-        str | None, typer.Option(metavar="NAME", help="Like --format, for TEXT.")
-    ] = None,
     **keywords: Any,
 ) -> None:
     """Have a slow pipeline label raw text, and train a fast one on that and the gold data.
@@ -43,6 +40,6 @@ def distill(
     names, overrides = flags.split_overrides(files)
     if len(names) < 2:
         raise typer.BadParameter("expected MODEL and at least one TEXT.")
-    keywords.update(task=task, threshold=threshold, text_format=text_format, overrides=overrides)
+    keywords.update(task=task, threshold=threshold, overrides=overrides)
     with flags.reporting(output):
         distillation.distill(names[0], names[1:], train, dev, output=output, **keywords)

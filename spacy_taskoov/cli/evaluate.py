@@ -37,13 +37,16 @@ def evaluate(
         bool,
         typer.Option("--raw", help="Give the pipeline whole documents as text, not gold tokens."),
     ] = False,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Have MODEL read the file's words first, unlabelled.")
+    ] = False,
     update_card: Annotated[
         bool, typer.Option("--update-card", help="Put the scores in MODEL's meta.json.")
     ] = False,
     **keywords: Any,
 ) -> None:
     """Score a pipeline overall, by label, and on in-vocabulary, OOV and unseen words."""
-    keywords.update(task=task, raw=raw, output=output, report=report)
+    keywords.update(task=task, raw=raw, adapt=adapt, output=output, report=report)
     keywords.update(against=against, train=train, update_card=update_card)
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", ".*test sentences")  # Printed plainly below.

@@ -34,6 +34,9 @@ def tag(
         int | None,
         typer.Option(metavar="N", help="Keep only the N records that are most worth labelling."),
     ] = None,
+    adapt: Annotated[
+        bool, typer.Option("--adapt", help="Read all of the input into the memory first.")
+    ] = False,
     workers: Annotated[
         int, typer.Option(min=1, max=1024, metavar="N", help="Local processes, one core each.")
     ] = 1,
@@ -49,6 +52,7 @@ def tag(
     folder = None if str(output) == "-" else output
     job = TaggingJob(model, to, gpu_id)
     shared: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "overwrite": overwrite}
+    shared["adapt"] = adapt
     try:
         if most_uncertain is None:
             tag_files(job, inputs, reading, folder, tell=_tell, **shared)

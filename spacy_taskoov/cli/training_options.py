@@ -30,6 +30,13 @@ EncoderModel = Annotated[
     str | None,
     typer.Option(metavar="NAME|DIR", help="The pretrained model for pieces or transformer."),
 ]
+TextFiles = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="FILE", help="Unlabelled text to learn rare words from. Repeat for more."),
+]
+TextFormat = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Like --format, for the unlabelled text.")
+]
 KeepCase = Annotated[
     bool, typer.Option("--keep-case", help="Do not also learn from lower- and upper-cased text.")
 ]
@@ -49,6 +56,8 @@ StartFrom = Annotated[
 takes_run_options = takes_keywords(
     preset=(Preset, "default"),
     encoder_model=(EncoderModel, None),
+    text=(TextFiles, None),
+    text_format=(TextFormat, None),
     names=(NameFiles, None),
     keep_case=(KeepCase, False),
     start_from=(StartFrom, None),

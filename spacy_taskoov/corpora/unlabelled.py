@@ -21,6 +21,7 @@ from spacy_taskoov.corpora.sentences import tokenized
 from spacy_taskoov.errors import TaskoovError
 
 Text: TypeAlias = str | PathLike[str] | Iterable[str | PathLike[str] | Doc]
+_EMPTY = "The given text is empty."
 
 
 @registry.readers("spacy_taskoov.Text.v1")
@@ -49,8 +50,7 @@ def read_sentences(
 
     A string on its own is a path. Among other items it is a text.
     """
-    if missing := [path for path in text_paths(text) if str(path) != "-" and not path.exists()]:
-        raise TaskoovError(f"{missing[0]}: there is no such file or folder.")
+    check_text_paths(text)
     before, items = findings.totals["tokens"], text_paths(text) or text
     if isinstance(items, Doc) or not isinstance(items, Iterable):
         items = [items]
@@ -67,7 +67,7 @@ def read_sentences(
             if isinstance(item, PathLike) and findings.totals["tokens"] == earlier:
                 raise TaskoovError(f"{item}: holds no text.")
     if findings.totals["tokens"] == before:
-        raise TaskoovError("The given text is empty.")
+        raise TaskoovError(_EMPTY)
 
 
 def text_paths(text: "Text | None") -> list[Path]:
@@ -80,6 +80,34 @@ def text_paths(text: "Text | None") -> list[Path]:
     return []
 
 
+def check_text_paths(text: Text) -> None:
+    """Refuse a missing file before the others are read."""
+    for path in text_paths(text):
+        if str(path) != "-" and not path.exists():
+            raise TaskoovError(f"{path}: there is no such file or folder.")
+
+
+def kept_text(text: "Text | None") -> tuple[Any, ...]:
+    """The text in a form that can be read many times, and sent to another process."""
+    if text is None or (paths := text_paths(text)):
+        return () if text is None else tuple(paths)
+    items: list[Any] = []
+    for item in text if isinstance(text, Iterable) and not isinstance(text, Doc) else [text]:
+        items += map(_Words, _doc_sentences(item)) if isinstance(item, Doc) else [item]
+    if not items:
+        raise TaskoovError(_EMPTY)
+    return tuple(items)
+
+
+class _Words(tuple[str, ...]):
+    """One sentence of a Doc."""
+
+
+def _doc_sentences(doc: Doc) -> Iterator[list[str]]:
+    words = [token.text for token in doc]
+    return (words[start:stop] for start, stop in pairwise(sentence_bounds(doc)))
+
+
 def _is_path(item: object) -> bool:
     return isinstance(item, PathLike) or (isinstance(item, str) and os.path.isfile(item))  # noqa: PTH113
 
@@ -88,8 +116,10 @@ def _sentences(
     item: Any, number: int, nlp: Language, options: ReadOptions, findings: Findings
 ) -> Iterator[list[str]]:
     if isinstance(item, Doc):
-        words = [token.text for token in item]
-        yield from (words[start:stop] for start, stop in pairwise(sentence_bounds(item)))
+        yield from _doc_sentences(item)
+        return
+    if isinstance(item, _Words):
+        yield list(item)
         return
     if isinstance(item, PathLike):
         records: Iterable[Record] = read_corpus(item, options, findings)

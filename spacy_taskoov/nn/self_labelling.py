@@ -10,9 +10,10 @@ from spacy_taskoov.memory.contexts import Sentences
 from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.predictor import BUDGET, Predictor
-from spacy_taskoov.text.schemes import FREE
+from spacy_taskoov.text.lexicon import OOV_BELOW
 
-_MENTION_WEIGHT = 1.5  # Of the labels at a rare word's other mentions.
+_MENTION_WEIGHT = 1.0  # Of the labels at a rare word's other mentions.
+_MOST_BIAS = 1.0  # Training on the labels adds to any bias that they were made with.
 _SCORES_AT_ONCE = 1 << 24
 
 
@@ -21,7 +22,7 @@ class SelfLabelled:
 
     def __init__(self, network: Network, sentences: Sequence[Sequence[str]]) -> None:
         text = Sentences(sentences)
-        whole = Batch(text.words, text.index, text.lengths, np.full(len(text.index), FREE))
+        whole = Batch(text.words, text.index, text.lengths, network.scheme.free(len(text.index)))
         predictor, size = Predictor(network), _SCORES_AT_ONCE // network.scheme.size
         tags = np.concatenate([_label(predictor, part) for part in whole.split(size)])
         self._whole = replace(whole, tags=tags)
@@ -44,8 +45,9 @@ class SelfLabelled:
 def _label(predictor: Predictor, text: Batch) -> np.ndarray:
     """The best tags, where a rare word's mentions vote on each other as if in one Doc."""
     network = predictor.network
-    decoding = replace(network.decoding, mention_weight=_MENTION_WEIGHT)
-    results = [predictor.emissions(part, decoding.adapted_below) for part in text.split(BUDGET)]
+    bias = min(network.decoding.recall_bias, _MOST_BIAS)
+    decoding = replace(network.decoding, recall_bias=bias, mention_weight=_MENTION_WEIGHT)
+    results = [predictor.emissions(part, OOV_BELOW) for part in text.split(BUDGET)]
     emissions = torch.cat([scores for scores, _ in results])
     rare = np.concatenate([flags for _, flags in results])
     as_one = replace(text, docs=np.zeros(len(text), np.int64))

@@ -241,7 +241,7 @@ class NetworkSpec:
     encoder: Callable[[int], Encoder] = field(default_factory=BiLstmSpec)
     decoder: Callable[[int, Scheme], Decoder] = field(default_factory=CrfSpec)
     oov: Callable[[Materials, TeacherWidths], OovStrategy] | None = field(
-        default_factory=WindowStudentSpec
+        default_factory=MemoryStudentSpec
     )
     features: Mapping[str, Callable[[Materials], Any]] = field(default_factory=dict)
     dropout: float = 0.5

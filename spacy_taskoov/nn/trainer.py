@@ -30,7 +30,7 @@ class Trainer:
         self.network = network.clone().requires_grad_(False)
         self._pending_decay = 1.0  # What the weights are still to be multiplied by.
         self._decay, self._weight_decay = average, weight_decay
-        self._corpus_tokens, self._step_tokens = network.vocabulary.lexicon.counts.total(), 0
+        self._corpus_tokens, self.step_tokens = network.vocabulary.lexicon.counts.total(), 0
         trained = self._trained_part(self.network).requires_grad_(True).train()
         self._parameters: list[torch.Tensor] = list(trained.parameters())
         self._average = [parameter.detach().clone() for parameter in self._parameters]
@@ -40,14 +40,14 @@ class Trainer:
     def steps(self) -> int:
         return self._optimizer.steps
 
-    def accumulate(self, batch: Batch, *, counted: bool = True) -> float:
+    def accumulate(self, batch: Batch, *, counted: bool = True, weight: float = 1.0) -> float:
         """Add the batch's gradients, those of its outside vectors included, and give its loss."""
         total = 0.0
-        self._step_tokens += len(batch)
+        self.step_tokens += len(batch)
         for part in batch.split(_BUDGET):
             loss = self.network.loss(part, self.network.stage, counted=counted)
             if loss.requires_grad:
-                (loss * (_LOSS_TOKENS / len(batch))).backward()
+                (loss * (weight * _LOSS_TOKENS / len(batch))).backward()
             total += loss.item()
         return total
 
@@ -55,9 +55,9 @@ class Trainer:
     def step(self, learn_rate: float) -> None:
         if not self._optimizer.step(learn_rate):
             return
-        share = min(1.0, _DECAYS_AN_EPOCH * self._step_tokens / max(self._corpus_tokens, 1))
+        share = min(1.0, _DECAYS_AN_EPOCH * self.step_tokens / max(self._corpus_tokens, 1))
         self._pending_decay *= 1 - learn_rate * self._weight_decay * share
-        self._step_tokens = 0
+        self.step_tokens = 0
         decay = min(self._decay, (self.steps - 1) / (self.steps + 8))
         every = max(1, min(_AVERAGE_EVERY, int(0.3 / (1 - decay))))
         if self.steps % every == 0:
@@ -85,7 +85,7 @@ class Trainer:
             weight_decay=self._weight_decay,
             whole=self.whole,
         )
-        grown._optimizer.steps, grown._step_tokens = self.steps, self._step_tokens
+        grown._optimizer.steps, grown.step_tokens = self.steps, self.step_tokens
         for new_average, average in zip(grown._average, self._average, strict=True):
             fill_corner(new_average, average)
         for new, old in zip(grown._parameters, self._parameters, strict=True):

@@ -1,6 +1,7 @@
 """What the labelling components share: everything but reading and writing a Doc's labels."""
 
 import math
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -27,6 +28,7 @@ from spacy_taskoov.pipeline.extensions import (
 )
 from spacy_taskoov.pipeline.first_network import build_network, find_memory
 from spacy_taskoov.pipeline.gold import Gold, training_batch
+from spacy_taskoov.pipeline.memory_training import dev_docs
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.progress_scores import progress_keys
 from spacy_taskoov.pipeline.session import Origin, TrainingSession
@@ -163,10 +165,11 @@ class Labeller(Stored):
         labels: Sequence[str] | None = None,
         teacher: Path | None = None,
         names: str | Path | Sequence[str | Path] | None = None,
+        text: Callable[[Language], Iterable[list[str]]] | None = None,
     ) -> None:
         """Count the words and build the network, or take the teacher of a saved pipeline.
 
-        `names` is the path of a name list, or several.
+        `names` is the path of a name list, or several. `text` is a spacy_taskoov.Text.v1 reader.
         """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         if nlp is not None:
@@ -188,6 +191,11 @@ class Labeller(Stored):
         network.decoding = network.decoding.overruled(mention_weight=self._mention_weight)
         get_shim(self.model).use(network)
         self._start_session(Origin.RANDOM if teacher is None else Origin.GIVEN_TEACHER, counts)
+        memory = self.session.memory
+        if gold.labels:
+            memory.text.add_labelled(gold.tokens)
+        if text and nlp and (doubt := memory.read(network, text(nlp), dev_docs(nlp), self.name)):
+            warnings.warn(doubt, stacklevel=2)
         self._memory = find_memory(nlp, self.name)
 
     def join_loop(self, nlp: Language) -> None:

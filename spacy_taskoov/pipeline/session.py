@@ -22,9 +22,11 @@ from spacy_taskoov.nn.tuning import THRESHOLDS, Tuned, tune
 from spacy_taskoov.pipeline.first_network import extend
 from spacy_taskoov.pipeline.forgetting import LabelWatch
 from spacy_taskoov.pipeline.gold import Gold
+from spacy_taskoov.pipeline.memory_training import MemoryTraining
 from spacy_taskoov.pipeline.name_lists import with_lists
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.word_counts import WordCounts
+from spacy_taskoov.text.lexicon import OOV_BELOW
 from spacy_taskoov.text.schemes import Scheme
 
 _STUDENT_WARM_UP = 50  # Steps before a student may predict, where no dev set judges it.
@@ -76,6 +78,7 @@ class TrainingSession:
         self.has_begun = False
         self.in_loop_step = False  # Is spaCy's loop making the current step?
         self.quality = 0.0  # On dev, of the weights that predict.
+        self.memory = MemoryTraining()
         self._record, self._evaluations = _StageRecord(), 0
         self._teacher_is_frozen = origin is Origin.GIVEN_TEACHER
         # Only a new teacher decays. A trained one would lose what the new data does not repeat.
@@ -87,12 +90,19 @@ class TrainingSession:
         return self.trainer.network if self.trainer else self._shim.network
 
     @property
+    def trains_both(self) -> bool:
+        """Has the teacher joined the student's stage, to train on text that they labelled?"""
+        return bool(self.trainer and self.trainer.whole)
+
+    @property
     def evaluations_left(self) -> int:
         """The fewest dev evaluations in which training can end."""
         if self.stage is Stage.DONE:
             return 0
         left = self._patience(self.stage) - self._record.waited
         if self.stage is Stage.TEACHER and self.latest.oov and self.latest.oov.learns:
+            left += self._patience(Stage.STUDENT)
+        if self.memory.can_label_text(self.latest):
             left += self._patience(Stage.STUDENT)
         return max(1, left)
 
@@ -112,6 +122,7 @@ class TrainingSession:
         is_counted = self.in_loop_step and self.origin is not Origin.LOADED
         if has_new_labels or not (is_counted or self._teacher_is_frozen):
             self.word_counts.count(gold.tokens, tags)
+            self.memory.text.add_labelled(gold.tokens)
             if has_new_labels or self.word_counts.is_due:
                 self.grow(scheme)
         self.label_watch.see(gold.labels, known.labels)
@@ -120,6 +131,8 @@ class TrainingSession:
         in_loop, self.in_loop_step, trainer = self.in_loop_step, False, self.trainer
         if trainer is None:
             return
+        if trainer.whole:
+            self.memory.add_text_gradients(trainer, self.settings)
         trainer.step(learn_rate * self.settings.rate_scale)
         if self.stage is Stage.STUDENT and not in_loop and trainer.steps == _STUDENT_WARM_UP:
             _switch_on_student(trainer.network)
@@ -155,6 +168,13 @@ class TrainingSession:
         if self.trainer:
             self.trainer = self.trainer.grown(with_lists(self.trainer.network, lists).materials)
 
+    def use_adapted(self, network: Network) -> None:
+        """Predict with a copy of the weights whose memory has read more, and train on with that."""
+        self._shim.use(network)
+        if self.trainer:
+            materials = replace(self.trainer.network.materials, states=network.materials.states)
+            self.trainer = self.trainer.grown(materials)
+
     def select(
         self, dev: Batch, biases: Sequence[float], *, time_is_short: bool
     ) -> Prediction | None:
@@ -184,12 +204,19 @@ class TrainingSession:
         network.decoding = network.decoding.overruled(mention_weight=self.settings.mention_weight)
         predictor, fixed = Predictor(network), self.settings.replace_below
         is_student = self.stage is Stage.STUDENT and network.oov is not None
-        thresholds = (0,) if not is_student else THRESHOLDS if fixed is None else (fixed,)
+        choices = THRESHOLDS if network.oov and network.oov.gives_vectors else (OOV_BELOW,)
+        thresholds = (0,) if not is_student else choices if fixed is None else (fixed,)
         tuned = chosen = tune(predictor, dev, thresholds, biases)
-        if is_student and fixed is None:
+        if is_student and fixed is None and not self.trains_both:
             chosen = max(tune(predictor, dev, (0,), biases), tuned, key=lambda t: t.quality)
-        network.decoding = replace(chosen.decoding, student_ready=is_student)
-        return tuned.quality, chosen
+        network.decoding = replace(chosen.decoding, student_ready=is_student, adapted_below=0)
+        adapted = is_student and self.memory.tune_adapted(network, dev, thresholds)
+        if not adapted:
+            return tuned.quality, chosen
+        if adapted.quality >= chosen.quality:
+            below = adapted.decoding.replace_below
+            network.decoding = replace(network.decoding, adapted_below=below)
+        return (chosen.quality + max(adapted.quality, chosen.quality)) / 2, chosen
 
     def _end_stage_if_due(self, time_is_short: bool) -> None:
         patience = self._patience(self.stage) * (1 if self._record.best else _SLOW_START)
@@ -198,14 +225,18 @@ class TrainingSession:
         if self.stage is Stage.TEACHER and self.latest.oov:
             if is_over or time_is_short:
                 self._freeze_teacher()
+        elif is_over and self.stage is Stage.STUDENT and self.memory.can_label_text(self.latest):
+            self._train_both()
         elif is_over and self.keeps_best:
+            self.memory.finish()
             self._shim.network.stage = self.stage = Stage.DONE
             self.trainer, self._weight_decay = None, 0.0
 
     def _patience(self, stage: Stage) -> int:
-        """The student is small and levels off soon, so it waits half as long."""
-        patience = self.settings.patience
-        return patience if stage is Stage.TEACHER else max(1, patience // 2)
+        """A student levels off soon, and sooner still if it trains alone and reads only words."""
+        patience, student = self.settings.patience, self.latest.oov
+        is_quick = student and not student.gives_vectors and not self.trains_both
+        return patience if stage is Stage.TEACHER else max(1, patience // (3 if is_quick else 2))
 
     def _teacher_has_had_its_steps(self) -> bool:
         limit, steps = self.settings.teacher_steps, self.trainer.steps if self.trainer else 0
@@ -216,9 +247,18 @@ class TrainingSession:
             self._enter(Stage.STUDENT)
         self._teacher_is_frozen = True
 
+    def _train_both(self) -> None:
+        """These weights are kept only where they beat the student's best so far."""
+        network, settings = self._shim.network, self.settings
+        self.memory.label_text(network)
+        decay = settings.weight_decay if self.origin is Origin.RANDOM else 0.0
+        self.trainer = Trainer(network, average=settings.average, weight_decay=decay, whole=True)
+        self._record.waited = 0
+
     def _enter(self, stage: Stage) -> None:
         """Train on from the weights that predict now, which keep any student that they have."""
         network = self._shim.network.clone()
+        network = self.memory.filled(network) if stage is Stage.STUDENT else network
         network.stage = self.stage = stage
         self.has_begun, self._record, self.trainer = True, _StageRecord(), None
         if stage is Stage.TEACHER:
@@ -234,5 +274,6 @@ class TrainingSession:
 
 
 def _switch_on_student(network: Network) -> None:
-    below = network.decoding.replace_below or 1
+    usual = 1 if network.oov and network.oov.gives_vectors else OOV_BELOW
+    below = network.decoding.replace_below or usual
     network.decoding = replace(network.decoding, student_ready=True, replace_below=below)

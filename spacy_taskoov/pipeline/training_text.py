@@ -61,12 +61,13 @@ class TrainingText:
                 sample.add(words)
             if not self.tokens:
                 raise TaskoovError("The unlabelled text holds nothing but the dev data.")
-            doubt = check_language(sample.drawn().values(), lexicon)
+            is_foreign, doubt = check_language(sample.drawn().values(), lexicon)
+            if is_foreign:
+                raise TaskoovError(f"{doubt} Give text like the training data.")
             self.sample = [words for n, words in sample.drawn().items() if n not in self._labelled]
             spool.seek(0)
-            lines = tqdm(spool, "Pooling", leave=False, disable=None, unit=" sentences", delay=2)
             memory = self._memory or memory or self._empty_memory()
-            self._memory = memory.read(map(json.loads, lines))
+            self._memory = memory.read(pooling(spool))
         return doubt
 
     def filled(self, memory: TextMemory | None) -> TextMemory | None:
@@ -103,6 +104,12 @@ def sentences_of(batch: Batch) -> Iterator[list[str]]:
     return (tokens[start:stop] for start, stop in pairwise([0, *stops]))
 
 
+def pooling(spool: Iterable[str]) -> Iterator[list[str]]:
+    """The sentences in a file of JSON lines, with a progress bar if they take a while."""
+    lines = tqdm(spool, "Pooling", leave=False, disable=None, unit=" sentences", delay=2)
+    return map(json.loads, lines)
+
+
 def folded(sentences: Iterable[Sequence[str]]) -> Iterator[list[str]]:
     """The words as the network sees them. Sentences that have none are left out."""
     for sentence in sentences:
@@ -110,8 +117,8 @@ def folded(sentences: Iterable[Sequence[str]]) -> Iterator[list[str]]:
             yield words
 
 
-def check_language(text: Iterable[Sequence[str]], lexicon: Lexicon) -> str | None:
-    """Refuse text in another language than the training data. If in doubt, return a warning.
+def check_language(text: Iterable[Sequence[str]], lexicon: Lexicon) -> tuple[bool, str | None]:
+    """Is the text surely in another language than the training data? And a warning, if it may be.
 
     The measure is the shared part of the rates of the training data's commonest words. It is over
     0.5 between tweets and medical abstracts in English, and 0.05 to 0.25 between two languages.
@@ -120,7 +127,7 @@ def check_language(text: Iterable[Sequence[str]], lexicon: Lexicon) -> str | Non
     ours = Counter({word: count for word, count in lexicon.counts.items() if word.isalpha()})
     totals = np.array([ours.total(), theirs.total()])
     if totals.min() < _LEAST_WORDS:
-        return None
+        return False, None
     rates = np.array([(count, theirs[word]) for word, count in ours.most_common(30)]) / totals
     shared = rates.min(axis=1).sum() / rates[:, 0].sum()
     shown = [", ".join(repr(word) for word, _ in each.most_common(3)) for each in (theirs, ours)]
@@ -128,9 +135,7 @@ def check_language(text: Iterable[Sequence[str]], lexicon: Lexicon) -> str | Non
         f"The text seems to be in another language than the training data. Its commonest words "
         f"are {shown[0]}, and those of the training data are {shown[1]}."
     )
-    if shared < _FOREIGN:
-        raise TaskoovError(f"{doubt} Give text like the training data.")
-    return doubt if shared < _DOUBTFUL else None
+    return shared < _FOREIGN, doubt if shared < _DOUBTFUL else None
 
 
 class _Sample:

@@ -3,6 +3,7 @@
 import json
 import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,6 +14,7 @@ from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_opt
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_file
 from spacy_taskoov.models.devices import using_gpu
+from spacy_taskoov.pipeline.adapting import adaptable, adapted_to
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison
@@ -36,6 +38,7 @@ def evaluate(
     train: "Labelled | None" = None,
     task: str | None = None,
     raw: bool = False,
+    adapt: bool = False,
     output: str | Path | None = None,
     report: str | Path | None = None,
     update_card: bool = False,
@@ -45,7 +48,8 @@ def evaluate(
     """Score any spaCy pipeline on a labelled file, Docs or Examples.
 
     `against` is a second pipeline to compare it with. `train` is the training data, which says
-    which words are rare. The other keywords are the flags of `taskoov evaluate`.
+    which words are rare. With `adapt`, the model first reads the data's words, and forgets them
+    afterwards. The other keywords are the flags of `taskoov evaluate`.
     """
     data, train = reusable(data), reusable(train)
     options, targets = read_options(task, reading), paths_among(output, report)
@@ -53,11 +57,15 @@ def evaluate(
         check_output_file(target, paths_among(data, train))
     if len({target.resolve() for target in targets}) < len(targets):
         raise TaskoovError(f"{output}: is named by both --output and --report. Give two files.")
+    if adapt and update_card:
+        raise TaskoovError(
+            "A card holds the scores of the model as it is saved. Leave out --adapt."
+        )
     card = _card_file(model) if update_card and not isinstance(model, Language) else None
     with using_gpu(gpu_id):
         ours = _open(model, "the pipeline")
         other = None if against is None else _open(against, "the other pipeline")
-        result = Evaluation(ours, data, options, other=other, train=train, raw=raw)
+        result = Evaluation(ours, data, options, other=other, train=train, raw=raw, adapt=adapt)
     for warning in result.warnings:
         warnings.warn(warning, stacklevel=2)
     if update_card:
@@ -97,9 +105,11 @@ class Evaluation:
         other: Named | None = None,
         train: "Labelled | None" = None,
         raw: bool = False,
+        adapt: bool = False,
     ) -> None:
         self._ours, self._other, self.file = ours, other, name_of(data)
         self.warnings: list[str] = []
+        self._adapting = adaptable(ours.nlp, ours.name) if adapt else []
         trials, self.skipped = prepare_trials(ours.nlp, data, options, raw=raw)
         given = None if train is None else TrainingData(train, ours.nlp, options, trials[0].task)
         self._parts: list[_Part] = []
@@ -126,10 +136,12 @@ class Evaluation:
         facts += [("Against", self._other.name)] if self._other else []
         facts += [("Warning", warning) for warning in self.warnings]
         facts += [("Not scored", reason) for reason in self.skipped]
-        sections = [
-            build_section(outcome, trial.findings, notes, (nlp, trial), comparison)
-            for trial, outcome, comparison, notes in self._parts
-        ]
+        sections = []
+        for trial, outcome, comparison, notes in self._parts:
+            with self._adapted(trial):
+                sections += [
+                    build_section(outcome, trial.findings, notes, (nlp, trial), comparison)
+                ]
         return render_page("evaluate", f"Evaluation on {Path(self.file).name}", facts, sections)
 
     def __repr__(self) -> str:
@@ -155,12 +167,20 @@ class Evaluation:
                 self.warnings += overlap_warning(golds, is_known, place)
         else:
             lexicon, notes = None, ["For scores on rare words, name the training data in --train."]
-        outcome, comparison = run_trial(ours.nlp, trial, lexicon), None
+        with self._adapted(trial):
+            outcome, comparison = run_trial(ours.nlp, trial, lexicon), None
+        if trial.labeller in self._adapting:
+            notes.append(f"{ours.name} read the words of this data first, without their labels.")
         if other and rival:
             theirs = run_trial(other.nlp, rival, lexicon)
             names, known = (ours.name, other.name), (trial.known, rival.known)
             comparison = Comparison(outcome, theirs, names, known)
         return _Part(trial, outcome, comparison, notes)
+
+    def _adapted(self, trial: Trial) -> AbstractContextManager:
+        if trial.labeller is None or trial.labeller not in self._adapting:
+            return nullcontext()
+        return adapted_to(trial.labeller, [example.predicted for example in trial.examples])
 
     def _lines(self, part: _Part) -> Iterator[str]:
         yield from part.trial.findings.lines()

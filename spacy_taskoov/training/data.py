@@ -48,6 +48,11 @@ def read_data(
         options.say(*findings.summary(), *findings.lines())
         if data is train:
             options.say(*tokenizer_notes(docs, nlp, get_task(options.task), findings))
+            if (left_out := findings.totals["unlabelled texts"]) and not options.text:
+                options.say(
+                    f"{left_out:,} of its texts have no labels. They are good for learning rare "
+                    f"words: add --text {name_of(data)}"
+                )
         return docs
 
     docs = read("Training data", train)

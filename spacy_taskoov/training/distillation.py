@@ -56,7 +56,6 @@ def distill(
     *,
     task: str | None = None,
     threshold: float = 0.7,
-    text_format: str | None = None,
     **keywords: Any,
 ) -> Language:
     """Have `model` label the texts, and train on those and the gold data, as `train` does."""
@@ -64,7 +63,7 @@ def distill(
         nlp = load_pipeline(model)
         task = choose_task(find_layers(nlp, model), task, model)
     options = RunOptions.from_keywords(task=task, lang=nlp.lang or "xx", **keywords)
-    reading = ReadOptions(None, format=text_format, encoding=options.reading.encoding)
+    reading = ReadOptions(None, format=options.text_format, encoding=options.reading.encoding)
     run = Run(options)
     with run.started(paths_among(*texts, train, dev)):
         data = read_data(train, dev, nlp, options, run.start)

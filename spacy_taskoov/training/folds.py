@@ -57,6 +57,7 @@ def run_fold(corpus: bytes, held: Sequence[int], options: RunOptions) -> FoldRes
     run = Run(replace(options, output=None, quiet=True, refit=False))
     docs, left_out = list(DocBin().from_bytes(corpus).get_docs(Vocab())), set(held)
     rest = [doc for number, doc in enumerate(docs) if number not in left_out]
+    run.held_out = [docs[number] for number in held]
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.filterwarnings("ignore", ".* has no effect")  # The parent has said so.
         stack.enter_context(run.started())

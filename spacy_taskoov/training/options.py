@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from spacy_taskoov.corpora.given import read_options
 from spacy_taskoov.corpora.given_names import GivenNames, given_names
 from spacy_taskoov.corpora.options import ReadOptions
+from spacy_taskoov.corpora.unlabelled import kept_text
 from spacy_taskoov.errors import TaskoovError, check_flag, check_integer, check_number
 from spacy_taskoov.tasks import get_task
 
@@ -34,6 +35,8 @@ class RunOptions:
     preset: str = "default"
     encoder_model: str | None = None
     names: GivenNames = GivenNames()
+    text: tuple[Any, ...] = ()  # As `kept_text` returns it.
+    text_format: str | None = None
     keep_case: bool = False
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)
@@ -55,6 +58,7 @@ class RunOptions:
             else value
             for key, value in (given["overrides"] or {}).items()
         }
+        given["text"] = kept_text(given["text"])
         given["names"] = given_names(given["names"])
         reading = read_options(get_task(given["task"]).name, keywords)
         return cls(reading=reading, **{k: v for k, v in given.items() if v is not None})
@@ -86,6 +90,7 @@ def options_by_task(task: str | Sequence[str], keywords: dict[str, Any]) -> list
             "--from."
         )
     found, keywords = [], {**keywords, "names": given_names(keywords.get("names"))}
+    keywords["text"] = kept_text(keywords.get("text")) or None
     for own in tasks:
         options = RunOptions.from_keywords(task=own.name, **keywords)
         others = tuple(f"components.{other.component}." for other in tasks if other is not own)

@@ -44,7 +44,8 @@ class _Progress:
             left = self._time_left(labeller.session.evaluations_left, step, now - self._last)
             shown = [_percent(scores.get(labeller.score_key(subset))) for subset in ("", "oov")]
             loss = f"{info['losses'].get(labeller.name, 0):.1f}"
-            row = info["epoch"], step, labeller.name, labeller.stage, loss, *shown
+            stage = "both" if labeller.session.trains_both else labeller.stage
+            row = info["epoch"], step, labeller.name, stage, loss, *shown
             self._stdout.write(_ROW.format(*row, _clock(now - self._start), left))
         self._stdout.flush()
         self._last, self._last_step = now, step

@@ -20,6 +20,7 @@ from thinc.api import Config, ConfigValidationError
 
 from spacy_taskoov.corpora.given import Labelled, blank_pipeline, paths_among, reusable
 from spacy_taskoov.corpora.tokenizers import choose_tokenizer
+from spacy_taskoov.corpora.unlabelled import check_text_paths, text_paths
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
@@ -38,6 +39,7 @@ from spacy_taskoov.training.options import RunOptions, options_by_task
 from spacy_taskoov.training.refit import refit
 from spacy_taskoov.training.start import Start
 from spacy_taskoov.training.summary import closing_lines, score_docs, starting_score
+from spacy_taskoov.training.text_input import memory_lines, name_text_files, read_training_text
 
 _CONFIG = "config.cfg"
 _NAMES = Path("corpus", "names")  # Where lists that were given in Python are kept.
@@ -74,6 +76,7 @@ class Run:
     def __init__(self, options: RunOptions) -> None:
         self.options = options
         self.start: Start | None = None
+        self.held_out: Sequence[Doc] = ()  # Kept out of the memory, as the dev data is.
 
     @property
     def tokenizer(self) -> Language:
@@ -87,7 +90,8 @@ class Run:
         with ExitStack() as stack:
             if options.output:
                 stack.enter_context(locked(options.output))
-                self._check_output(options.output, inputs)
+                self._check_output(options.output, [*inputs, *text_paths(options.text)])
+            check_text_paths(options.text)
             stack.enter_context(using_gpu(options.gpu_id))
             with own_random_state():
                 if options.start_from is not None:
@@ -112,6 +116,8 @@ class Run:
             nlp = self._initialize(data, paths)
             config, whole = nlp.config.interpolate(), start.nlp if start else nlp
             self._name_corpus(nlp)
+            read_training_text(nlp, options, [*data.dev, *self.held_out])
+            name_text_files(nlp, options)
             output, publish = options.output or Path(folder), partial(self._publish, nlp, paths)
             checkpoints = Checkpoints(output, on_best=publish, whole=whole)
             if checkpoints.folder != checkpoints.best:
@@ -155,7 +161,7 @@ class Run:
         """Score the best model, put that on its card, refit it if asked, and return it."""
         options, best = self.options, load_pipeline(checkpoints.folder)
         outcome = score_docs(best, options.task, dev)
-        options.say(*closing_lines(outcome))
+        options.say(*closing_lines(outcome), *memory_lines(best, options, dev, outcome))
         source = "the dev set, which also chose the model"
         put_scores(best.meta, outcome, source + " and was learned afterwards" * options.refit)
         if not options.refit:

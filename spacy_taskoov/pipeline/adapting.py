@@ -1,0 +1,77 @@
+"""Reading new text into the memories of trained labellers."""
+
+import json
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from itertools import islice
+from tempfile import TemporaryFile
+
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.labeller import get_shim
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.adapting import memory_of, with_memory
+from spacy_taskoov.nn.memory_student import MemoryState
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.loading import find_labellers
+from spacy_taskoov.pipeline.training_text import check_language, folded, pooling, sentences_of
+
+_CHECKED = 2000  # Sentences from which the text's language is judged.
+
+
+def adaptable(nlp: Language, name: str) -> list[Labeller]:
+    """The components that have a trained memory. It is an error if there is none."""
+    labellers = find_labellers(nlp)
+    if found := [each for each in labellers if memory_of(each.network)]:
+        return found
+    if not labellers:
+        raise TaskoovError(f"{name}: has none of our components, so it cannot adapt to text.")
+    raise TaskoovError(
+        f"{name}: has no memory of text to adapt. Train it again with this version of "
+        "spacy-taskoov and the preset default or pieces, until its student has trained."
+    )
+
+
+def adapt_labellers(labellers: Sequence[Labeller], text: Iterable[Sequence[str]]) -> list[str]:
+    """Read the sentences into each memory, and return warnings. An error changes nothing."""
+    with TemporaryFile("w+", encoding="ascii") as spool:  # The text can be read only once.
+        spool.writelines(json.dumps(words) + "\n" for words in folded(text))
+        spool.seek(0)
+        start = list(map(json.loads, islice(spool, _CHECKED)))
+        notes, networks = [check_language(start, labellers[0].lexicon)[1]], []
+        for labeller in labellers:
+            spool.seek(0)
+            networks.append(adapted(labeller.network, pooling(spool)))
+    for labeller, network in zip(labellers, networks, strict=True):
+        labeller.session.use_adapted(network)
+        if not labeller.student_reach:
+            notes.append(
+                f"The student of {labeller.name!r} is off, so the text changes no label. Dev found "
+                "that adapting does not help, or replace_below is 0."
+            )
+    return list(filter(None, notes))
+
+
+def adapted(network: Network, sentences: Iterable[Sequence[str]]) -> Network:
+    """A copy that has read the sentences. Its student is on if dev found that this helps."""
+    memory = memory_of(network)
+    assert memory is not None
+    copy = with_memory(network, MemoryState.of(memory.read(sentences)))
+    below = max(network.decoding.adapted_below, network.decoding.replace_below)
+    copy.decoding = replace(network.decoding, replace_below=below)
+    return copy
+
+
+@contextmanager
+def adapted_to(labeller: Labeller, docs: Sequence[Doc]) -> Iterator[None]:
+    """Predict as if the memory had read these Docs, and leave no trace of them."""
+    shim, network = get_shim(labeller.model), labeller.network
+    shim.use(adapted(network, sentences_of(DocTokens(docs).batch())))
+    try:
+        yield
+    finally:
+        shim.use(network)

@@ -1,0 +1,89 @@
+"""What a training session does for a student that has a memory.
+
+The student first trains on the frozen teacher. If there is unlabelled text, the two then label a
+sample of it, and both train on the gold data together with that sample.
+"""
+
+from collections.abc import Iterable, Sequence
+
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import dot_to_object, resolve_dot_names
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.nn.adapting import memory_of, with_memory
+from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.nn.memory_student import MemoryState, MemoryStudent
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.nn.predictor import Predictor
+from spacy_taskoov.nn.recasing import recased
+from spacy_taskoov.nn.self_labelling import SelfLabelled
+from spacy_taskoov.nn.trainer import Trainer
+from spacy_taskoov.nn.tuning import Tuned, tune
+from spacy_taskoov.pipeline.settings import LabellerSettings
+from spacy_taskoov.pipeline.training_text import TrainingText, sentences_of
+
+_TEXT_RATIO = 3.0  # The most model-labelled tokens in a step, for each gold one.
+
+
+class MemoryTraining:
+    def __init__(self) -> None:
+        self.text = TrainingText()
+        self._with_dev: MemoryState | None = None
+        self._labelled: SelfLabelled | None = None
+
+    def read(
+        self, network: Network, text: Iterable[list[str]], dev: Iterable[Doc], name: str
+    ) -> str | None:
+        """Read unlabelled text for the component `name`. See `TrainingText.read`."""
+        if not isinstance(network.oov, MemoryStudent):
+            raise TaskoovError(
+                f"{name}: has no student that can use unlabelled text. Train a new model with the "
+                "preset default or pieces, or set model.oov to spacy_taskoov.MemoryStudent.v1."
+            )
+        unseen = sentences_of(DocTokens(list(dev)).batch())
+        return self.text.read(text, unseen, network.vocabulary.lexicon, network.oov.memory)
+
+    def filled(self, network: Network) -> Network:
+        """The network with all that this run has read in its memory."""
+        if not isinstance(network.oov, MemoryStudent):
+            return network
+        memory, self._with_dev = self.text.filled(network.oov.memory), None
+        return with_memory(network, MemoryState.of(memory)) if memory else network
+
+    def tune_adapted(self, network: Network, dev: Batch, thresholds: Sequence[int]) -> Tuned | None:
+        """How the network would do on dev after reading it. The network itself never does."""
+        if (memory := memory_of(network)) is None:
+            return None
+        self._with_dev = self._with_dev or MemoryState.of(memory.read(sentences_of(dev)))
+        predictor = Predictor(with_memory(network, self._with_dev))
+        return tune(predictor, dev, thresholds, (network.decoding.recall_bias,))
+
+    def can_label_text(self, network: Network) -> bool:
+        """Vectors from other components are not at hand for the text."""
+        return bool(self.text.sample) and not network.materials.vector_width
+
+    def label_text(self, network: Network) -> None:
+        self._labelled, self.text.sample = SelfLabelled(network, self.text.sample), []
+
+    def add_text_gradients(self, trainer: Trainer, settings: LabellerSettings) -> None:
+        """Call this after a step's gold data. A small text counts for as little as it is."""
+        assert self._labelled is not None
+        gold_tokens = trainer.network.vocabulary.lexicon.counts.total()
+        ratio = min(_TEXT_RATIO, len(self._labelled) / max(gold_tokens, 1))
+        batch = self._labelled.take(round(ratio * trainer.step_tokens), settings.join_sentences)
+        trainer.accumulate(recased(batch, settings.recase), counted=False, weight=min(1.0, ratio))
+
+    def finish(self) -> None:
+        self._with_dev = self._labelled = None
+
+
+def dev_docs(nlp: Language) -> list[Doc]:
+    """The gold Docs of the dev corpus that the pipeline's config names, if it names one."""
+    config = nlp.config.interpolate()
+    name = config["training"]["dev_corpus"]
+    if dot_to_object(config, name).get("path", "") is None:
+        return []
+    (corpus,) = resolve_dot_names(config, [name])
+    return [example.reference for example in corpus(nlp)]
