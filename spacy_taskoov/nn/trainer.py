@@ -32,6 +32,9 @@ class Trainer:
         self._decay, self._weight_decay = average, weight_decay
         self._corpus_tokens, self.step_tokens = network.vocabulary.lexicon.counts.total(), 0
         trained = self._trained_part(self.network).requires_grad_(True).train()
+        if network.oov and not network.oov.gives_vectors:
+            # Without its dropout, a frozen teacher knows the training data too well to need help.
+            self.network.train()
         self._parameters: list[torch.Tensor] = list(trained.parameters())
         self._average = [parameter.detach().clone() for parameter in self._parameters]
         self._optimizer = Adam(self._parameters, max_norm=_MAX_NORM)

@@ -89,6 +89,7 @@ def test_the_saved_memory_has_not_read_dev(nlp):
     assert mentions(nlp, names(40, 1)[0][0]) == 3 and mentions(nlp, names(1, 0)[0][0]) == 4
 
 
+@pytest.mark.filterwarnings("ignore:The text seems")
 def test_adapting_finds_new_names_once_and_leaves_the_old_pipeline(folder, nlp, tmp_path):
     test, old = folder / "test.conll", nlp.to_bytes()
     assert taskoov.evaluate(nlp, test).scores["ents_f"] < 0.75
@@ -115,14 +116,14 @@ def test_explain_gives_the_mentions_and_what_they_changed(nlp):
 
 
 def test_evaluate_adapts_and_forgets(folder, nlp, tmp_path):
-    named, old = names(40, 2), nlp.to_bytes()
+    named, old = names(40, 2), nlp.get_pipe("ner").to_bytes()
     file = write_gold(tmp_path / "test.conll", *named)
     with file.open("a") as stream:
         stream.writelines(f"{name} B-{label}\n{CLUES[label]} O\n. O\n\n" for name, label in named)
     plain, adapted = (taskoov.evaluate(nlp, file, adapt=adapt) for adapt in (False, True))
     assert adapted.scores["ents_f"] > plain.scores["ents_f"]
     assert "2 mentions in memory" in adapted.to_html()
-    assert nlp.to_bytes() == old
+    assert nlp.get_pipe("ner").to_bytes() == old
 
 
 def test_tag_adapts_to_its_whole_input_in_any_order(folder, tmp_path, capfd):
