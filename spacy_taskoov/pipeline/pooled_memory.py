@@ -145,10 +145,11 @@ class PooledMemory(Stored):
         reader = Reader(self.model)
         width = reader.initialize(docs)
         memory = Memory(width, self._settings, reader.own.fingerprint if reader.own else "")
-        memory.expect(words_of(doc)[0] for doc in docs)
+        memory.expect(reader.words_of(doc)[0] for doc in docs)
         if not reader.listens:  # A listener has no vectors yet. Its texts arrive with `update`.
             for chunk in chunks(docs):
-                memory.learn(reader.read(chunk, [words_of(doc)[0] for doc in chunk], training=True))
+                words = [reader.words_of(doc)[0] for doc in chunk]
+                memory.learn(reader.read(chunk, words, training=True))
         self._stored = memory
 
     def predict(self, docs: Iterable[Doc]) -> list[np.ndarray]:
@@ -251,9 +252,10 @@ class PooledMemory(Stored):
     def _vectors(
         self, docs: Sequence[Doc], pool: Callable[[list[Text]], list[np.ndarray]], *, training: bool
     ) -> list[np.ndarray]:
-        views = [words_of(doc) for doc in docs]
+        reader = Reader(self.model)
+        views = [reader.words_of(doc) for doc in docs]
         words = [view[0] for view in views]
-        read = Reader(self.model).read(docs, words, training=training) if any(words) else []
+        read = reader.read(docs, words, training=training) if any(words) else []
         texts = [text for text in read if text.words]
         pooled = pool(texts) if self.use_memory else [text.vectors for text in texts]
         halves = zip(pooled, (text.vectors for text in texts), strict=True)
@@ -270,15 +272,15 @@ class PooledMemory(Stored):
         if not docs:
             return
         self._memory.roll_back()
-        self._piped = WeakSet()
+        self._piped, reader = WeakSet(), Reader(self.model)
         for chunk in chunks(docs):
             texts = []
             for doc in chunk:
-                vectors, (words, positions) = doc._.pooled_vectors, words_of(doc)
+                vectors, (words, positions) = doc._.pooled_vectors, reader.words_of(doc)
                 if vectors is not None and len(vectors) == len(doc):  # Else retokenized since.
                     own = vectors[:, self._memory.width :]
                     texts.append(Text(words, own if positions is None else own[positions]))
-            Reader(self.model).keep(texts)
+            reader.keep(texts)
 
     def _warn_in_worker(self) -> None:
         copied = self._home != os.getpid() and multiprocessing.parent_process() is not None

@@ -3,6 +3,7 @@
 import random
 import unicodedata
 
+import memory_samples
 import pytest
 import samples
 import spacy
@@ -136,3 +137,10 @@ def test_recasing_is_on_in_a_hand_written_loop_and_counts_no_word_twice(ner_nlp)
     ]
     assert sum(right) > 45
     assert ner_nlp.get_pipe("ner").lexicon.count(".") <= 300
+
+
+def test_typing_changes_no_pooled_vector():
+    nlp, _ = memory_samples.memory_pipeline([["Zoë", "left", "."]] * 3, scope="document")
+    plain, typed = (nlp(text)._.pooled_vectors for text in ("Zoë left", "Zoe\u0308 \u200b left"))
+    assert not typed[1].any()
+    assert (typed[[0, 2]] == plain).all()

@@ -20,11 +20,12 @@ from spacy_taskoov.models.embedders.cache import Cache, digest
 from spacy_taskoov.models.embedders.passages import FrozenEncoder, embed
 from spacy_taskoov.models.embedders.projection import Projection
 from spacy_taskoov.nn.storage import pack, unpack
+from spacy_taskoov.text.folding import fold
 
 Embedder = Model[list[Doc], list[Floats2d]]
 Words = list[str]
 
-_VERSION = 1
+_VERSION = 2  # Version 1 took words as they were typed.
 _SAMPLE_WORDS = 20_000
 _CHUNK_WORDS = 20_000
 
@@ -53,12 +54,12 @@ def frozen_embedder(recipe: Recipe, *, width: int | None, cache_mb: int) -> Embe
     )
 
 
-def words_of(doc: Doc) -> tuple[Words, list[int] | None]:
+def words_of(doc: Doc, *, folds: bool = True) -> tuple[Words, list[int] | None]:
     """The words without whitespace, and their positions if any token was left out."""
-    words = [token.text for token in doc]
-    if not any(map(str.isspace, words)):
+    words = [fold(token.text) if folds else token.text for token in doc]
+    if all(map(str.strip, words)):
         return words, None
-    positions = [i for i, word in enumerate(words) if not word.isspace()]
+    positions = [i for i, word in enumerate(words) if word.strip()]
     return [words[i] for i in positions], positions
 
 
@@ -97,6 +98,7 @@ class FrozenShim(Shim):
         self.projection: Projection | None = None
         self.fingerprint = ""
         self.spare_words = 0
+        self.folds = True  # Does it take words folded (text/folding.py)?
         self._process = os.getpid()
 
     @property
@@ -104,7 +106,7 @@ class FrozenShim(Shim):
         return self.projection.matrix.shape[1] if self.projection else self._encoder().width
 
     def initialize(self, texts: Sequence[Words]) -> None:
-        device = default_device()
+        device, self.folds = default_device(), True
         self.encoder, self.projection = self.recipe.build(texts, self.cache, device), None
         self.fingerprint = _fingerprint(*self.encoder.state())
         if self.max_width is not None:
@@ -155,7 +157,7 @@ class FrozenShim(Shim):
         meta, arrays = self.encoder.state()
         if self.projection:
             arrays = arrays | self.projection.state_dict(prefix="projection.")
-        stored = {"encoder": meta, "fingerprint": self.fingerprint}
+        stored = {"encoder": meta, "fingerprint": self.fingerprint, "folds": self.folds}
         return pack(self.recipe.kind, _VERSION, stored, arrays)
 
     def from_bytes(self, data: bytes) -> Self:
@@ -169,6 +171,7 @@ class FrozenShim(Shim):
             encoder = self.recipe.restore(meta["encoder"], arrays, device)
         self.encoder, self.projection = encoder, projection
         self.fingerprint, self.spare_words = meta.get("fingerprint", ""), 0
+        self.folds = meta.get("folds", False)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -228,7 +231,7 @@ def _init(model: Model, X: Sequence[Doc] | None = None, Y: Any = None) -> None:
 
 def _forward(model: Model, docs: list[Doc], is_train: bool) -> tuple[list[Floats2d], Callable]:
     shim: Any = model.shims[0]
-    views = [words_of(doc) for doc in docs]
+    views = [words_of(doc, folds=shim.folds) for doc in docs]
     vectors = shim.embed([words for words, _ in views], keep=is_train)
     outputs = [
         model.ops.asarray2f(spread(rows, positions, len(doc)))  # type: ignore[arg-type]

@@ -53,6 +53,10 @@ class Reader:
         """Whether the vectors come from an upstream component, which may be learning."""
         return any(hasattr(node, "upstream_name") for node in self.model.walk())
 
+    def words_of(self, doc: Doc) -> tuple[list[str], list[int] | None]:
+        """As `frozen.words_of`. Other packages' embedders read the Doc as it is typed."""
+        return words_of(doc, folds=self.own is not None and self.own.folds)
+
     def initialize(self, docs: list[Doc]) -> int:
         """Initialize the embedder on non-empty Docs, and return its width."""
         self.model.initialize(X=docs if self.model.attrs.get("frozen") else docs[:_SAMPLE_DOCS])
@@ -83,7 +87,7 @@ class Reader:
             self.own.keep([text.words for text in texts], [text.vectors for text in texts])
 
     def _text(self, doc: Doc, output: Any) -> Text:
-        words, positions = words_of(doc)
+        words, positions = self.words_of(doc)
         if not words:
             return Text([], np.zeros((0, 0), np.float32))
         check_finite(doc, output)
