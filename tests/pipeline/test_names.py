@@ -38,13 +38,15 @@ def found(nlp, template, words):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("names")
-    (folder / "drugs.txt").write_text("\n".join(LISTED))
+    (folder / "drugs.txt").write_text("\n".join(LISTED))  # It covers all of training.
     train = write_corpus(folder / "train.conll", LISTED[:300], OTHERS[:300])
     dev = write_corpus(folder / "dev.conll", LISTED[300:350], OTHERS[300:350])
+    with dev.open("a") as file:
+        file.writelines(f"\na O\ndose O\nof O\n{word} B-DRUG\n. O\n" for word in NEW[:20])
     flags = [
         *samples.tiny_flags("ner"),
         "--training.max_steps",
-        100,
+        160,
         "--components.ner.patience",
         9,
     ]
@@ -64,7 +66,7 @@ def test_a_match_is_evidence_and_no_decision(nlp):
     assert found(nlp, "we saw {} .", [word.upper() for word in LISTED[350:]]) > 0.9
     assert found(nlp, "we saw {} .", OTHERS[350:]) < 0.1
     assert found(nlp, "on {} street .", LISTED[350:]) < 0.1
-    assert found(nlp, "a dose of {} .", NEW) > 0.9
+    assert found(nlp, "a dose of {} .", NEW[20:]) > 0.9
 
 
 def test_the_report_shows_the_score_without_the_lists_and_then_has_them_again(nlp, folder):

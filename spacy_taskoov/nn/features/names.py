@@ -10,8 +10,7 @@ from spacy_taskoov.nn.name_lists import WORD_USES, NameLists
 
 _WIDTH = 32
 _SCALE = 4.0  # The weights start at zero, and this lets them catch up with the other inputs.
-_HIDDEN = 0.3  # The share of matches that training hides, so that the model also learns without.
-_USES = 1
+_HIDDEN = 0.4  # The share of matches that training hides, so that the model also learns without.
 _PLACES = 4  # A token is inside a match, begins it, ends it, or is all of it.
 _FLAGS = 2 * _PLACES + WORD_USES
 
@@ -31,14 +30,14 @@ class NameFeature(TokenFeature):
         """[tokens, width]"""
         bits = np.zeros((len(batch), _FLAGS), np.int64)  # A bit for each list.
         uses = bits[:, 2 * _PLACES :]
-        uses[:] = self.lists.word_uses(batch)[batch.index] * _USES
+        uses[:] = self.lists.word_uses(batch)[batch.index]
         matches = self.lists.find(batch)
         sizes = matches.stops - matches.starts
         owners = np.repeat(np.arange(len(sizes)), sizes)
         steps = np.arange(len(owners)) - (sizes.cumsum() - sizes)[owners]
         tokens = matches.starts[owners] + steps
         places = (steps == 0) + 2 * (steps == sizes[owners] - 1)
-        if self.training:
+        if self.training or torch.is_grad_enabled():  # The student trains on a frozen teacher.
             is_hidden = (torch.rand(len(sizes)).numpy() < _HIDDEN)[owners]
             uses[tokens[is_hidden], 0] = 0  # The hidden name may be the word's only one.
             owners, tokens, places = (column[~is_hidden] for column in (owners, tokens, places))
