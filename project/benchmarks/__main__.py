@@ -15,7 +15,7 @@ from spacy_taskoov.errors import TaskoovError, check_choice
 if TYPE_CHECKING:
     from benchmarks.runner import Runner
 
-_MEASURES = ("throughput", "long-doc", "many-texts", "training", "workers")
+_MEASURES = ("throughput", "long-doc", "many-texts", "training", "workers", "million-names")
 
 
 def run(args: argparse.Namespace) -> None:
@@ -34,9 +34,14 @@ def run(args: argparse.Namespace) -> None:
 def speed(args: argparse.Namespace) -> None:
     """Measure speed and memory, first training any model that is missing."""
     runner, results = _runner(args), open_results(args.results)[1]
+    from benchmarks.name_lists import measure_million
     from benchmarks.speed import measure
 
     for name in args.measures:
+        if name == "million-names":
+            data = runner.data("twitter15")
+            measure_million(data, results, repeats=args.repeats or 3, scale=args.scale)
+            continue
         is_race = name == "throughput"
         systems = args.systems or ["default", *(PEERS if is_race else ())]
         for corpus in args.corpora or ["conll02-es", *(["ud-en-ewt"] if is_race else ())]:

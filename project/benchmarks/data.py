@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from benchmarks.jobs import SMALL_TOKENS, VARIANTS, Job
 from scripts.corpora import Corpus
 from spacy_taskoov.corpora import ReadOptions, read_docs
-from spacy_taskoov.corpora.holdout import split_sentences
+from spacy_taskoov.corpora.holdout import hold_out, split_sentences
 
 _SMALL_DEV_TOKENS = 20_000
 
@@ -43,6 +43,11 @@ class Data:
         return _first(sentences, _SMALL_DEV_TOKENS) if VARIANTS[job.variant].small else sentences
 
     def _read(self, split: str) -> list[Doc]:
+        if split != "test" and "dev" not in self.corpus.files:
+            return hold_out(self._read_file("train"))[split == "dev"]
+        return self._read_file(split)
+
+    def _read_file(self, split: str) -> list[Doc]:
         path, options = self.corpus.files[split], ReadOptions(self.task)
         return list(read_docs(path, self._nlp, options, by_sentence=False))
 

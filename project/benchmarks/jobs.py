@@ -46,6 +46,7 @@ class Variant:
     share: float | None = None  # Train on this first share of the documents.
     small: bool = False  # Train on the first SMALL_TOKENS, and cut dev short.
     text: bool = False  # Give the rest of the training file as unlabelled text.
+    names: str = ""  # Give the corpus's "real" name lists, or a list of "random" words.
 
 
 _CNN = {"*.model.encoder": {"@architectures": "spacy_taskoov.CNN.v1", "width": 100}}
@@ -83,6 +84,10 @@ VARIANTS = {
     "tenth": Variant("First tenth of the articles", share=0.1),
     "small": Variant("Few labels", small=True),
     "small-text": Variant("Few labels, and text", small=True, text=True),
+    "names": Variant("With name lists", names="real"),
+    "small-names": Variant("Few labels, and name lists", small=True, names="real"),
+    "small-text-names": Variant("Few labels, text and lists", small=True, text=True, names="real"),
+    "small-random": Variant("Few labels, and random words", small=True, names="random"),
     **{str(n): Variant(f"{n:,} sentences", sentences=n) for n in (100, 500, 2000)},
     **ABLATIONS,
     **AUGMENTERS,
@@ -138,12 +143,19 @@ _PAPER = Grid(
 )
 
 _ADAPTED = ("dev", "dev/adapted", "test", "test/adapted", "test/student-off")
+_LISTED = ("ncbi-disease", "twitter15")
+_WITH_AND_WITHOUT = ("small-names", "small", "small-text-names", "small-text", "small-random")
 
 STUDIES = {
     "peers": [Grid(CORPORA, _ALL)],
     "text": [
         Grid([*SMALL_TOKENS], ["default"], ("small-text", "small"), (0, 1), _ADAPTED),
         Grid([*SMALL_TOKENS], [RELEASE], ["small"], (0, 1), ("dev", "test")),
+    ],
+    "names": [
+        Grid(_LISTED, ["default"], _WITH_AND_WITHOUT, views=("dev", "test")),
+        Grid(("wnut17", "reddit-drugs"), ["default"], ("names", ""), views=("dev", "test")),
+        Grid(["reddit-drugs"], ["pieces"], ["names"], views=("dev", "test")),
     ],
     "pieces": [Grid(("rit-pos", "wnut17", "twitter15"), ["pieces"])],
     "paper": [_PAPER, replace(_PAPER, corpora=PAPER_CORPORA[2:], seeds=(0,))],

@@ -19,6 +19,7 @@ from spacy.training.loop import train
 from benchmarks.crfsuite import train_crfsuite
 from benchmarks.data import Data, words_of
 from benchmarks.jobs import RELEASE, VARIANTS, Job
+from benchmarks.name_lists import list_files
 from benchmarks.results import Row
 from scripts.commands import taskoov
 from spacy_taskoov.corpora.writing import write_docbin
@@ -55,7 +56,10 @@ def train_job(
             )
             _run_release(command, log)
         else:
-            taskoov(*_command(job, data.corpus.lang, folder, parent, overrides))
+            kind = VARIANTS[job.variant].names
+            lists = list_files(data, kind, job.seed, folder) if kind else []
+            command = _command(job, data.corpus.lang, folder, parent, overrides)
+            taskoov(*command, *(f"--names={path}" for path in lists))
     size = sum(path.stat().st_size for path in (folder / BEST).rglob("*") if path.is_file())
     return {**cost, "tokens": sum(map(len, sentences)), "mb": round(size / 1e6, 1)}
 
