@@ -35,7 +35,7 @@ from spacy_taskoov.pipeline.session import Origin, TrainingSession
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.stored import Stored
 from spacy_taskoov.pipeline.word_counts import WordCounts
-from spacy_taskoov.tasks import get_task
+from spacy_taskoov.tasks import TASKS, get_task
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import FREE, Scheme
 
@@ -309,8 +309,15 @@ class Labeller(Stored):
             return
         super().load_part(part, data)
         self._session = None
-        if not get_shim(self.model).is_empty:
-            self._start_session(Origin.LOADED, WordCounts())
+        if (shim := get_shim(self.model)).is_empty:
+            return
+        if (scheme := type(shim.network.scheme)) is not get_task(self.task).scheme:
+            found = " or ".join(name for name, task in TASKS.items() if task.scheme is scheme)
+            raise TaskoovError(
+                f"This model was trained for the task {found}, but {self.name!r} does "
+                f"{self.task}. Copy the component's own files here."
+            )
+        self._start_session(Origin.LOADED, WordCounts())
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
         raise NotImplementedError

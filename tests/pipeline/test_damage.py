@@ -18,6 +18,12 @@ def folder(ner_folder, tmp_path):
     return shutil.copytree(ner_folder, tmp_path / "copy")
 
 
+def test_another_tasks_model_is_named(folder, tagger_folder):
+    shutil.copy(tagger_folder / "tagger" / "model", folder / "ner")
+    with pytest.raises(TaskoovError, match="ner.model: .* the task pos, but 'ner' does ner"):
+        spacy.load(folder)
+
+
 def test_a_changed_tensor_name_is_damage(folder):
     data = (file := folder / "ner" / "model").read_bytes()
     file.write_bytes(data.replace(b'"teacher.words"', b'"teacher.wordz"'))
