@@ -18,6 +18,7 @@ from benchmarks.figures import (
 )
 from benchmarks.jobs import ABLATIONS, AUGMENTERS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
 from benchmarks.results import Row
+from benchmarks.text_tables import text_gains, text_headline, text_scale
 from scripts.corpora import PINS, SAMPLE
 from spacy_taskoov.errors import check_choice
 
@@ -228,6 +229,9 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "unseen": lambda f: _by_system(f, partial(spread, view="test", subset="unseen"), _SYSTEMS),
     "cost": partial(_by_system, cell=_cost, systems=_SYSTEMS),
     "student": _student,
+    "text": text_gains,
+    "text-headline": text_headline,
+    "text-scale": text_scale,
     "ablation": partial(_by_variant, system="default", variants=("", *ABLATIONS), view="dev"),
     "calibration": _calibration,
     "memory": partial(_by_variant, system="memory", variants=_POOLING, view="test"),
