@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDX, ORTH, POS, SENT_START, TAG
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDS, IDX, MORPH, ORTH, POS, SENT_START, TAG
 from spacy.language import Language
 from spacy.tokens import Doc
 from tqdm.auto import tqdm
@@ -79,11 +79,15 @@ def distill(
 
 
 def choose_task(layers: Layers, asked: str | None, model: str) -> str:
-    tasks = ["ner"] * layers.ents + ["pos"] * bool(layers.tags)
+    tasks = ["ner"] * layers.ents + ["morph"] * ("morph" in layers.tags)
+    if layers.tags and (asked or "morph" not in tasks or "tag" in layers.tags):
+        tasks.append("pos")
     if layers.spans and (asked or not tasks):  # A ruler's spans beside entities need no choice.
         tasks.append("spans")
     if asked is None and len(tasks) > 1:
-        raise TaskoovError(f"{model}: sets both entities and tags. Choose with --task ner or pos.")
+        raise TaskoovError(
+            f"{model}: sets both {tasks[0]} and {tasks[1]} labels. Choose with --task."
+        )
     check_choice(f"For {model}, --task", asked or tasks[0], tasks)
     return asked or tasks[0]
 
@@ -141,6 +145,8 @@ class Annotator:
         return self._sure_labels(shown)
 
     def _sure_labels(self, docs: Iterable[Doc]) -> list[Doc]:
+        if self._task.has_features:
+            return [self._sure_features(doc) for doc in docs]
         if not self._task.labels_spans:
             return [self._sure_tags(doc) for doc in docs]
         found = [self._sure_entities(doc) for doc in docs]
@@ -155,7 +161,7 @@ class Annotator:
                 span = doc[max(0, int(places[0]) - 50) : int(places[0]) + _TRIAL_TOKENS]
                 sample.append(Doc(self._nlp.vocab, words=[token.text for token in span]))
                 tokens += len(span)
-        choices = [ENT_TYPE] if self._task.labels_spans else [TAG, POS]
+        choices = [TAG, POS] if column == "TAG" else [IDS[column]]
         given = np.vstack([doc.to_array([ORTH, *choices])[:, 1:] for doc in self._nlp.pipe(sample)])
         known = np.isin(given, np.array(list(self._labels), np.uint64)).sum(axis=0)
         if given.any() and not self._task.labels_fit(
@@ -186,6 +192,14 @@ class Annotator:
             if not self._is_sure(span.label, score, "Entities"):
                 values[span.start : span.end] = MISSING, 0
         return _relabelled(doc, [ENT_IOB, ENT_TYPE], values)
+
+    def _sure_features(self, doc: Doc) -> Doc:
+        values = doc.to_array([POS, MORPH])
+        for i, (features, start) in enumerate(doc.to_array([MORPH, IDX]).tolist()):
+            if not self._is_sure(features, tag_score(doc, start, "morph"), "Feature sets"):
+                values[i] = 0
+        values[:, 0] *= self._upos
+        return _relabelled(doc, [POS, MORPH], values)
 
     def _sure_tags(self, doc: Doc) -> Doc:
         rows = doc.to_array([self._source, IDX]).tolist()
