@@ -23,7 +23,7 @@ class SelfLabelled:
     def __init__(self, network: Network, sentences: Sequence[Sequence[str]]) -> None:
         text = Sentences(sentences)
         whole = Batch(text.words, text.index, text.lengths, network.scheme.free(len(text.index)))
-        predictor, size = Predictor(network), _SCORES_AT_ONCE // network.scheme.size
+        predictor, size = Predictor(network), _SCORES_AT_ONCE // network.scheme.width
         tags = np.concatenate([_label(predictor, part) for part in whole.split(size)])
         self._whole = replace(whole, tags=tags)
         self._stops, self._next = text.lengths.cumsum(), 0

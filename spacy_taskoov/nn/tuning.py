@@ -52,7 +52,7 @@ def tune(
     gold = scheme.spans(dev.tags)
     parts = list(dev.split(BUDGET))
     # With thousands of tags, the emissions of a large dev set would not fit in memory.
-    emissions = lru_cache(_KEPT_SCORES // (BUDGET * scheme.size * scheme.free(1).size) + 1)(
+    emissions = lru_cache(_KEPT_SCORES // (BUDGET * scheme.width) + 1)(
         lambda number, threshold: predictor.emissions(parts[number], threshold)
     )
 

@@ -16,7 +16,7 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text.schemes import FREE, OUTSIDE, OWN_TRANSITIONS, BiluoScheme, Spans
 
 MAX_LEVELS = 50
-MAX_SCORES = 20_000  # Levels times tags, which is how many scores the network gives each token.
+MAX_SCORES = 20_000  # Levels times tags.
 
 TOO_DEEP = f"The limit is {MAX_LEVELS} levels of overlapping spans."
 
@@ -31,11 +31,15 @@ class NestedScheme(BiluoScheme):
     ) -> None:
         super().__init__(labels, own_transitions)
         self.levels = levels
-        if levels * self.size > MAX_SCORES:
+        if self.width > MAX_SCORES:
             raise TaskoovError(
                 f"{len(self.labels):,} labels on {levels} levels of nesting need "
-                f"{levels * self.size:,} tags; the limit is {MAX_SCORES:,}. Use fewer labels."
+                f"{self.width:,} tags; the limit is {MAX_SCORES:,}. Use fewer labels."
             )
+
+    @property
+    def width(self) -> int:
+        return self.levels * self.size
 
     @property
     def settings(self) -> tuple[int, ...]:

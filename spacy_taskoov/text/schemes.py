@@ -45,6 +45,11 @@ class Scheme:
         return len(self.labels)
 
     @property
+    def width(self) -> int:
+        """How many scores the network gives each token."""
+        return self.size
+
+    @property
     def settings(self) -> tuple[int, ...]:
         """The constructor's arguments after the labels."""
         return (self.own_transitions,)

@@ -18,6 +18,12 @@ TEXT = "we met the mayor of Quorvane ."
 EXPECTED = [(7, 28, "PER"), (20, 28, "LOC")]
 
 
+def write_text(path):
+    lines = (" ".join(span_samples.parse(t)[0]) for t in span_samples.marked_texts(30, 3, 2))
+    path.write_text("\n".join(lines))
+    return path
+
+
 @pytest.fixture(scope="module")
 def corpus(tmp_path_factory):
     return span_samples.write_jsonl(tmp_path_factory.mktemp("spans") / "train.jsonl", 80, per_doc=3)
@@ -27,7 +33,9 @@ def corpus(tmp_path_factory):
 def model(corpus):
     """Under a key of the user's own, which every command has to carry through."""
     output, key = corpus.parent / "model", ["--components.spancat.spans_key", "things"]
-    assert not taskoov("train", corpus, "--task", "spans", "-o", output, *FLAGS, *key)
+    (names := corpus.with_name("places.txt")).write_text("Quorvane\nPorto\n")
+    more = ["--text", write_text(corpus.with_name("raw.txt")), "--names", names]
+    assert not taskoov("train", corpus, "--task", "spans", "-o", output, *FLAGS, *key, *more)
     return output / "model-best"
 
 
@@ -90,9 +98,8 @@ def test_training_on_keeps_labels_that_the_new_data_lacks(model):
 
 
 def test_distill_learns_a_pipelines_nested_spans(model, corpus, tmp_path, capsys):
-    lines = (" ".join(span_samples.parse(t)[0]) for t in span_samples.marked_texts(30, 3, 2))
-    (tmp_path / "raw.txt").write_text("\n".join(lines))
-    command = ["distill", model, tmp_path / "raw.txt", "--train", corpus, "-o", tmp_path / "out"]
+    raw = write_text(tmp_path / "raw.txt")
+    command = ["distill", model, raw, "--train", corpus, "-o", tmp_path / "out"]
     assert not taskoov(*command, *FLAGS)
     assert "Spans kept: " in capsys.readouterr().out
     assert len(spacy.load(tmp_path / "out" / "model-best")(TEXT).spans["sc"]) == 2

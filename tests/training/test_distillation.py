@@ -7,7 +7,8 @@ from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.training import distillation
-from spacy_taskoov.training.distillation import Annotator, choose_task, open_likely_entities
+from spacy_taskoov.training.annotators import Annotator, open_likely_entities
+from spacy_taskoov.training.distillation import choose_task
 
 
 def gold(nlp, tmp_path, task, column=None):
