@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 import spacy_taskoov
+from spacy_taskoov.cli.name_options import NameFiles
 from spacy_taskoov.cli.options import reads_text
 from spacy_taskoov.cli.training_options import Overwrite
 from spacy_taskoov.corpora import ReadOptions
@@ -14,17 +15,20 @@ from spacy_taskoov.corpora import ReadOptions
 @reads_text
 def adapt(
     model: Annotated[str, typer.Argument(metavar="MODEL", help="A trained pipeline of ours.")],
-    text: Annotated[
-        list[Path],
-        typer.Argument(metavar="TEXT...", help="Files, folders, or - for standard input."),
-    ],
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The new pipeline's folder.")
     ],
     reading: ReadOptions,
+    text: Annotated[
+        list[Path] | None,
+        typer.Argument(metavar="[TEXT]...", help="Files, folders, or - for standard input."),
+    ] = None,
+    names: NameFiles = None,
     overwrite: Overwrite = False,
 ) -> None:
-    """Read new text into a pipeline's memory of rare words, and save that as a new pipeline."""
+    """Read new text into a pipeline's memory, or add names to its lists, and save a new one."""
     flags = {name: getattr(reading, name) for name in ("format", "word_column", "encoding")}
-    spacy_taskoov.adapt(model, text, output=output, overwrite=overwrite, **flags)
+    spacy_taskoov.adapt(
+        model, text or None, names=names, output=output, overwrite=overwrite, **flags
+    )
     typer.echo(f"Saved {output}.")

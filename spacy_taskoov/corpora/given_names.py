@@ -16,6 +16,7 @@ from spacy_taskoov.text.names import ListId, NameList
 
 Names: TypeAlias = "str | os.PathLike[str] | Iterable[Any] | Mapping[str, Iterable[Any]] | None"
 
+UNNAMED = "names"  # The list of names that are given in Python with no name for it.
 _SUFFIXES = (".txt", ".csv", ".tsv", ".xlsx", ".json", ".jsonl", ".gz", ".zip")
 
 
@@ -44,7 +45,7 @@ class GivenNames(NamedTuple):
 
 
 def given_names(names: Names) -> GivenNames:
-    """From a path or several; names or patterns, which form the list "names"; or lists by name."""
+    """From a path or several; names or patterns, which form one list; or lists by name."""
     if isinstance(names, GivenNames):
         return names
     if isinstance(names, str | os.PathLike):
@@ -59,7 +60,7 @@ def given_names(names: Names) -> GivenNames:
         return GivenNames(tuple(map(Path, entries)))
     if any(_is_file_name(entry) and _exists(entry) for entry in entries):
         raise TaskoovError("`names` holds both files and names; expected one or the other.")
-    return GivenNames((), (("names", entries),))
+    return GivenNames((), ((UNNAMED, entries),))
 
 
 def _listed(entries: Any) -> list[Any]:

@@ -1,7 +1,7 @@
-"""A labeller's name lists: reading them for training, adding to them, and doing without them."""
+"""A labeller's name lists: reading them for training, replacing them, and doing without them."""
 
 import warnings
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
@@ -12,7 +12,6 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
-from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models import token_patterns  # noqa: F401  (supplies the matcher)
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.models.tokens import DocTokens
@@ -60,15 +59,6 @@ def with_lists(network: Network, lists: NameLists) -> Network:
         return network.rebuilt(replace(network.materials, states=states))
 
 
-def extended_lists(network: Network, added: Mapping[ListId, NameList]) -> NameLists:
-    """Each added list joins the one that it stands for, and is refused if there is none."""
-    lists = lists_of(network)
-    ids = lists.ids if lists else []
-    additions = [(_trained_list(key, names, ids), names) for key, names in added.items()]
-    assert lists is not None
-    return lists.extended(additions)
-
-
 @contextmanager
 def without_names(model: Model) -> Iterator[None]:
     """Predict as if nothing matched."""
@@ -80,22 +70,3 @@ def without_names(model: Model) -> Iterator[None]:
         yield
     finally:
         shim.use(network)
-
-
-def _trained_list(key: ListId, names: NameList, ids: Sequence[ListId]) -> ListId:
-    """The list with this file name and label, or else the only one that is called by either."""
-    called = (key.label or key.file).casefold()
-    by_label = [known for known in ids if (known.label or known.file).casefold() == called]
-    by_file = [k for k in ids if k.file == key.file and not (k.label and key.label)]
-    for candidates in ([key] if key in ids else []), by_label, by_file:
-        if len(candidates) == 1:
-            return candidates[0]
-    if not ids:
-        raise TaskoovError(
-            f"{names.place}: the model was trained with no name lists, so it has none to add "
-            f"{str(key)!r} to. Train it again with --names."
-        )
-    raise TaskoovError(
-        f"{names.place}: the model has no list {str(key)!r}. It has {', '.join(map(str, ids))}. To "
-        "add to one, use its file name and its label. A new list needs training with --names."
-    )

@@ -1,4 +1,4 @@
-"""`adapt`: a trained pipeline reads new text, with no labels and no gradient."""
+"""`adapt`: a trained pipeline takes in new text or names, with no labels and no gradient."""
 
 import warnings
 from contextlib import ExitStack
@@ -9,51 +9,60 @@ from spacy.language import Language
 
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.corpora.given import read_options
+from spacy_taskoov.corpora.given_names import Names, given_names
 from spacy_taskoov.corpora.unlabelled import Text, read_sentences, text_paths
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_pipeline, locked, replacing_folder
 from spacy_taskoov.nn.adapting import memory_of
 from spacy_taskoov.pipeline.adapting import adapt_labellers, adaptable
-from spacy_taskoov.pipeline.loading import load_pipeline
+from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
+from spacy_taskoov.training.adding_names import AddedNames
 
 
 def adapt(
     model: Language | str | Path,
-    text: Text,
+    text: Text | None = None,
     *,
+    names: Names = None,
     output: str | Path | None = None,
     overwrite: bool = False,
     quiet: bool = False,
     **reading: Any,
 ) -> Language:
-    """Read text into a pipeline's memory of rare words, and return the pipeline.
+    """Read text into a pipeline's memory of rare words, add names to its lists, and return it.
 
     A Language is changed in place, and a folder never is. `text` is a path, or any number of paths,
-    strings or Docs. `output` names a folder to save the new pipeline in. The other keywords are
-    the reading flags, such as `format`.
+    strings or Docs. `names` is as for `train`. `output` names a folder to save the new pipeline
+    in. The other keywords are the text's reading flags, such as `format`.
     """
+    given, lines, notes = given_names(names), list[str](), list[str]()
+    if text is None and not given:
+        raise TaskoovError("There is nothing to adapt to. Give text, or name lists with --names.")
     options, is_loaded = read_options(None, reading), isinstance(model, Language)
     with ExitStack() as stack:
         if output:
             own = [] if isinstance(model, Language) else [Path(best_or_itself(model))]
             if own and Path(output).resolve().is_relative_to(own[0].resolve()):
                 raise TaskoovError(f"{output}: would change {model}. Choose another --output.")
-            check_output_pipeline(output, overwrite=overwrite, inputs=[*own, *text_paths(text)])
+            inputs = [*own, *given.paths, *(() if text is None else text_paths(text))]
+            check_output_pipeline(output, overwrite=overwrite, inputs=inputs)
             stack.enter_context(locked(output))
         nlp = model if isinstance(model, Language) else load_pipeline(model)
-        labellers, findings = (
-            adaptable(nlp, "The pipeline" if is_loaded else str(model)),
-            Findings(),
-        )
-        sentences = read_sentences(text, nlp, options, findings, quiet=quiet)
-        notes = adapt_labellers(labellers, sentences)
+        added = AddedNames(given, find_labellers(nlp)) if given else None
+        if text is not None:
+            labellers = adaptable(nlp, "The pipeline" if is_loaded else str(model))
+            findings = Findings()
+            sentences = read_sentences(text, nlp, options, findings, quiet=quiet)
+            notes = adapt_labellers(labellers, sentences)
+            read, memory = findings.totals["tokens"], memory_of(labellers[0].network)
+            held = f" The memory holds {len(memory.table):,} words." if memory else ""
+            lines += [*findings.lines(), f"Read {read:,} tokens.{held}"]
+        lines += added.apply() if added else ()
         if output:
             with replacing_folder(output) as folder:
                 nlp.to_disk(folder)
-    memory = memory_of(labellers[0].network)
-    if memory and not quiet:
-        read = f"Read {findings.totals['tokens']:,} tokens."
-        print(*findings.lines(), f"{read} The memory holds {len(memory.table):,} words.", sep="\n")
+    if not quiet:
+        print(*lines, sep="\n")
     for note in notes:
         warnings.warn(note, stacklevel=2) if quiet else print(f"Warning: {note}")
     return nlp

@@ -10,8 +10,8 @@ from thinc.api import Config
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.name_lists import extended_lists
 from spacy_taskoov.tasks import get_task
+from spacy_taskoov.training.adding_names import AddedNames
 from spacy_taskoov.training.options import RunOptions
 from spacy_taskoov.training.overrides import check_values
 
@@ -25,15 +25,14 @@ def take_names(options: RunOptions, trained: Labeller | None) -> None:
             f"The {options.preset} preset keeps to its paper, which has no name lists. Choose "
             "another preset, or leave out --names."
         )
+    if trained:
+        options.say(*AddedNames(options.names, [trained]).apply())
+        return
     for path in options.names.paths:
         check_values({"names": str(path.absolute())})
-    findings = Findings()
-    lists = options.names.read(findings)
+    lists = options.names.read(Findings())  # `initialize` reads them again, and warns.
     sizes = (f"{key} ({len(own.keys) + len(own.patterns):,})" for key, own in lists.items())
     options.say(f"Name lists: {', '.join(sizes)}.")
-    if trained:
-        trained.session.use_name_lists(extended_lists(trained.network, lists))
-        options.say(*findings.lines())
 
 
 def name_list_files(config: Config, options: RunOptions, folder: Path) -> None:

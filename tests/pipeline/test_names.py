@@ -69,6 +69,29 @@ def test_a_match_is_evidence_and_no_decision(nlp):
     assert found(nlp, "a dose of {} .", NEW[20:]) > 0.9
 
 
+def test_adapt_adds_names_with_no_training(folder, tmp_path, capsys):
+    (tmp_path / "more.csv").write_text("".join(f"{word},Drugs\n" for word in OTHERS[350:]))
+    names = ["--names", tmp_path / "more.csv"]
+    assert not samples.taskoov("adapt", folder / "model", *names, "--output", tmp_path / "new")
+    assert "drugs has 450 names, 50 of them new" in capsys.readouterr().out
+    new = spacy.load(tmp_path / "new")
+    assert found(new, "we saw {} .", [*LISTED[350:], *OTHERS[350:]]) > 0.9
+    assert found(new, "we saw {} .", NEW) < 0.1
+    spacy_taskoov.adapt(new, ["we saw a dose ."], names=NEW, quiet=True)
+    assert found(new, "we saw {} .", NEW) > 0.9
+
+
+def test_adapt_refuses_a_list_that_the_model_never_had(folder, ner_nlp, tmp_path):
+    names = ["--names", folder / "moved.txt", "--output", tmp_path / "new"]
+    message = samples.taskoov("adapt", folder / "model", *names)
+    assert "moved.txt, line 1: the model has no list 'moved'. It has drugs." in message
+    assert not (tmp_path / "new").exists()
+    with pytest.raises(TaskoovError, match="trained with no name lists"):
+        spacy_taskoov.adapt(ner_nlp, names=["Oda"])
+    with pytest.raises(TaskoovError, match="nothing to adapt to"):
+        spacy_taskoov.adapt(ner_nlp)
+
+
 def test_the_report_shows_the_score_without_the_lists_and_then_has_them_again(nlp, folder):
     page = spacy_taskoov.evaluate(nlp, folder / "dev.conll").to_html()
     assert "Without the name lists" in page
@@ -104,9 +127,9 @@ def test_names_given_in_python_are_kept_for_the_saved_config(tmp_path, capsys):
 def test_the_paper_preset_and_an_unknown_list_are_refused_before_training(folder):
     with pytest.raises(TaskoovError, match="paper preset"):
         spacy_taskoov.train(folder / "train.conll", task="ner", preset="paper", names=["a"])
-    with pytest.raises(TaskoovError, match="no list 'names'. It has drugs"):
+    with pytest.raises(TaskoovError, match="no list 'firms'. It has drugs"):
         spacy_taskoov.train(
-            folder / "dev.conll", task="ner", start_from=folder / "model", names=["a"]
+            folder / "dev.conll", task="ner", start_from=folder / "model", names={"firms": ["a"]}
         )
 
 
