@@ -80,7 +80,7 @@ def test_a_wrong_label_is_a_suspect_with_its_line(folder):
         "given": "LOC",
         "suggested": "PER",
     }
-    assert expected.items() <= row.items() and row["score"] > 0.6
+    assert expected.items() <= row.items() and row in suspects[:5]
     page = (folder / "check" / "report.html").read_text()
     assert "<th><bdi>Tugorka</bdi></th>" in page and f"labelled.jsonl, line {WRONG_LINE}" in page
     assert page.count("<script") == 1 and "&lt;" in page

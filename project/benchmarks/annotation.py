@@ -49,7 +49,9 @@ def small_dev(data: Data, seed: int) -> Row:
             with ExitStack() as stack:
                 if name == "plain":  # As released in 0.1.1.
                     stack.enter_context(patch.object(tuning, "_BIAS_PULL", 0))
-                    stack.enter_context(patch.multiple(calibration, _USUAL=(1, 0), _PULL=(2, 2)))
+                    stack.enter_context(
+                        patch.object(calibration, "_PRIORS", [((1, 0), (2, 2))] * 2)
+                    )
                 below = (network.decoding.replace_below,)
                 tuned = tuning.tune(Predictor(network), batch, below, tuning.RECALL_BIASES)
             network.decoding = tuned.decoding
@@ -109,8 +111,8 @@ def going_on(data: Data, seed: int) -> Row:
 
 STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
     "small-dev": (small_dev, _TWO),
-    "changed-types": (changed_types, ["twitter15"]),
-    "deleted-entities": (deleted_entities, ["twitter15"]),
+    "changed-types": (changed_types, ["conll02-nl"]),
+    "deleted-entities": (deleted_entities, ["conll02-nl"]),
     "uncertainty": (uncertainty, _TWO),
     "going-on": (going_on, ["conll02-nl"]),
 }

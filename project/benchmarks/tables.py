@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 
+from benchmarks import annotation_tables
 from benchmarks.figures import (
     MISSING,
     Figures,
@@ -249,6 +250,10 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "speed": _speed,
     "time-to-spacy": _time_to_spacy,
     "scaling": _scaling,
+    "small-dev": annotation_tables.small_dev,
+    "suspects": annotation_tables.suspects,
+    "uncertainty": annotation_tables.uncertainty,
+    "going-on": annotation_tables.going_on,
     "hardware": _hardware,
 }
 

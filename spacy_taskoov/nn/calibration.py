@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 _IDENTITY = (1.0, 0.0)
-# The mean and precision of a Gaussian prior on the slope and intercept, which keeps a small dev set
-# from deciding much. Models trained on little data are overconfident, so the mean is cautious.
-_USUAL = (0.6, -0.3)
-_PULL = (30.0, 4.0)
+# Gaussian priors on the slope and intercept, as means and precisions, keep a small dev set from
+# deciding much. Models are overconfident about rare words, so the second mean is cautious.
+_PRIORS = (_IDENTITY, (10.0, 2.0)), ((0.6, -0.5), (30.0, 4.0))
 _LEAST_SLOPE = 0.05
 
 
@@ -26,17 +25,20 @@ class Calibration:
 
     @classmethod
     def fit(cls, probabilities: np.ndarray, rare: np.ndarray, correct: np.ndarray) -> "Calibration":
-        return cls(*(_fit(probabilities[group], correct[group]) for group in (~rare, rare)))
+        groups = zip((~rare, rare), _PRIORS, strict=True)
+        return cls(*(_fit(probabilities[own], correct[own], *prior) for own, prior in groups))
 
 
-def _fit(probabilities: np.ndarray, correct: np.ndarray) -> tuple[float, float]:
+def _fit(
+    probabilities: np.ndarray, correct: np.ndarray, mean: Sequence[float], pull: Sequence[float]
+) -> tuple[float, float]:
     """Newton's method from zero, where logistic regression's steps do not overshoot."""
     inputs = np.stack([_log_odds(probabilities), np.ones(len(correct))], axis=1)
     weights = np.zeros(2)
     for _ in range(15):
         fitted = _sigmoid(inputs @ weights)
-        gradient = inputs.T @ (fitted - correct) + _PULL * (weights - _USUAL)
-        hessian = (inputs.T * fitted * (1 - fitted)) @ inputs + np.diag(_PULL)
+        gradient = inputs.T @ (fitted - correct) + (weights - mean) * pull
+        hessian = (inputs.T * fitted * (1 - fitted)) @ inputs + np.diag(pull)
         weights -= np.linalg.solve(hessian, gradient)
     return max(float(weights[0]), _LEAST_SLOPE), float(weights[1])
 

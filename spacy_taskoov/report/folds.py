@@ -14,12 +14,12 @@ from spacy_taskoov.corpora.docs import sentence_bounds
 from spacy_taskoov.corpora.given import Place
 from spacy_taskoov.corpora.holdout import split_sentences
 from spacy_taskoov.report.drawing import Painter
-from spacy_taskoov.report.mistakes import find_mistakes
+from spacy_taskoov.report.mistakes import Mistake, find_mistakes
 from spacy_taskoov.report.outcome import Outcome
 from spacy_taskoov.report.page import framed, render_page
 from spacy_taskoov.report.plain_text import TITLES, score_table
 from spacy_taskoov.report.section import build_section, filter_options
-from spacy_taskoov.report.suspects import Suspect, describe, phrases_in_two_ways
+from spacy_taskoov.report.suspects import describe, phrases_in_two_ways, rank_suspects
 from spacy_taskoov.scoring import Match
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.lexicon import Lexicon
@@ -34,12 +34,12 @@ class FoldResult(NamedTuple):
     prefix: str
     matches: list[Match]
     confidences: list[float | None]  # One for each match.
-    doubts: list[float]  # One for each mistake, from `doubt_scores`.
+    probabilities: list[tuple[float, float]]  # From `held_out_probabilities`.
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> "FoldResult":
-        prefix, matches, confidences, doubts = stored
-        return cls(prefix, [Match(*match) for match in matches], confidences, doubts)
+        prefix, matches, confidences, probabilities = stored
+        return cls(prefix, [Match(*match) for match in matches], confidences, probabilities)
 
 
 class CrossValidation:
@@ -75,16 +75,17 @@ class CrossValidation:
         def outcome(matches: list[Match], confidences: dict[Match, float]) -> Outcome:
             return Outcome(task, task.component, prefix, golds, matches, confidences, lexicon)
 
-        self._outcome, self._suspects, folds = outcome([], {}), list[Suspect](), []
+        self._outcome, folds = outcome([], {}), []
+        doubted: dict[Mistake, tuple[float, float]] = {}
         for fold, result in zip(members, results, strict=True):
             in_file = [number for doc in fold for number in numbers[doc]]
             matches = [match._replace(example=in_file[match.example]) for match in result.matches]
             scored = zip(matches, result.confidences, strict=True)
             self._outcome.matches += matches
             self._outcome.confidences |= {m: score for m, score in scored if score is not None}
-            self._suspects += map(Suspect, find_mistakes(matches, task), result.doubts)
+            doubted.update(zip(find_mistakes(matches, task), result.probabilities, strict=True))
             folds.append(outcome(matches, {}).subset_scores())
-        self._suspects.sort(key=lambda suspect: (-suspect.score, suspect.mistake[:2]))
+        self._suspects = rank_suspects(self._outcome, doubted)
         values = {key: [fold[key] for fold in folds if fold[key] is not None] for key in folds[0]}
         self.scores: dict[str, Any] = {
             "mean": {key: mean(found) if found else None for key, found in values.items()},

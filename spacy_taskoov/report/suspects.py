@@ -1,6 +1,8 @@
 """The gold labels that are most likely to be wrong, and phrases that are labelled in two ways."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +22,11 @@ _KINDS = {
     "Wrong label": "wrong type",
     "Wrong boundary": "wrong boundary",
 }
+# Fitted roughly to entities that were spoilt on purpose in two corpora's dev sets. The weights are
+# for -log P(given), the log-odds of P(suggested), and the other mentions that agree with each.
+_WEIGHTS = (0.3, 0.25, 1.2, -2.0)
+_USUAL_PRIOR = -3.5
+_PRIORS = {"Wrong boundary": -5.5, "Missed": -6.0}
 _CONTEXT = 30  # Tokens on each side.
 _PHRASE_TOKENS = 10
 
@@ -40,18 +47,60 @@ class Way(NamedTuple):
     mentions: list[tuple[int, int]]
 
 
-def doubt_scores(labeller: Labeller, outcome: Outcome) -> list[float]:
-    """For each mistake, from 0 to 1: how far the model prefers its own labels to the gold ones.
-
-    It is (1 + P(suggested) - P(given)) / 2, for the labels of all of the mistake's tokens together.
-    """
+def held_out_probabilities(labeller: Labeller, outcome: Outcome) -> list[tuple[float, float]]:
+    """For each mistake: the probability of the given labels on its tokens, and of the suggested."""
     stretches = [mistake[:3] for mistake in outcome.mistakes]
     given = label_probabilities(labeller, outcome.labelled, stretches)
     own = [Example(example.predicted, example.predicted) for example in outcome.labelled]
     suggested = label_probabilities(labeller, own, stretches)
     known = outcome.task.written_labels(labeller.labels)
     is_known = np.array([known.issuperset(mistake.labels) for mistake in outcome.mistakes], bool)
-    return ((1 + suggested - given * is_known) / 2).tolist()
+    return list(zip((given * is_known).tolist(), suggested.tolist(), strict=True))
+
+
+def rank_suspects(
+    outcome: Outcome, probabilities: Mapping[Mistake, Sequence[float]]
+) -> list[Suspect]:
+    """Score each mistake from 0 to 1, and put the likeliest wrong label first.
+
+    A model that has never met a word is often sure and wrong. So the log-odds add up its
+    probabilities, how the same words are labelled elsewhere, and how common that kind of slip is.
+    """
+    votes, suspects = _count_labels(outcome), []
+    for mistake, (given, suggested) in probabilities.items():
+        rows = list(_other_mentions(mistake, outcome.golds[mistake.example], votes)) or [(0, 0)]
+        mentions = np.log1p(2 * np.array(rows)).mean(axis=0)
+        evidence = -np.log(max(given, 1e-9)), np.log(max(suggested, 1e-9) / (1.0001 - suggested))
+        odds = np.dot(_WEIGHTS, [*evidence, *mentions]) + _PRIORS.get(mistake.kind, _USUAL_PRIOR)
+        suspects.append(Suspect(mistake, float(1 / (1 + np.exp(-odds)))))
+    return sorted(suspects, key=lambda suspect: (-suspect.score, suspect.mistake[:2]))
+
+
+def _count_labels(outcome: Outcome) -> Counter[tuple[str, str | None]]:
+    """How often each word has each gold label, or None for lying outside any span."""
+    votes: Counter[tuple[str, str | None]] = Counter()
+    for gold in outcome.golds:
+        words, is_free = [token.text for token in gold], known_tokens(gold, outcome.task)
+        for start, stop, label, _ in read_labels(gold, outcome.task, outcome.prefix):
+            votes.update((word, label) for word in words[start:stop])
+            is_free[start:stop] = False
+        votes.update((word, None) for word in compress(words, is_free))
+    return votes
+
+
+def _other_mentions(
+    mistake: Mistake, gold: Doc, votes: Counter[tuple[str, str | None]]
+) -> Iterator[tuple[int, int]]:
+    """For each disputed token: its word's other mentions with the suggested and the given label."""
+    labels: dict[int, tuple[set[str], set[str]]] = defaultdict(lambda: (set(), set()))
+    for match in mistake.matches:
+        for i in range(match.start, match.stop):
+            for side, label in zip(labels[i], (match.gold, match.predicted), strict=True):
+                side.update([label] if label else [])
+    for i, (given, suggested) in labels.items():
+        if given != suggested:
+            new, old = min(suggested - given, default=None), min(given - suggested, default=None)
+            yield votes[gold[i].text, new], max(0, votes[gold[i].text, old] - 1)
 
 
 def describe(suspect: Suspect, gold: Doc) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.loading import own_labeller
 from spacy_taskoov.report.folds import FoldResult
 from spacy_taskoov.report.labels import read_labels
-from spacy_taskoov.report.suspects import doubt_scores
+from spacy_taskoov.report.suspects import held_out_probabilities
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.training.data import split_data
@@ -65,6 +65,6 @@ def run_fold(corpus: bytes, held: Sequence[int], options: RunOptions) -> FoldRes
         outcome = score_docs(nlp, options.task, [docs[number] for number in held])
         labeller = own_labeller(nlp, options.task)
         assert labeller is not None
-        doubts = doubt_scores(labeller, outcome)
+        probabilities = held_out_probabilities(labeller, outcome)
     confidences = list(map(outcome.confidences.get, outcome.matches))
-    return FoldResult(outcome.prefix, outcome.matches, confidences, doubts)
+    return FoldResult(outcome.prefix, outcome.matches, confidences, probabilities)

@@ -118,7 +118,9 @@ def test_calibration_recovers_the_true_rates_for_rare_and_common_words():
     calibration = Calibration.fit(raw, rare, rng.random(20_000) < true)
     assert np.abs(calibration(raw, rare) - true).max() < 0.02
     nothing = Calibration.fit(raw[:0], rare[:0], rare[:0])
-    assert nothing(raw, rare) == pytest.approx(raw)
+    assert nothing(raw, rare)[~rare] == pytest.approx(raw[~rare])
+    sure = rare & (raw > 0.5)
+    assert (nothing(raw, rare)[sure] < raw[sure]).all()
 
 
 @pytest.mark.parametrize("scale", [0.1, 1.0])
