@@ -5,7 +5,14 @@ import statistics
 from collections.abc import Sequence
 from pathlib import Path
 
-from benchmarks.results import HERE, Row, open_loop_results, open_morphology_results, open_results
+from benchmarks.results import (
+    HERE,
+    Row,
+    open_loop_results,
+    open_morphology_results,
+    open_results,
+    open_span_results,
+)
 
 MISSING = "–"
 
@@ -19,6 +26,7 @@ class Figures:
             for results in open_results(folder)
         )
         self.morphology = open_morphology_results(folder).rows()
+        self.spans = open_span_results(folder).rows()
         self.loop = open_loop_results(folder).rows()
         with (HERE / "published.tsv").open(encoding="utf-8", newline="") as file:
             self._published = list(csv.DictReader(file, delimiter="\t"))

@@ -12,7 +12,6 @@ from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import spacy
 import torch
@@ -20,18 +19,15 @@ from spacy.cli.init_config import init_config
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
-from spacy.training.initialize import init_nlp
-from spacy.training.loop import train
 
 import spacy_taskoov as taskoov
 from benchmarks.data import words_of
 from benchmarks.results import HERE, Row, open_morphology_results, provenance
+from benchmarks.training import train_spacy
 from benchmarks.views import calibration_error
 from scripts.commands import run_script
 from scripts.corpora import SPLITS, Corpus, get_corpus
 from spacy_taskoov.corpora import ReadOptions, read_docs
-from spacy_taskoov.corpora.writing import write_docbin
-from spacy_taskoov.files import BEST
 from spacy_taskoov.scoring import score_morphology
 from spacy_taskoov.text.lexicon import Lexicon
 
@@ -66,14 +62,9 @@ def accuracy(corpus: Corpus, system: str) -> Row:
 
 def _train_spacy(lang: str, docs: dict[str, list[Doc]]) -> Language:
     config = init_config(lang=lang, pipeline=["morphologizer"], optimize="efficiency")
-    config["training"].update(max_steps=SPACY_STEPS, eval_frequency=500)
-    with TemporaryDirectory() as name:
-        for split in ("train", "dev"):
-            config["paths"][split] = str(Path(name, f"{split}.spacy"))
-            config["corpora"][split]["gold_preproc"] = True
-            write_docbin(docs[split], config["paths"][split])
-        train(init_nlp(config), Path(name))
-        return spacy.load(Path(name, BEST))
+    for split in ("train", "dev"):
+        config["corpora"][split]["gold_preproc"] = True
+    return train_spacy(config, SPACY_STEPS, docs["train"], docs["dev"])
 
 
 def _score(nlp: Language, golds: Sequence[Doc], lexicon: Lexicon) -> Row:

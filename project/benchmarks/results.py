@@ -55,6 +55,10 @@ def open_morphology_results(folder: Path) -> Results:
     return Results(folder / "morphology.jsonl", ("measure", "corpus", "system"))
 
 
+def open_span_results(folder: Path) -> Results:
+    return Results(folder / "spans.jsonl", ("measure", "corpus", "system"))
+
+
 def open_loop_results(folder: Path) -> Results:
     return Results(folder / "annotation.jsonl", ("study", "corpus", "seed"))
 

@@ -12,25 +12,21 @@ from collections.abc import Sequence
 from itertools import accumulate
 from pathlib import Path
 from statistics import median
-from tempfile import TemporaryDirectory
 
 import spacy
 import torch
 from spacy.cli.init_config import init_config
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.training.initialize import init_nlp
-from spacy.training.loop import train
 
 import spacy_taskoov as taskoov
 from benchmarks.data import words_of
-from benchmarks.results import HERE, SPEED_KEY, Results, Row, provenance
+from benchmarks.results import HERE, Row, open_span_results, provenance
+from benchmarks.training import train_spacy
 from benchmarks.views import calibration_error
 from scripts.commands import run_script
 from scripts.corpora import get_corpus
 from spacy_taskoov.corpora import ReadOptions, Record, read_corpus, read_docs
-from spacy_taskoov.corpora.writing import write_docbin
-from spacy_taskoov.files import BEST
 from spacy_taskoov.models.span_groups import scored_spans
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.tasks.f1 import f1
@@ -77,13 +73,7 @@ def flat(source: str, system: str) -> Row:
 def _train_spacy(*splits: Sequence[Doc]) -> Language:
     config = init_config(lang="en", pipeline=["spancat"], optimize="efficiency")
     config["components"]["spancat"]["suggester"]["sizes"] = SPACY_SIZES
-    config["training"].update(max_steps=SPACY_STEPS, eval_frequency=500)
-    with TemporaryDirectory() as folder:
-        for split, docs in zip(("train", "dev"), splits, strict=True):
-            config["paths"][split] = str(Path(folder, f"{split}.spacy"))
-            write_docbin(docs, config["paths"][split])
-        train(init_nlp(config), Path(folder))
-        return spacy.load(Path(folder, BEST))
+    return train_spacy(config, SPACY_STEPS, *splits)
 
 
 def _lines(record: Record) -> list[str]:
@@ -142,14 +132,14 @@ def main(*arguments: str) -> None:
     parser.add_argument("--source", default="", help="A folder of corpora.")
     parser.add_argument("--results", type=Path, default=HERE / "results")
     args = parser.parse_args(arguments)
-    results, is_nested = Results(args.results / "spans.jsonl", SPEED_KEY), args.measure == "nested"
+    results, is_nested = open_span_results(args.results), args.measure == "nested"
     torch.set_num_threads(1)
     for system in args.systems or ["spans", "ner", *["spacy"] * is_nested]:
         row = (
             nested(Path(args.source, "litbank"), system) if is_nested else flat(args.source, system)
         )
         key = {"measure": args.measure, "corpus": "litbank" if is_nested else _FLAT}
-        results.put(key | {"system": system, "variant": ""} | row | provenance())
+        results.put(key | {"system": system} | row | provenance())
         print(system, {name: value for name, value in row.items() if name != "test"})
 
 

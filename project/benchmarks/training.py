@@ -5,16 +5,20 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import IO, Any
 from unittest.mock import patch
 
+import spacy
 from spacy.cli.init_config import init_config
 from spacy.language import Language
+from spacy.tokens import Doc
 from spacy.training.initialize import init_nlp
 from spacy.training.loop import train
+from thinc.api import Config
 
 from benchmarks.crfsuite import train_crfsuite
 from benchmarks.data import Data, words_of
@@ -74,6 +78,17 @@ def _run_release(command: list[Any], log: IO) -> None:
     subprocess.run(
         arguments, cwd=folder, env=os.environ | {"PYTHONPATH": folder}, stdout=log, check=True
     )
+
+
+def train_spacy(config: Config, steps: int, docs: Sequence[Doc], dev: Sequence[Doc]) -> Language:
+    """Train one of spaCy's own configs for at most that many steps, and give its best model."""
+    config["training"].update(max_steps=steps, eval_frequency=500)
+    with TemporaryDirectory() as folder:
+        for split, own in (("train", docs), ("dev", dev)):
+            config["paths"][split] = str(Path(folder, f"{split}.spacy"))
+            write_docbin(own, config["paths"][split])
+        train(init_nlp(config), Path(folder))
+        return spacy.load(Path(folder, BEST))
 
 
 def _spacy_pipeline(job: Job, lang: str, folder: Path, overrides: Mapping[str, Any]) -> Language:
