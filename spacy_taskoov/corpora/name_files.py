@@ -8,6 +8,7 @@ from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats.json_values import is_json, json_values
 from spacy_taskoov.corpora.formats.name_tables import is_name_table, read_name_table
+from spacy_taskoov.corpora.formats.workbook import is_workbook
 from spacy_taskoov.corpora.inputs import find_sources
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.source import Source
@@ -50,6 +51,7 @@ def _read_file(source: Source, lists: dict[ListId, NameList], room: int) -> int:
     """Add the file's entries to the lists, and return their number."""
     file, count, patterns = Path(source.name.removesuffix(".gz")).stem, 0, 0
     own: dict[str, NameList] = {}
+    spellings: dict[str, str] = {}  # Labels that differ only in case or spacing are one.
     for line, name, label in _entries(source):
         key = name_key(name) if isinstance(name, str) else None
         if key is not None and not 0 < len(key) <= MAX_NAME_CHARACTERS:
@@ -57,7 +59,8 @@ def _read_file(source: Source, lists: dict[ListId, NameList], room: int) -> int:
             source.note(kind, line, quote(name))
             continue
         if label not in own:
-            own[label] = lists.setdefault(ListId(file, label), NameList(source.place(line)))
+            spelled = spellings.setdefault(name_key(label).casefold(), label.strip())
+            own[label] = lists.setdefault(ListId(file, spelled), NameList(source.place(line)))
         if key:
             own[label].keys.add(key)
         else:
@@ -75,13 +78,13 @@ def _read_file(source: Source, lists: dict[ListId, NameList], room: int) -> int:
 
 
 def _entries(source: Source) -> Iterator[tuple[int, str | TokenPattern, str]]:
-    if is_name_table(source):
-        yield from read_name_table(source)
-    elif _has_json(source):
+    if not is_workbook(source) and _has_json(source):
         for line, value in json_values(source):
             for item in value if _is_list_of(value, str) else [value]:
                 if entry := _pattern_entry(source, line, item):
                     yield entry
+    elif is_name_table(source):
+        yield from read_name_table(source)
     else:
         yield from ((line, text, "") for line, text in source.lines() if text.strip())
 

@@ -42,6 +42,10 @@ def written(folder, name, text):
         ),
         ("csv", "Name\nAspirin\nvitamin C\nPeña, Inc.\n", PLAIN),
         ("csv", ',name,count\n0,Aspirin,7\n1,vitamin C,7\n2,"Peña, Inc.",2\n', PLAIN),
+        ("csv", "Our list\nname\nAspirin\nvitamin C\nPeña, Inc.\n", PLAIN),
+        ("tsv", "name\tchecked\nAspirin\ty\nvitamin C\ty\nPeña, Inc.\tn\n", PLAIN),
+        ("tsv", "Aspirin\tDRUG\nvitamin C\t drug\nPeña, Inc.\tORG\n", LABELLED),
+        ("jsonl", '{"label":"","pattern":"Oda"}', {"list": {"Oda "}}),
         ("csv", "Oda,NAME\nKim,NAME\n", {"list:NAME": {"Oda ", "Kim "}}),
         ("tsv", "label\tterm\nDRUG\tAspirin\nDRUG\tvitamin C\nORG\tPeña, Inc.\n", LABELLED),
         ("jsonl", "\n".join(map(json.dumps, PATTERNS)), LABELLED),
@@ -63,7 +67,7 @@ def test_a_workbook(tmp_path):
     rows = [["Terms"], [], ["Label", "Name"], ["DRUG", "Aspirin"], ["DRUG", "vitamin C"]]
     for row in [*rows, ["ORG", "Peña, Inc."]]:
         book.active.append(row)
-    book.create_sheet("Empty")
+    book.create_sheet("Notes").append(["Exported in May"])
     book.save(tmp_path / "list.xlsx")
     assert read(tmp_path / "list.xlsx") == LABELLED
 

@@ -13,7 +13,7 @@ from spacy_taskoov.corpora.source import Source
 
 _NAME_HEADER = re.compile(r"(name|term|pattern|phrase|keyword|text|word|title)s?|entity|entities")
 _OTHER_NAME_HEADER = re.compile(r"\w+name")  # Such as "Drug name".
-_LABEL_HEADER = re.compile(r"(entity|ent|ner)?(label|type|category|class|tag|kind)s?")
+_LABEL_HEADER = re.compile(r"(entity|ent|ner)?(label|type|category|class|tag|kind|group)s?")
 _NUMBER = re.compile(r"[\d\s.,%+-]*")
 _HEADER_WITHIN = 5  # Rows. A title may stand above it.
 _SAMPLE_ROWS = 1000
@@ -27,14 +27,18 @@ def is_name_table(source: Source) -> bool:
     separator = _separator(source)
     rows = sample_rows(source, separator) if separator else []
     has_header = any(len(cells) > 1 and _named_columns(cells) for cells in rows[:1])
-    return has_header or (separator == "\t" and "{" not in source.head[0])
+    return has_header or separator == "\t"
 
 
 def read_name_table(source: Source) -> Iterator[tuple[int, str, str]]:
     """Each name with its line and its label, which may be empty."""
     if is_workbook(source):
-        for part, rows in sheet_rows(source):
-            yield from _read_rows(part, rows)
+        headed = [_has_header(rows) for _, rows in sheet_rows(source)]
+        for has_header, (part, rows) in zip(headed, sheet_rows(source), strict=True):
+            if has_header or not any(headed):
+                yield from _read_rows(part, rows)
+            else:
+                part.note("Sheets with no header, skipped", None)
     elif separator := _separator(source):
         yield from _read_rows(source, csv_rows(source, separator))
     else:  # One column, in which a comma may lack its quotes.
@@ -52,20 +56,35 @@ def _separator(source: Source) -> str | None:
     return None
 
 
+def _has_header(rows: Iterator[Row]) -> bool:
+    return _find_header([cells for _, cells in islice(_filled(rows), _SAMPLE_ROWS)]) is not None
+
+
+def _filled(rows: Iterator[Row]) -> Iterator[Row]:
+    return (row for row in rows if any(map(str.strip, row[1])) and row[1][0][:3] != "```")
+
+
+def _find_header(rows: list[list[str]]) -> tuple[int, int | None, int | None] | None:
+    """The header's row, and its columns of names and of labels. Titles above it fill one cell."""
+    top = rows[:_HEADER_WITHIN]
+    wide = [i for i, cells in enumerate(top) if sum(map(bool, cells)) > 1]
+    plain = [i for i, cells in enumerate(top) if not i or header_key("".join(cells)) == "name"]
+    for at in wide[:1] or plain[::-1]:
+        if columns := _named_columns(rows[at], rows[at + 1 :]):
+            return at, *columns
+    return None
+
+
 def _read_rows(source: Source, rows: Iterator[Row]) -> Iterator[tuple[int, str, str]]:
-    rows = ((line, cells) for line, cells in rows if any(map(str.strip, cells)))
+    rows = _filled(rows)
     head = list(islice(rows, _SAMPLE_ROWS))
-    # A title fills one cell, so a header is the first row that fills more, or else the very first.
-    wide = (i for i, (_, cells) in enumerate(head[:_HEADER_WITHIN]) if sum(map(bool, cells)) > 1)
-    at = next(wide, 0)
-    name = label = None
-    if head and (named := _named_columns(head[at][1], [cells for _, cells in head[at + 1 :]])):
-        for line, cells in head[:at]:
-            source.note("Title lines skipped", line, quote("".join(cells)))
-        (name, label), head = named, head[at + 1 :]
-    if not head:
+    at, name, label = _find_header([cells for _, cells in head]) or (-1, None, None)
+    for line, cells in head[: max(at, 0)]:
+        source.note("Title lines skipped", line, quote("".join(cells)))
+    if not (head := head[at + 1 :]):
         return
-    name, label = _guess_columns([cells for _, cells in head], name, label)
+    if name is None:
+        name, label = _guess_columns([cells for _, cells in head], label)
     about = f"names in column {name + 1}" + ("" if label is None else f", labels in {label + 1}")
     source.findings.detect("columns", about)
     for line, cells in chain(head, rows):
@@ -91,16 +110,13 @@ def _named_columns(
     return None if name is None and label is None else (name, label)
 
 
-def _guess_columns(
-    rows: Sequence[Sequence[str]], name: int | None, label: int | None
-) -> tuple[int, int | None]:
-    """Names are the column with the most different words, and labels one with few."""
+def _guess_columns(rows: Sequence[Sequence[str]], label: int | None) -> tuple[int, int | None]:
+    """Names are the first column with many different words, and labels one with few."""
     columns = [{_cell(cells, i) for cells in rows} for i in range(max(map(len, rows)))]
     sizes = [sum(not _NUMBER.fullmatch(cell) for cell in column) for column in columns]
-    if name is None:
-        others = [i for i in range(len(sizes)) if i != label] or [0]
-        most = max(sizes[i] for i in others)
-        name = next(i for i in others if 2 * sizes[i] > most or not most)
+    others = [i for i in range(len(sizes)) if i != label] or [0]
+    most = max(sizes[i] for i in others)
+    name = next(i for i in others if 2 * sizes[i] > most or not most)
     if label is None:
         few = (i for i, size in enumerate(sizes) if 0 < size <= _MOST_UNNAMED_LABELS and i != name)
         label = next((i for i in few if sizes[i] < len(rows) or len(sizes) == 2), None)
