@@ -25,12 +25,6 @@ class ProjectingEncoder(Encoder):
     project: nn.Linear
 
     def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
-        if self.training and is_compiled(inputs) and _has_bfloat16():
-            # Dropout's noise is far larger than bfloat16's rounding, and this is twice as fast.
-            # Each new number of rows compiles a kernel, so the number is rounded up.
-            rounded = pad(inputs.bfloat16(), (0, 0, 0, -len(inputs) % 32))
-            product = linear(rounded, self.project.weight.bfloat16(), self.project.bias.bfloat16())
-            return self.mix(product[: len(inputs)].float(), lengths)
         return self.mix(self.project(inputs), lengths)
 
     def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
@@ -38,12 +32,23 @@ class ProjectingEncoder(Encoder):
         raise NotImplementedError
 
 
+class _RoundedLinear(nn.Linear):
+    """Trains in bfloat16 where that is twice as fast. Dropout's noise is far above its rounding."""
+
+    def forward(self, inputs: Tensor) -> Tensor:
+        if not (self.training and is_compiled(inputs) and _has_bfloat16()):
+            return super().forward(inputs)
+        # Each new number of rows compiles a kernel, so the number is rounded up.
+        rounded = pad(inputs.bfloat16(), (0, 0, 0, -len(inputs) % 32))
+        return linear(rounded, self.weight.bfloat16(), self.bias.bfloat16())[: len(inputs)].float()
+
+
 class BiLstm(ProjectingEncoder):
     """h[t] = [LSTM(x[0..t]), LSTM(x[end..t])], as [tokens, 2 * width]."""
 
     def __init__(self, *, input_width: int, width: int) -> None:
         super().__init__()
-        self.project = nn.Linear(input_width, 8 * width)
+        self.project = _RoundedLinear(input_width, 8 * width)
         self.recurrent = nn.Parameter(torch.empty(2, width, 4 * width))
         self.output_width = 2 * width
         nn.init.uniform_(self.recurrent, -(width**-0.5), width**-0.5)
@@ -68,7 +73,7 @@ class Cnn(ProjectingEncoder):
 
     def __init__(self, *, input_width: int, width: int, depth: int) -> None:
         super().__init__()
-        self.project = nn.Linear(input_width, 3 * width)
+        self.project = _RoundedLinear(input_width, 3 * width)
         self.layers = nn.ModuleList(nn.Linear(width, 3 * width) for _ in range(depth - 1))
         self.output_width = width
 

@@ -7,6 +7,7 @@ from spacy.language import Language
 from spacy.training import Example
 from spacy.util import registry
 
+from spacy_taskoov.nn.network import Network
 from spacy_taskoov.pipeline.labeller import DevSet, Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.loop_config import MODEL_CARD, STAGES
@@ -19,12 +20,14 @@ _TEACHER_SHARE = 0.8  # Of max_steps or max_epochs. The rest is kept for the stu
 def make_stages_callback(then: Callable | None = None) -> Callable:
     """For `[training.before_update]`. `then` is a callback of the user's own."""
     training: dict[str, Any] = {}
-    progress = ProgressScores()
+    scorer = _DevScorer()
 
     def before_update(nlp: Language, clock: dict[str, Any]) -> None:
+        nonlocal scorer
         step, epoch = clock["step"], clock["epoch"]
         if step == 0:
             training.update(nlp.config.interpolate()["training"])
+            scorer = _DevScorer()
         if then:
             then(nlp, clock)
         frozen = training["frozen_components"]
@@ -32,7 +35,7 @@ def make_stages_callback(then: Callable | None = None) -> Callable:
         for labeller in labellers:
             labeller.session.in_loop_step = True
         if step % training["eval_frequency"] == 0:
-            _DevEvaluation(nlp, labellers, progress, _is_time_short(training, step, epoch))
+            _DevEvaluation(nlp, labellers, scorer, _is_time_short(training, step, epoch))
 
     return before_update
 
@@ -61,10 +64,10 @@ class _DevEvaluation:
         self,
         nlp: Language,
         labellers: Sequence[Labeller],
-        progress: ProgressScores,
+        scorer: "_DevScorer",
         time_is_short: bool,
     ) -> None:
-        self._nlp, self._labellers, self._progress = nlp, labellers, progress
+        self._nlp, self._labellers, self._scorer = nlp, labellers, scorer
         self._time_is_short = time_is_short
         self._replaced = vars(nlp).get("evaluate")
         if isinstance(self._replaced, _DevEvaluation):  # Left by an interrupted run.
@@ -78,11 +81,37 @@ class _DevEvaluation:
         del vars(self._nlp)["evaluate"]
         if self._replaced:
             vars(self._nlp)["evaluate"] = self._replaced
-        examples = list(examples)
-        dev = DevSet([example.reference for example in examples], self._time_is_short)
-        own = {labeller.name: {"select_on": dev} for labeller in self._labellers}
-        scores = self._evaluate(examples, component_cfg=own)
-        for labeller in self._labellers:
+        return self._scorer(self._nlp, self._labellers, examples, self._time_is_short)
+
+
+class _DevScorer:
+    """Has the labellers select their weights, and scores the pipeline, through one run."""
+
+    def __init__(self) -> None:
+        self._progress = ProgressScores()
+        self._examples: list[Example] = []  # Read once. `nlp.evaluate` labels copies of them.
+        self._scores: dict[str, Any] = {}
+        self._scored: Network | None = None
+
+    def __call__(
+        self,
+        nlp: Language,
+        labellers: Sequence[Labeller],
+        examples: Iterable[Example],
+        time_is_short: bool,
+    ) -> dict[str, Any]:
+        self._examples = self._examples or list(examples)
+        dev = DevSet([example.reference for example in self._examples], time_is_short, {})
+        # With no other component, the scores change only if the labeller keeps new weights.
+        alone = labellers[0] if len(nlp.pipeline) == len(labellers) == 1 else None
+        if alone:
+            alone.select_weights([example.predicted for example in self._examples], dev)
+        if not alone or alone.network is not self._scored:
+            own = {labeller.name: {"select_on": dev} for labeller in labellers}
+            self._scores = nlp.evaluate(self._examples, component_cfg=own)
+            self._scored = alone.network if alone else None
+        scores = dict(self._scores)
+        for labeller in labellers:
             scores |= self._progress.after_selection(labeller.score_prefixes, labeller.session)
         return scores
 

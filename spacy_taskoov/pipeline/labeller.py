@@ -54,6 +54,7 @@ class DevSet(NamedTuple):
 
     references: Sequence[Doc]  # The gold Doc of each Doc in the stream.
     time_is_short: bool  # Must the teacher stop now, to leave time for the student?
+    selected: dict[str, Prediction | None]  # What `select_weights` has returned, by component.
 
 
 class Labeller(Stored):
@@ -262,12 +263,22 @@ class Labeller(Stored):
     def pipe(
         self, stream: Iterable[Doc], *, batch_size: int = 128, select_on: DevSet | None = None
     ) -> Iterator[Doc]:
-        if select_on is not None and self.session.stage is not Stage.DONE:
+        if select_on is not None:
             stream = list(stream)
-            if predicted := self._select(stream, select_on):
-                self.set_annotations(stream, predicted)
+            if prediction := self.select_weights(stream, select_on):
+                tokens = DocTokens(stream, self.attributes, folds=self.folds)
+                self.set_annotations(stream, Predicted(tokens, prediction))
                 return iter(stream)
         return super().pipe(stream, batch_size=batch_size)
+
+    def select_weights(self, docs: Sequence[Doc], dev: DevSet) -> Prediction | None:
+        """Have the session judge its latest weights, once for each dev evaluation.
+
+        Their labels for the Docs are returned if those can be used.
+        """
+        if self.name not in dev.selected and self.session.stage is not Stage.DONE:
+            dev.selected[self.name] = self._select(docs, dev)
+        return dev.selected.get(self.name)
 
     def predict(self, docs: Iterable[Doc]) -> Predicted | None:
         if not self.labels:
@@ -383,8 +394,7 @@ class Labeller(Stored):
         batch = tokens.batch(tokens.sentence_starts | breaks, tags, scheme.continues(tags))
         return Request(tokens, batch, self._choices())
 
-    def _select(self, docs: Sequence[Doc], dev: DevSet) -> Predicted | None:
-        """Have the session judge its latest weights. Return their labels if those can be used."""
+    def _select(self, docs: Sequence[Doc], dev: DevSet) -> Prediction | None:
         gold = self._read_gold([Example(*pair) for pair in zip(docs, dev.references, strict=True)])
         if not gold.labels:
             raise TaskoovError(
@@ -393,17 +403,13 @@ class Labeller(Stored):
             )
         self.session.add_pending_words()
         # Tune on the text as the component gets it, which may have no sentence marks.
-        gold, scheme = (
-            gold._replace(sentence_starts=gold.tokens.sentence_starts),
-            self.session.latest.scheme,
-        )
+        gold = gold._replace(sentence_starts=gold.tokens.sentence_starts)
+        scheme = self.session.latest.scheme
         batch = training_batch(gold, self._gold_tags(gold, scheme), scheme, 0.0)
         batch, _ = add_vectors(self.model, Request(gold.tokens, batch, {}), False)
         prediction = self.session.select(batch, self._biases(), time_is_short=dev.time_is_short)
         if prediction is None:
             return None
-        usual = self._request(docs)
-        is_alike = (usual.batch.tags == FREE).all() and np.array_equal(
-            usual.batch.lengths, batch.lengths
-        )
-        return Predicted(usual.tokens, prediction) if is_alike else None
+        usual = self._request(docs).batch
+        is_alike = (usual.tags == FREE).all() and np.array_equal(usual.lengths, batch.lengths)
+        return prediction if is_alike else None

@@ -14,6 +14,7 @@ from spacy.training import loop
 from spacy.util import fix_random_seed, registry, resolve_dot_names
 from thinc.api import Config
 
+from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.training.checkpoints import Info
 
 _PASSED_ON = ("dropout", "accumulate_gradient", "patience", "max_steps", "eval_frequency")
@@ -43,8 +44,17 @@ def run_loop(nlp: Language, config: Config, on_scores: Callable[[Info], None], s
             if is_best is not None:
                 on_scores(info)
             log(None if is_best is None else info)
+            if is_best is not None and _is_done(nlp, given["frozen_components"]):
+                break  # spaCy would wait for its own patience to run out.
     finally:
         finalize()
+
+
+def _is_done(nlp: Language, frozen: list[str]) -> bool:
+    trained = [
+        p for name, p in nlp.pipeline if name not in frozen and getattr(p, "is_trainable", False)
+    ]
+    return all(isinstance(pipe, Labeller) and pipe.stage == "done" for pipe in trained)
 
 
 @contextmanager

@@ -98,7 +98,7 @@ def test_weights_that_training_makes_worse_are_never_kept(corpus, tmp_path, logg
     dev = write_docs(tmp_path / "dev.spacy", 60, 1, per_doc=per_doc)
     spacy_train(config, (corpus[0], dev), tmp_path, logger={"@loggers": "logged"})
     qualities = [quality for quality, _ in logged]
-    assert len(qualities) > 6 and qualities == sorted(qualities) and qualities[-1] > 0.5
+    assert len(qualities) > 4 and qualities == sorted(qualities) and qualities[-1] > 0.5
 
     nlp = best(tmp_path)
     scores = nlp.evaluate(list(spacy.training.Corpus(dev)(nlp)))
