@@ -11,7 +11,7 @@ from spacy.util import registry
 from spacy_taskoov.pipeline.loading import find_labellers
 
 _COLUMNS = ("Epoch", "Step", "Component", "Stage", "Loss", "Best dev", "Dev OOV", "Time", "Left")
-_ROW = "{:>5} {:>7}  {:<10} {:<8} {:>9} {:>9} {:>8} {:>7} {:>8}\n"
+_ROW = "{:>5} {:>7}  {:<13} {:<8} {:>9} {:>9} {:>8} {:>7} {:>8}\n"
 
 Info = dict[str, Any]
 

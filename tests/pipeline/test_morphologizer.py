@@ -12,10 +12,13 @@ from spacy.pipeline.morphologizer import morphologizer_score
 from spacy.tokens import Doc
 from spacy.training import Example
 
+import spacy_taskoov as taskoov
+from spacy_taskoov.corpora import Record
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.nn.decoders import CrfDecoder
 from spacy_taskoov.text.morphology import MorphScheme
 from spacy_taskoov.text.schemes import FREE
+from spacy_taskoov.training.distillation import Annotator
 
 TEXT = "Kalomiek degofiott sorebaban hol ."
 
@@ -174,3 +177,21 @@ def test_tag_writes_the_features(folder, tmp_path, to):
         assert 0.5 < first["morph_score"] <= 1
     else:
         assert text.splitlines()[2].endswith("\tCase=Nom|Number=Plur")
+
+
+def test_train_from_a_model_learns_a_new_label(folder, tmp_path):
+    rows = [[*sentence, ("nagy", "ADJ", "Degree=Pos")] for sentence in morph_samples.sentences(40)]
+    (tmp_path / "new.conllu").write_text(morph_samples.conllu(rows))
+    steps = {"training.max_steps": 30, "training.eval_frequency": 10}
+    options = {"start_from": folder / "run", "overrides": steps, "quiet": True}
+    nlp = taskoov.train(tmp_path / "new.conllu", task="morph", **options)
+    token = nlp(f"{TEXT} nagy")[-1]
+    assert (token.pos_, str(token.morph)) == ("ADJ", "Degree=Pos")
+
+
+@pytest.mark.parametrize(("threshold", "kept"), [(0.0, True), (1.1, False)])
+def test_distilling_keeps_the_pos_and_features_that_are_sure(nlp, threshold, kept):
+    annotator = Annotator(nlp, "morph", morph_samples.gold_docs(nlp.vocab, 50), threshold)
+    (doc,) = annotator.label([[Record("text", 1, TEXT.split())]])
+    assert (doc[1].pos_, str(doc[1].morph)) == (("VERB", "Tense=Past") if kept else ("", ""))
+    assert doc[4].has_morph() == kept

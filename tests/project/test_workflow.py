@@ -7,6 +7,7 @@ import shutil
 import zipfile
 from contextlib import chdir
 
+import morph_samples
 import pytest
 import spacy
 from weasel.util import load_project_config
@@ -73,6 +74,15 @@ def test_own_files_with_a_column_and_no_dev(tmp_path):
     assert Corpus.load(tmp_path / "assets/mine.json").files == {"train": file, "test": file}
     scores = json.loads((tmp_path / "metrics/mine-default-0.json").read_text())
     assert set(scores["tag_per_type"]) == {"NNP", "VBZ", "CD"}
+
+
+def test_own_files_with_morphology(tmp_path):
+    configure(tmp_path)
+    file = str(morph_samples.write_conllu(tmp_path / "a.conllu", 30))
+    own = {"corpus": "mine", "train": file, "test": file, "task": "morph"}
+    run(tmp_path, "fetch", "convert", "train", "evaluate", **own)
+    scores = json.loads((tmp_path / "metrics/mine-default-0.json").read_text())
+    assert set(scores["morph_per_feat"]) == {"Case", "Number", "PronType", "Tense"}
 
 
 @pytest.mark.parametrize(
