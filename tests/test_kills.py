@@ -20,6 +20,7 @@ from batch_samples import write_texts
 from samples import taskoov
 
 from spacy_taskoov.batch import chunks
+from spacy_taskoov.files import locked
 
 KILLS = int(os.environ.get("TASKOOV_KILLS", 2))
 
@@ -78,7 +79,7 @@ def trials(arguments, folder):
         yield finished
     assert taskoov(*arguments) == 0, "A dead run's lock or litter is in the way."
     assert contents(folder) == finished
-    assert not [path for path in folder.parent.rglob(".*") if path.suffix != ".errors"]
+    assert not [path for path in folder.parent.rglob(".*") if path.is_dir()]
 
 
 @pytest.fixture
@@ -100,6 +101,32 @@ def test_train_leaves_the_earlier_model_until_the_new_one_is_finished(out):
         assert best == earlier or best[weights] == finished["model-best" / weights]
         for model in out.glob("model-*"):
             assert spacy.load(model).get_pipe("ner").labels
+
+
+def test_adapt_leaves_the_earlier_pipeline_or_the_new_one(out, ner_folder):
+    model = contents(ner_folder)
+    assert taskoov("adapt", ner_folder, write_texts(Path("in.jsonl"), 50), "-o", out) == 0
+    earlier = contents(out)
+    write_texts(Path("in.jsonl"), 50, seed=1)
+    for finished in trials(["adapt", ner_folder, "in.jsonl", "-o", out, "--overwrite"], out):
+        assert earlier != finished and contents(out) in (earlier, finished)
+    assert contents(ner_folder) == model
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "adapt MODEL in.conll",
+        "crossval in.conll --task ner",
+        "distill MODEL in.conll --train in.conll",
+        "pretrain in.conll",
+    ],
+)
+def test_a_folder_that_another_run_holds_is_refused(out, ner_folder, command):
+    samples.write_conll(Path("in.conll"), 20)
+    arguments = [ner_folder if word == "MODEL" else word for word in command.split()]
+    with locked(out):
+        assert "another run is writing" in taskoov(*arguments, "-o", out)
 
 
 def test_tag_leaves_all_earlier_shards_or_all_new_ones(out, ner_folder, monkeypatch):
