@@ -35,24 +35,26 @@ def _sigmoid(x: Any) -> Any:
 @kernel
 def _add_products(
     out: np.ndarray,
-    rows: np.ndarray,
+    places: np.ndarray,
     count: int,
     given: np.ndarray,
+    rows: np.ndarray,
     shift: int,
     matrices: np.ndarray,
     side: int,
 ) -> None:
-    """out[row] += given[row + shift] @ matrices[side], for the first `count` of `rows`.
+    """out[places[i]] += given[rows[i] + shift] @ matrices[side], for each i below `count`.
 
     Four rows and two vectors of columns go together, so that eight sums stay in registers. Where
     there are fewer, the last is computed twice.
     """
-    _, depth, size = matrices.shape
+    (_, depth, size), last = matrices.shape, count - 1
     for left in range(0, size, 2 * LANES):
         right = min(left + LANES, size - LANES)
         for first in range(0, count, 4):
-            a, b = rows[first], rows[min(first + 1, count - 1)]
-            c, d = rows[min(first + 2, count - 1)], rows[min(first + 3, count - 1)]
+            lanes = first, min(first + 1, last), min(first + 2, last), min(first + 3, last)
+            a, b, c, d = places[lanes[0]], places[lanes[1]], places[lanes[2]], places[lanes[3]]
+            p, q, r, s = rows[lanes[0]], rows[lanes[1]], rows[lanes[2]], rows[lanes[3]]
             a0, a1 = load(out, a * size + left), load(out, a * size + right)
             b0, b1 = load(out, b * size + left), load(out, b * size + right)
             c0, c1 = load(out, c * size + left), load(out, c * size + right)
@@ -60,13 +62,13 @@ def _add_products(
             for i in range(depth):
                 at = (side * depth + i) * size
                 m0, m1 = load(matrices, at + left), load(matrices, at + right)
-                x = splat_at(given, (a + shift) * depth + i)
+                x = splat_at(given, (p + shift) * depth + i)
                 a0, a1 = fused(x, m0, a0), fused(x, m1, a1)
-                x = splat_at(given, (b + shift) * depth + i)
+                x = splat_at(given, (q + shift) * depth + i)
                 b0, b1 = fused(x, m0, b0), fused(x, m1, b1)
-                x = splat_at(given, (c + shift) * depth + i)
+                x = splat_at(given, (r + shift) * depth + i)
                 c0, c1 = fused(x, m0, c0), fused(x, m1, c1)
-                x = splat_at(given, (d + shift) * depth + i)
+                x = splat_at(given, (s + shift) * depth + i)
                 d0, d1 = fused(x, m0, d0), fused(x, m1, d1)
             for row, first_sum, second_sum in ((a, a0, a1), (b, b0, b1), (c, c0, c1), (d, d0, d1)):
                 store(out, row * size + left, first_sum)
@@ -94,23 +96,38 @@ def _rows_at(
 
 @kernel
 def forward(
-    gates: np.ndarray, weights: np.ndarray, starts: np.ndarray, lengths: np.ndarray
+    inputs: np.ndarray,
+    index: np.ndarray,
+    weights: np.ndarray,
+    starts: np.ndarray,
+    lengths: np.ndarray,
 ) -> tuple:
-    """The states and cells, each [tokens, 2, width]. `gates` is overwritten with activations."""
+    """The states and cells, each [tokens, 2, width].
+
+    If `index` is empty, `inputs` is the gates, and is overwritten with their activations.
+    Otherwise token t's gates are inputs[index[t]], which is only read.
+    """
     width = weights.shape[1]
-    states = np.empty((len(gates), 2, width), np.float32)
+    states = np.empty((len(index) if len(index) else len(inputs), 2, width), np.float32)
     cells = np.empty_like(states)
-    rows = np.empty(16, np.int64)
+    rows = places = np.empty(16, np.int64)
+    gates = inputs
+    if len(index):  # The gates of one step are copied to a place that stays in the CPU's cache.
+        gates, places = np.empty((len(rows), 1, 4 * width), np.float32), np.empty_like(rows)
     for side in range(2):
         back = 2 if side else -2  # From a row to that of the step before.
         for first in range(0, len(lengths), len(rows)):
             for step in range(lengths[first]):
                 count = _rows_at(rows, starts, lengths, first, side, step)
+                for lane in range(count if len(index) else 0):
+                    places[lane], source = lane, 4 * width * (2 * index[rows[lane] // 2] + side)
+                    for j in range(0, 4 * width, LANES):
+                        store(gates, 4 * width * lane + j, load(inputs, source + j))
                 if step:
-                    _add_products(gates, rows, count, states, back, weights, side)
+                    _add_products(gates, places, count, states, rows, back, weights, side)
                 for lane in range(count):
                     for j in range(0, width, LANES):
-                        at, here = 4 * width * rows[lane] + j, width * rows[lane] + j
+                        at, here = 4 * width * places[lane] + j, width * rows[lane] + j
                         entry = _sigmoid(load(gates, at))
                         forget = _sigmoid(load(gates, at + width))
                         output = _sigmoid(load(gates, at + 2 * width))
@@ -148,7 +165,7 @@ def backward(
             d_cells, running = np.zeros((len(rows), width), np.float32), np.int64(0)
             for step in range(lengths[first] - 1, -1, -1):
                 count = _rows_at(rows, starts, lengths, first, side, step)
-                _add_products(d_states, rows, running, d_gates, -back, transposed, side)
+                _add_products(d_states, rows, running, d_gates, rows, -back, transposed, side)
                 running = count  # The sequences that have a later step come first.
                 for lane in range(count):
                     for j in range(0, width, LANES):

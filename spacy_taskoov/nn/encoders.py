@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
-from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows_or_zeros
+from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows, rows_or_zeros
 
 
 class Encoder(nn.Module):
@@ -30,6 +30,10 @@ class ProjectingEncoder(Encoder):
     def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
         """Everything after `project`. It may overwrite `projected`."""
         raise NotImplementedError
+
+    def mix_rows(self, table: Tensor, index: np.ndarray, lengths: np.ndarray) -> Tensor:
+        """`mix` of table[index], at prediction."""
+        return self.mix(rows(table, index), lengths)
 
 
 class _RoundedLinear(nn.Linear):
@@ -66,6 +70,16 @@ class BiLstm(ProjectingEncoder):
             )
             weights = pad(weights, (0, 0, 0, spare))
         return _Recurrence.apply(gates, weights, lengths)[:, :, :width].flatten(1)
+
+    def mix_rows(self, table: Tensor, index: np.ndarray, lengths: np.ndarray) -> Tensor:
+        """The kernel reads the rows where they lie."""
+        if not is_compiled(table) or self.output_width % 32 or not len(index):
+            return super().mix_rows(table, index, lengths)
+        from spacy_taskoov.kernels import lstm
+
+        inputs, weights = table.numpy().reshape(len(table), 2, -1), self.recurrent.detach().numpy()
+        states, _ = lstm.forward(inputs, index, weights, *lstm.longest_first(lengths))
+        return torch.from_numpy(states.reshape(len(index), -1))
 
 
 class Cnn(ProjectingEncoder):
@@ -126,7 +140,10 @@ class _Recurrence(torch.autograd.Function):
 
         activations = gates.detach().contiguous().numpy()
         states, cells = lstm.forward(
-            activations, weights.detach().numpy(), *lstm.longest_first(lengths)
+            activations,
+            np.zeros(0, np.int64),
+            weights.detach().numpy(),
+            *lstm.longest_first(lengths),
         )
         ctx.kept = activations, states, cells, weights.detach(), lengths
         return torch.from_numpy(states)

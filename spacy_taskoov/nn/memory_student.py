@@ -41,6 +41,8 @@ class MemoryStudent(OovStrategy):
     vectors from the spelling and the sentence.
     """
 
+    gives_shifts = True
+
     def __init__(
         self,
         *,
@@ -63,8 +65,8 @@ class MemoryStudent(OovStrategy):
         """None until the student's training begins."""
         return self.state.memory if self.state else None
 
-    def shifts(self, spellings: Spellings) -> Tensor | None:
-        mentions, hidden = self.understand(spellings.words)
+    def shifts(self, words: Sequence[str]) -> Tensor:
+        mentions, hidden = self.understand(words)
         present = torch.as_tensor(mentions > 0)
         if self.training:
             present &= torch.rand(len(present)) >= _FORGET

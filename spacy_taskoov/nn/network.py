@@ -87,27 +87,44 @@ class Network(nn.Module):
     def device(self) -> torch.device:
         return self.teacher.words.device
 
-    def word_rows(
+    def word_rows(self, spellings: Spellings, *, with_student: bool = True) -> WordRows:
+        features = [feature(spellings) for feature in self.teacher.word_features.values()]
+        words = self._rows(spellings, features, with_student)
+        if with_student and self.oov and self.oov.gives_shifts:
+            return words._replace(shifts=self.oov.shifts(spellings.words))
+        return words
+
+    def cached_rows(
         self,
         spellings: Spellings,
-        *,
-        with_forms: bool = True,
-        frozen: Sequence[Callable[[Spellings], Tensor]] | None = None,
+        frozen: Sequence[Callable[[Spellings], Tensor]],
+        shift_below: int,
     ) -> WordRows:
-        """The word cache passes each word feature's `frozen` form, and gets `projected` too."""
-        teacher = self.teacher
-        features = teacher.word_features.values() if frozen is None else frozen
-        spelling = torch.cat([feature(spellings) for feature in features], dim=1)
-        forms = shifts = projected = spelling[:, :0]
-        if self.oov and with_forms:
-            forms, found = self.oov.spell(spellings, spelling), self.oov.shifts(spellings)
-            shifts = shifts if found is None else found
-        if frozen is not None and isinstance(teacher.encoder, ProjectingEncoder):
-            vectors = teacher.word_vectors(spellings.ids, spellings.counts)
-            inputs, layer = torch.cat([vectors, spelling], dim=1), teacher.encoder.project
-            projected = torch.addmm(layer.bias, inputs, layer.weight[:, : inputs.shape[1]].T)
+        """`word_rows` for the word cache, from each word feature's `frozen` form.
+
+        It holds `projected`, with the shifts of words seen fewer than `shift_below` times added.
+        """
+        teacher, oov = self.teacher, self.oov
+        if not isinstance(teacher.encoder, ProjectingEncoder):
+            return self.word_rows(spellings)
+        words = self._rows(spellings, [feature(spellings) for feature in frozen], True)
+        vectors = teacher.word_vectors(spellings.ids, spellings.counts)
+        inputs, layer = torch.cat([vectors, words.spelling], dim=1), teacher.encoder.project
+        projected = torch.addmm(layer.bias, inputs, layer.weight[:, : inputs.shape[1]].T)
+        rare = np.flatnonzero(spellings.counts < shift_below)
+        if oov and len(rare):
+            shifts = oov.shifts([spellings.words[place] for place in rare.tolist()])
+            projected.index_add_(0, torch.as_tensor(rare, device=shifts.device), shifts)
+        # Only a student that reads the sentence needs the spelling again.
+        spelling = words.spelling if oov and oov.gives_vectors else words.spelling[:, :0]
+        return words._replace(spelling=spelling, projected=projected)
+
+    def _rows(self, spellings: Spellings, features: list[Tensor], with_student: bool) -> WordRows:
+        spelling = torch.cat(features, dim=1)
+        nothing = spelling[:, :0]
+        forms = self.oov.spell(spellings, spelling) if self.oov and with_student else nothing
         ids, counts = torch.from_numpy(spellings.ids), torch.from_numpy(spellings.counts)
-        return WordRows(ids, counts, spelling, forms, shifts, projected)
+        return WordRows(ids, counts, spelling, forms, nothing, nothing)
 
     def forward(
         self, batch: Batch, words: WordRows, index: np.ndarray, hidden: np.ndarray = NO_TOKENS
@@ -118,10 +135,13 @@ class Network(nn.Module):
         `hidden` tokens (Peng et al., eq. 16), or shifts the encoder's first product there.
         """
         teacher, is_cached = self.teacher, bool(words.projected.shape[1])
-        outside, guess, encoder = teacher.token_rows(batch), None, teacher.encoder
+        guess, encoder = None, teacher.encoder
         split = encoder if isinstance(encoder, ProjectingEncoder) else None
-        where = torch.as_tensor(hidden, device=self.device)
         is_guessed = len(hidden) and self.oov and self.oov.gives_vectors
+        if split and is_cached and not is_guessed and not teacher.token_features:
+            states = split.mix_rows(words.projected, index, batch.lengths)
+            return Output(states, teacher.decoder(states), None)
+        outside, where = teacher.token_rows(batch), torch.as_tensor(hidden, device=self.device)
         if is_guessed or not is_cached:
             vectors = teacher.word_vectors(words.ids.numpy()[index], words.counts.numpy()[index])
         if is_guessed and self.oov:
@@ -161,7 +181,7 @@ class Network(nn.Module):
             hidden = student.hiding.choose(spellings.counts[batch.index], batch.lengths)
             if not len(hidden):
                 return self.teacher.words.new_zeros(())
-        words = self.word_rows(spellings, with_forms=bool(student))
+        words = self.word_rows(spellings, with_student=bool(student))
         output = self(batch, words, batch.index, hidden)
         if student and student.hiding.objective == "reconstruction":
             targets = rows(self.teacher.words, spellings.ids[batch.index[hidden]])

@@ -1,5 +1,6 @@
 """What every OOV strategy has in common, and the two baselines that use context alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -80,6 +81,7 @@ class OovStrategy(nn.Module):
 
     hiding = Hiding()
     gives_vectors = True  # If not, `forward` is never called.
+    gives_shifts = False  # If not, `shifts` is never called.
 
     @property
     def learns(self) -> bool:
@@ -89,9 +91,9 @@ class OovStrategy(nn.Module):
         """[words, form width]: the part of the work that depends on the word alone."""
         return spelling[:, :0]
 
-    def shifts(self, spellings: Spellings) -> Tensor | None:
+    def shifts(self, words: Sequence[str]) -> Tensor:
         """[words, first width]: what to add to the encoder's first product at a hidden word."""
-        return None
+        raise NotImplementedError
 
 
 class ContextMean(OovStrategy):

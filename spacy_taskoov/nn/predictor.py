@@ -62,7 +62,7 @@ class Predictor:
     @torch.no_grad()
     def run(self, batch: Batch, replace_below: int) -> tuple[Output, np.ndarray]:
         """The network's output, and how often training held each token's word ([tokens])."""
-        words, slots = self.cache.look_up(batch.words)
+        words, slots = self.cache.look_up(batch.words, replace_below)
         index = slots[batch.index]
         counts = words.counts.numpy()[index]
         return self.network(batch, words, index, np.flatnonzero(counts < replace_below)), counts
