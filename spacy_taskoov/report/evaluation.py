@@ -136,7 +136,7 @@ def _make_trial(
             "right column with --column."
         )
     if prefix.upper() == "POS" and not findings.upos:
-        _copy_tags_to_pos(golds, found, source or "The data")
+        copy_tags_to_pos(golds, source or "The data")
     for gold in golds if task.spans_key else ():
         rename_spans(gold, spans_key(prefix))
     examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
@@ -173,8 +173,9 @@ def _check_lengths(nlp: Language, golds: Sequence[Doc], source: str) -> None:
         )
 
 
-def _copy_tags_to_pos(golds: Sequence[Doc], tags: Sequence[str], source: str) -> None:
-    """For a tagger that writes only `pos_`. The readers fill that only from a column named UPOS."""
+def copy_tags_to_pos(golds: Sequence[Doc], source: str) -> None:
+    """For a tagger that writes `pos_`. The readers fill that only from a column named UPOS."""
+    tags = (token.tag_ for gold in golds for token in gold if token.tag)
     if stranger := next((tag for tag in tags if tag not in UPOS_TAGS), None):
         raise TaskoovError(
             f"{source}: {stranger!r} is not a Universal POS tag, and the tagger writes only those. "

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from spacy.attrs import POS
 from spacy.language import Language
 from spacy.tokens import Doc
 
@@ -11,6 +12,7 @@ from spacy_taskoov.corpora.checks import check_data
 from spacy_taskoov.corpora.given import Labelled, name_of, read_gold
 from spacy_taskoov.corpora.holdout import hold_out
 from spacy_taskoov.corpora.tokenizers import tokenizer_notes
+from spacy_taskoov.report.evaluation import copy_tags_to_pos
 from spacy_taskoov.report.labels import read_labels
 from spacy_taskoov.report.training_data import overlap_warning
 from spacy_taskoov.tasks import get_task
@@ -79,7 +81,15 @@ def split_data(
     return Data(train, dev)
 
 
-def keep_old_labels(data: Data, start: Start, options: RunOptions) -> None:
+def fit_to_model(data: Data, start: Start, options: RunOptions) -> None:
+    """Change the gold Docs as a component that goes on training needs them."""
+    writes_pos = start.labeller and POS in start.labeller.attributes
+    if writes_pos and "TAG" in get_task(options.task).attributes and not data.upos:
+        copy_tags_to_pos([*data.train, *data.dev], "The data")
+    _keep_old_labels(data, start, options)
+
+
+def _keep_old_labels(data: Data, start: Start, options: RunOptions) -> None:
     """Where the data lacks some of the model's kinds of entity, keep it from unlearning them."""
     task, labeller = get_task(options.task), start.labeller
     if labeller is None or not task.labels_spans:

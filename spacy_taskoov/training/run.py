@@ -32,7 +32,7 @@ from spacy_taskoov.report.page import write_text
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training import overrides
 from spacy_taskoov.training.checkpoints import Checkpoints
-from spacy_taskoov.training.data import Data, keep_old_labels, read_data
+from spacy_taskoov.training.data import Data, fit_to_model, read_data
 from spacy_taskoov.training.loop import own_random_state, run_loop
 from spacy_taskoov.training.name_lists import name_list_files, saying_warnings, take_names
 from spacy_taskoov.training.options import RunOptions, options_by_task
@@ -66,6 +66,8 @@ def train(
         nlp = runs[0].train(corpora[0])
         for run, corpus in zip(runs[1:], corpora[1:], strict=True):
             run.start = Start(nlp, run.options, "the pipeline so far")
+            if run.start.labeller:
+                take_names(replace(run.options, quiet=True), run.start.labeller)
             nlp = run.train(corpus)
         return nlp
 
@@ -108,7 +110,7 @@ class Run:
         options, start = self.options, self.start
         with TemporaryDirectory(prefix="taskoov-") as folder, own_random_state():
             if start:
-                keep_old_labels(data, start, options)
+                fit_to_model(data, start, options)
                 options.say(starting_score(start.nlp, start.name, options.task, data.dev))
             paths = {split: _corpus(Path(folder) / "data", split) for split in _SPLITS}
             write_docbin(data.train, paths["train"])

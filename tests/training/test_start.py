@@ -78,3 +78,11 @@ def test_a_setting_that_does_nothing_says_so():
         pytest.raises(TaskoovError, match="a.conll"),
     ):
         spacy_taskoov.train("a.conll", task="ner", quiet=True, overrides={"training.dropout": 0.3})
+
+
+def test_a_tagger_of_universal_tags_goes_on_with_plain_columns(tagger_folder, tmp_path):
+    rows = ("".join(f"{r.word}\t{r.upos}\n" for r in s) for s in samples.sentences(40, seed=5))
+    (tmp_path / "tags.tsv").write_text("\n".join(rows))
+    brief = {"quiet": True, "overrides": {"training.max_steps": 10}}
+    nlp = spacy_taskoov.train(tmp_path / "tags.tsv", task="pos", start_from=tagger_folder, **brief)
+    assert [token.pos_ for token in nlp("we left .")] == ["PRON", "VERB", "PUNCT"]
