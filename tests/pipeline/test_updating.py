@@ -16,6 +16,7 @@ from spacy_taskoov.errors import TaskoovError
 STEADY = {
     "model": {"dropout": 0.0, "embed": {"word_dropout": 0.0, "ngram_width": 0, "usage_width": 0}},
     "join_sentences": 0.0,
+    "recase": 0.0,
 }
 
 

@@ -30,7 +30,7 @@ def save(path, *docs):
     return path
 
 
-@pytest.mark.parametrize("flags", [[], ["--raw"]])
+@pytest.mark.parametrize("flags", [["--adapt"], ["--raw", "--adapt"]])
 def test_the_page_has_the_commands_scores(report, both_folder, noisy_file, tmp_path, flags):
     page = report(both_folder, noisy_file, "--output", tmp_path / "scores.json", *flags)
     scores = json.loads((tmp_path / "scores.json").read_text())
@@ -93,7 +93,7 @@ def test_users_text_stays_text(report, tmp_path, name):
     samples.update(nlp, data, 60)
     nlp.to_disk(model := tmp_path / "<script>model")
     golds = [gold(f"\x01{HOSTILE}", f"</select>{HOSTILE[:30]}")]
-    page = report(model, save(tmp_path / "<script>'\"&.spacy", *golds))
+    page = report(model, save(tmp_path / "<script>'\"&.spacy", *golds), "--adapt")
 
     assert len(list(page.iter("script"))) == 1 and not list(page.iter("img"))
     assert text(page.find(".//title")) == "Evaluation on <script>'\"&.spacy"

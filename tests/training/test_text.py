@@ -138,6 +138,7 @@ def test_tag_adapts_to_its_whole_input_in_any_order(folder, tmp_path, capfd):
     assert np.mean([found[0][f"we saw {name} ."] == [label] for name, label in named]) > 0.9
 
 
+@pytest.mark.filterwarnings("ignore:The text seems")
 def test_spacy_train_reads_the_text_that_the_config_names(folder, tmp_path):
     short = {
         "training.max_steps": 4,
@@ -154,7 +155,7 @@ def test_spacy_train_reads_the_text_that_the_config_names(folder, tmp_path):
         (b" \n\n", "holds no text"),
         (None, "no such file"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "raw.txt"),
-        ("el río pasa por la ciudad, y llega al mar.\n".encode() * 50, "another language"),
+        ("".join(f"el río {n} pasa por la ciudad.\n" for n in range(50)).encode(), "another language"),
         (f"we saw {names(1, 1)[0][0]}.\n".encode(), "nothing but the dev data"),
     ],
     ids=["empty", "missing", "binary", "foreign", "dev"],
