@@ -78,6 +78,7 @@ class TrainingSession:
         self.has_begun = False
         self.in_loop_step = False  # Is spaCy's loop making the current step?
         self.quality = 0.0  # On dev, of the weights that predict.
+        self.judged = 0.0, 0.0  # At the last `select`: the latest quality, and the stage's best.
         self.memory = MemoryTraining()
         self._record, self._evaluations = _StageRecord(), 0
         self._teacher_is_frozen = origin is Origin.GIVEN_TEACHER
@@ -188,6 +189,7 @@ class TrainingSession:
         candidate = self.trainer.averaged() if self.trainer else self._shim.network.clone()
         quality, chosen = self._tune(candidate, dev, biases)
         is_kept = self._record.improved_by(quality) or not self._record.best or not self.keeps_best
+        self.judged = quality, self._record.best
         if is_kept:
             self.quality = chosen.quality
             self._shim.use(candidate)
