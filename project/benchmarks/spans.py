@@ -35,7 +35,7 @@ from spacy_taskoov.text.nesting import inner_ranges
 
 SPACY_STEPS = 3000  # Its own limit is 20,000.
 SPACY_SIZES = list(range(1, 9))  # 95% of the training spans. Its own 1 to 3 would hold 81%.
-_FLAT = "wnut17"
+_FLAT, _FLAT_SENTENCES = "twitter15", 600
 
 Found = tuple[int, int, int, str]  # A text's number, a range of its characters, and a label.
 
@@ -61,8 +61,9 @@ def nested(folder: Path, system: str) -> Row:
 
 def flat(source: str, system: str) -> Row:
     corpus, prefix = get_corpus(_FLAT, source), get_task(system).score_prefixes[0]
+    docs = taskoov.read_corpus(corpus.files["train"], task="ner")[:_FLAT_SENTENCES]
     start = time.process_time()
-    nlp = taskoov.train(corpus.files["train"], corpus.files["dev"], task=system, lang=corpus.lang)
+    nlp = taskoov.train(docs, corpus.files["dev"], task=system, lang=corpus.lang)
     row: Row = {"cpu_s": round(time.process_time() - start, 1)}
     for split in ("dev", "test"):
         scores = taskoov.evaluate(nlp, corpus.files[split]).scores
