@@ -44,23 +44,25 @@ _LABEL_SETS = (
 _SENTENCE, _BATCH = 20, 10  # Tokens and sentences. 200 tokens is the smallest batch of a preset.
 
 
-def accuracy(corpus: Corpus, system: str) -> Row:
-    """Train on gold sentences, choose on dev, and score dev and test."""
+def accuracy(corpus: Corpus, system: str, max_steps: int) -> Row:
+    """Train on gold sentences, choose on dev, and score dev and test. `max_steps` may be 0."""
     blank, options = spacy.blank(corpus.lang), ReadOptions("morph")
     docs = {s: list(read_docs(corpus.files[s], blank, options, by_sentence=True)) for s in SPLITS}
     start = time.process_time()
     if system == "spacy":
-        nlp = _train_spacy(corpus.lang, docs)
+        max_steps = max_steps or SPACY_STEPS
+        nlp = _train_spacy(corpus.lang, docs, max_steps)
     else:
         files = corpus.files["train"], corpus.files["dev"]
-        nlp = taskoov.train(*files, task="morph", lang=corpus.lang, preset=system)
-    row: Row = {"cpu_s": round(time.process_time() - start, 1)}
+        options = {"preset": system, "overrides": {"training.max_steps": max_steps}}
+        nlp = taskoov.train(*files, task="morph", lang=corpus.lang, **options)
+    row: Row = {"cpu_s": round(time.process_time() - start, 1), "max_steps": max_steps}
     lexicon = Lexicon()
     lexicon.add(word for doc in docs["train"] for word in words_of(doc))
     return row | {split: _score(nlp, docs[split], lexicon) for split in ("dev", "test")}
 
 
-def _train_spacy(lang: str, docs: dict[str, list[Doc]]) -> Language:
+def _train_spacy(lang: str, docs: dict[str, list[Doc]], max_steps: int) -> Language:
     config = init_config(lang=lang, pipeline=["morphologizer"], optimize="efficiency")
     for split in ("train", "dev"):
         config["corpora"][split]["gold_preproc"] = True
@@ -117,6 +119,7 @@ def main(*arguments: str) -> None:
     parser.add_argument("measure", choices=("accuracy", "labels"))
     parser.add_argument("--corpora", nargs="+", default=["ud-hu-szeged", "ud-en-ewt"])
     parser.add_argument("--systems", nargs="+", default=["spacy", "default"])
+    parser.add_argument("--max-steps", type=int, default=0, help="A bound on training.")
     parser.add_argument("--source", default="", help="A folder of corpora.")
     parser.add_argument("--results", type=Path, default=HERE / "results")
     args = parser.parse_args(arguments)
@@ -132,7 +135,7 @@ def main(*arguments: str) -> None:
     if args.measure == "accuracy":
         for name in args.corpora:
             for system in args.systems:
-                keep(name, system, accuracy(get_corpus(name, args.source), system))
+                keep(name, system, accuracy(get_corpus(name, args.source), system, args.max_steps))
         return
     file = get_corpus("ud-en-ewt", args.source).files["dev"]
     words = [word for doc in taskoov.read_corpus(file, task="pos") for word in words_of(doc)]

@@ -20,6 +20,7 @@ def morphology(f: Figures) -> Iterator[tuple[str, dict[str, str]]]:
         cells = {title: number(test[key], ".1f") for key, title in _SCORES.items()}
         cells["Calibration error"] = number(test.get("ece"), ".3f")
         cells["Words/s"] = number(test["words_per_s"], ",.0f")
+        cells["Step limit"] = number(row["max_steps"] or None, ",.0f")
         cells["Training"] = number(row.get("cpu_s"), ",.0f", " s")
         yield f"{row['corpus']}, {_NAMES.get(row['system'], row['system'])}", cells
 
