@@ -62,6 +62,15 @@ def small_dev(data: Data, seed: int) -> Row:
     return {key: round(100 * mean(values), 2) for key, values in found.items()}
 
 
+def refit(data: Data, seed: int) -> Row:
+    """The same small run, without and with learning its held-out tenth."""
+    docs = _first(data.sentences("train"), _SMALL_TOKENS)
+    runs = {"plain": False, "refit": True}
+    return {
+        k: _scores(_train(data, docs, None, seed, refit=v), data)["all"] for k, v in runs.items()
+    }
+
+
 def changed_types(data: Data, seed: int) -> Row:
     return _suspects(data, seed, deletes=False)
 
@@ -111,6 +120,7 @@ def going_on(data: Data, seed: int) -> Row:
 
 STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
     "small-dev": (small_dev, _TWO),
+    "refit": (refit, _TWO),
     "changed-types": (changed_types, ["conll02-nl"]),
     "deleted-entities": (deleted_entities, ["conll02-nl"]),
     "uncertainty": (uncertainty, _TWO),

@@ -16,7 +16,10 @@ def small_dev(f: Figures) -> Lines:
         "Calibration error, shrunk": "shrunk_ece",
     }
     for corpus, rows in _by_corpus(f, "small-dev"):
-        yield corpus, {title: _cell(rows, key) for title, key in columns.items()}
+        cells = {title: _cell(rows, key) for title, key in columns.items()}
+        runs = dict(_by_corpus(f, "refit")).get(corpus, [])
+        cells["F1 without `--refit`"] = _cell(runs, "plain")
+        yield corpus, cells | {"F1 with it": _cell(runs, "refit")}
 
 
 def suspects(f: Figures) -> Lines:
