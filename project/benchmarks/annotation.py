@@ -27,11 +27,12 @@ from spacy_taskoov.training.summary import score_docs
 _TWO = ("conll02-nl", "twitter15")
 _SMALL_TOKENS = 8_000
 _DEV_ENTITIES = 40
-_DRAWS = 15
+_DRAWS = 10
 _NOISY_TOKENS = 30_000
 _FOLDS = 3
 _NOISE = 0.05
 _ROUND_TOKENS = 4_000
+_OLD, _NEW = {"PER", "LOC"}, {"ORG"}
 _DEV_TOKENS = 10_000
 
 
@@ -109,13 +110,18 @@ def uncertainty(data: Data, seed: int) -> Row:
 def going_on(data: Data, seed: int) -> Row:
     """Learn PER and LOC from half of the documents, then ORG alone from the other half."""
     docs, dev = data.documents("train"), _first(data.sentences("dev"), 2 * _DEV_TOKENS)
-    half, old, new = len(docs) // 2, {"PER", "LOC"}, {"ORG"}
-    first = _train(data, _only(docs[:half], old), _only(dev, old), seed)
+    half = len(docs) // 2
+    first = _train(data, _only(docs[:half], _OLD), _only(dev, _OLD), seed)
     row = {"first": _scores(first, data)}
-    second = _train(data, _only(docs[half:], new), _only(dev, new), seed, start_from=first)
-    row["second"] = _scores(second, data)
-    everything = _train(data, _only(docs, old | new), _only(dev, old | new), seed)
-    return {**row, "everything": _scores(everything, data)}
+    second = _train(data, _only(docs[half:], _NEW), _only(dev, _NEW), seed, start_from=first)
+    return {**row, "second": _scores(second, data)}
+
+
+def all_at_once(data: Data, seed: int) -> Row:
+    """What `going_on` is compared with: all three labels in all of the documents."""
+    docs, dev = data.documents("train"), _first(data.sentences("dev"), 2 * _DEV_TOKENS)
+    nlp = _train(data, _only(docs, _OLD | _NEW), _only(dev, _OLD | _NEW), seed)
+    return {"everything": _scores(nlp, data)}
 
 
 STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
@@ -125,6 +131,7 @@ STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
     "deleted-entities": (deleted_entities, ["conll02-nl"]),
     "uncertainty": (uncertainty, _TWO),
     "going-on": (going_on, ["conll02-nl"]),
+    "all-at-once": (all_at_once, ["conll02-nl"]),
 }
 
 

@@ -44,9 +44,8 @@ def going_on(f: Figures) -> Lines:
         "Then the second half, ORG only": "second",
         "Both halves, all three labels": "everything",
     }
-    for _, rows in _by_corpus(f, "going-on"):
-        for title, key in models.items():
-            yield title, {label: _cell(rows, key, label) for label in ("PER", "LOC", "ORG")}
+    for title, key in models.items():
+        yield title, {label: _cell(f.loop, key, label) for label in ("PER", "LOC", "ORG")}
 
 
 def _by_corpus(f: Figures, study: str) -> Iterator[tuple[str, list[Row]]]:
