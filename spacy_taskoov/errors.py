@@ -1,10 +1,16 @@
 """The error for faults that the user can mend, and the checks that raise it for settings."""
 
+import warnings
 from collections.abc import Collection
 
 
 class TaskoovError(ValueError):
     """A bad file, setting or stored model. The command line prints it without a traceback."""
+
+
+def print_warnings_plainly() -> None:
+    """For a process of our own: leave the file, line and source out of Python's warnings."""
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
 
 
 def check_choice(name: str, value: object, choices: Collection[str]) -> None:

@@ -33,7 +33,7 @@ def adapted_job(
             "--adapt keeps its pipeline on this machine, where a cluster cannot load it. Run "
             "taskoov adapt first, and tag with the pipeline that it saves."
         )
-    nlp = load_pipeline(job.model)
+    nlp = load_pipeline(job.model, json.loads(job.overrides))
     labellers = adaptable(nlp, job.model)
     with TemporaryDirectory(prefix="taskoov-") as folder, Path(folder, "in").open("w+b") as kept:
 
@@ -50,4 +50,4 @@ def adapted_job(
         nlp.to_disk(model := Path(folder, "model"))
         kept.seek(0)
         chunks = (Chunk(*json.loads(head), payload=next(kept)[:-1]) for head in kept)
-        yield replace(job, model=str(model)), chunks
+        yield replace(job, model=str(model), name=job.model), chunks

@@ -1,5 +1,6 @@
 """One loaded pipeline, turning chunks into results without growing."""
 
+import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -10,7 +11,7 @@ from pathlib import Path
 from spacy.util import get_package_path, is_package
 
 from spacy_taskoov.batch.chunks import unpack
-from spacy_taskoov.batch.job import Description, Ranked, Tagged
+from spacy_taskoov.batch.job import Description, Ranked, Tagged, TaggingJob
 from spacy_taskoov.batch.layers import find_layers
 from spacy_taskoov.batch.most_uncertain import Candidate
 from spacy_taskoov.batch.passages import Document, make_documents
@@ -20,8 +21,9 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.extensions import expected_errors
-from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
+from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
+from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.words import normalize
 
@@ -30,14 +32,15 @@ _WARM_UP_CHARACTERS = 500_000
 
 
 class Engine:
-    def __init__(self, model: str, to: str, gpu_id: int = -1) -> None:
-        fingerprint = _fingerprint(model, to)
-        with using_gpu(gpu_id) as device:
-            self._nlp, self._to = load_pipeline(model), to
-        self._gpu_id = gpu_id if device.type == "cuda" else -1
-        if _fingerprint(model, to) != fingerprint:
+    def __init__(self, job: TaggingJob) -> None:
+        model, to, overrides = job.name or job.model, job.to, json.loads(job.overrides)
+        fingerprint = _fingerprint(job)
+        with using_gpu(job.gpu_id) as device:
+            self._nlp, self._to = with_settings(job.model, overrides, job.threshold), to
+        self._gpu_id = job.gpu_id if device.type == "cuda" else -1
+        if _fingerprint(job) != fingerprint:
             raise TaskoovError(f"{model}: changed while it was loaded. Wait until training ends.")
-        notes = []
+        notes = [f"Warning: {line}" for line in without_effect(self._nlp, overrides)]
         for name, component in self._nlp.pipeline:
             if isinstance(component, PooledMemory) and component.scope == "corpus":
                 component.scope = "document"
@@ -126,10 +129,11 @@ def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
         yield batch
 
 
-def _fingerprint(model: str, to: str) -> str:
-    name = str(best_or_itself(model))
+def _fingerprint(job: TaggingJob) -> str:
+    name = str(best_or_itself(model := job.model))
     folder = get_package_path(name) if name == model and is_package(name) else Path(name)
-    digest = sha256(f"{version('spacy-taskoov')} {version('spacy')} {to}".encode())
+    settings = job.to, job.threshold, job.overrides
+    digest = sha256(f"{version('spacy-taskoov')} {version('spacy')} {settings}".encode())
     is_pipeline = (folder / "meta.json").is_file()
     for file in sorted(folder.rglob("*")) if is_pipeline else ():
         if file.is_file() and "__pycache__" not in file.parts and file.name[0] != ".":

@@ -24,11 +24,16 @@ class TaggingJob:
     model: str
     to: str
     gpu_id: int = -1
+    threshold: float | None = None
+    overrides: str = "{}"  # As JSON, since a job has to be hashable.
+    name: str = ""  # What messages call the model, if `model` is a temporary copy.
     id: str = field(default_factory=lambda: uuid4().hex)
 
 
 class Description(NamedTuple):
-    fingerprint: str  # Of the pipeline's files, the libraries' versions and the output format.
+    fingerprint: (
+        str  # Of the pipeline's files, the libraries' versions, settings and output format.
+    )
     notes: list[str]
 
 

@@ -10,7 +10,7 @@ from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPo
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, NamedTuple
 
-from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.errors import TaskoovError, print_warnings_plainly
 
 _CONNECT_SECONDS = 15
 _LOST_SECONDS = 60  # How long a cluster that has lost every worker is given to find one.
@@ -123,6 +123,7 @@ def _become_worker() -> None:
     for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "RAYON_NUM_THREADS"):
         os.environ[name] = "1"
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    print_warnings_plainly()
     threading.Thread(target=_exit_with_parent, daemon=True).start()
 
 

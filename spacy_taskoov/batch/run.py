@@ -174,8 +174,8 @@ def _tag_chunks(
             tagged = pool.result(future)
             if tagged.fingerprint != fingerprint:
                 raise TaskoovError(
-                    f"{job.model}: is not the same on every worker, or has changed since the job "
-                    "began. All need the same pipeline, spaCy and spacy-taskoov."
+                    f"{job.name or job.model}: is not the same on every worker, or has changed "
+                    "since the job began. All need the same pipeline, spaCy and spacy-taskoov."
                 )
             sink.write(name, tagged)
             totals.records += tagged.records

@@ -37,4 +37,4 @@ def tag_records(job: TaggingJob, records: list[Record]) -> Tagged:
 def _engine(job: TaggingJob) -> "Engine":
     from spacy_taskoov.batch.engine import Engine
 
-    return Engine(job.model, job.to, job.gpu_id)
+    return Engine(job)

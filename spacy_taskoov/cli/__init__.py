@@ -1,6 +1,10 @@
 """The `taskoov` command. Each module here parses one command's arguments and makes its calls."""
 
+import os
 import sys
+from functools import partial
+from importlib.metadata import version
+from typing import Annotated
 
 import typer
 
@@ -10,11 +14,12 @@ from spacy_taskoov.cli.crossval import crossval
 from spacy_taskoov.cli.distill import distill
 from spacy_taskoov.cli.evaluate import evaluate
 from spacy_taskoov.cli.inspect import inspect
+from spacy_taskoov.cli.options import TAKES_OVERRIDES
 from spacy_taskoov.cli.pretrain import pretrain
 from spacy_taskoov.cli.tag import tag
 from spacy_taskoov.cli.train import train
-from spacy_taskoov.cli.training_options import TAKES_OVERRIDES
-from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.errors import TaskoovError, print_warnings_plainly
+from spacy_taskoov.kernels import announcing_compiles
 
 app = typer.Typer(
     name="taskoov",
@@ -23,21 +28,43 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(convert)
 app.command()(inspect)
 app.command(context_settings=TAKES_OVERRIDES)(train)
 app.command()(adapt)
-app.command()(evaluate)
+app.command(context_settings=TAKES_OVERRIDES)(evaluate)
 app.command(context_settings=TAKES_OVERRIDES)(crossval)
-app.command()(tag)
+app.command(context_settings=TAKES_OVERRIDES)(tag)
 app.command()(pretrain)
 app.command(context_settings=TAKES_OVERRIDES)(distill)
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        typer.echo(f"spacy-taskoov {version('spacy-taskoov')}, spaCy {version('spacy')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _before_any_command(
+    _: Annotated[
+        bool,
+        typer.Option(
+            "--version", callback=_print_version, is_eager=True, help="Print the version."
+        ),
+    ] = False,
+) -> None:
+    print_warnings_plainly()
+    if not sys.stdout.isatty():  # spaCy's own messages are coloured wherever they go.
+        os.environ["ANSI_COLORS_DISABLED"] = "1"
 
 
 def main() -> None:
     """Run the command line, printing the user's faults without a traceback."""
     try:
-        app(prog_name="taskoov")
+        with announcing_compiles(partial(typer.echo, err=True)):
+            app(prog_name="taskoov")
     except (TaskoovError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -8,7 +8,7 @@ import typer
 import spacy_taskoov
 from spacy_taskoov.cli.name_options import NameFiles
 from spacy_taskoov.cli.options import reads_text
-from spacy_taskoov.cli.training_options import Overwrite
+from spacy_taskoov.cli.training_options import Overwrite, print_saved
 from spacy_taskoov.corpora import ReadOptions
 
 
@@ -21,7 +21,7 @@ def adapt(
     reading: ReadOptions,
     text: Annotated[
         list[Path] | None,
-        typer.Argument(metavar="[TEXT]...", help="Files, folders, or - for standard input."),
+        typer.Argument(metavar="TEXT...", help="Files, folders, or - for standard input."),
     ] = None,
     names: NameFiles = None,
     overwrite: Overwrite = False,
@@ -31,4 +31,4 @@ def adapt(
     spacy_taskoov.adapt(
         model, text or None, names=names, output=output, overwrite=overwrite, **flags
     )
-    typer.echo(f"Saved {output}.")
+    print_saved(output)

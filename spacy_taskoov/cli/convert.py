@@ -16,9 +16,14 @@ def convert(
     file: Annotated[
         Path, typer.Argument(metavar="FILE", help="A labelled file, a folder of them, or -.")
     ],
-    output: Annotated[Path, typer.Argument(metavar="OUT.spacy", help="The file to write.")],
     task: Task,
     reading: ReadOptions,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", metavar="OUT.spacy", help="The file to write.")
+    ] = None,
+    second: Annotated[
+        Path | None, typer.Argument(metavar="OUT.spacy", help="The same as --output.")
+    ] = None,
     lang: Lang = "xx",
     by_sentence: Annotated[
         bool, typer.Option("--by-sentence", help="Write one Doc a sentence, not one a document.")
@@ -27,6 +32,8 @@ def convert(
     """Convert a labelled file to spaCy's binary format, and list whatever had to be repaired."""
     from spacy_taskoov.corpora.writing import write_docbin
 
+    if (output and second) or not (output := output or second):
+        raise typer.BadParameter("expected one file to write, as in --output train.spacy.")
     if output.suffix != ".spacy":
         raise TaskoovError(f"{output}: spaCy reads only files whose names end in .spacy.")
     if output.resolve().is_relative_to(file.resolve()):

@@ -6,7 +6,7 @@ import typer
 
 import spacy_taskoov
 from spacy_taskoov.cli import training_options as flags
-from spacy_taskoov.cli.options import Lang, Task
+from spacy_taskoov.cli.options import Lang, Task, split_overrides
 from spacy_taskoov.files import BEST
 
 
@@ -27,7 +27,7 @@ def crossval(
     Run it again to go on where it stopped. With --refit it also leaves DIR/model-best, trained on
     all of FILE. Settings are given as for train, with --section.key VALUE.
     """
-    paths, overrides = flags.split_overrides(files)
+    paths, overrides = split_overrides(files)
     if len(paths) != 1:
         raise typer.BadParameter(
             f"expected one FILE, but got {len(paths)}. A folder can hold more."
@@ -40,5 +40,6 @@ def crossval(
         raise typer.Exit(130) from None
     typer.echo(f"\n{result}")
     typer.echo(f"Wrote scores.json, suspects.jsonl and report.html in {output}.")
+    typer.echo(f"Next, open {output / 'report.html'} and check the labels that it suspects.")
     if result.nlp:
-        typer.echo(f"Saved {output / BEST}.")
+        flags.print_saved(output / BEST)

@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 
 from spacy_taskoov.cli import training_options as flags
-from spacy_taskoov.cli.options import TASK_NAMES
+from spacy_taskoov.cli.options import TASK_NAMES, split_overrides
 
 
 @flags.takes_run_options
@@ -37,7 +37,7 @@ def distill(
     """
     from spacy_taskoov.training import distillation
 
-    names, overrides = flags.split_overrides(files)
+    names, overrides = split_overrides(files)
     if len(names) < 2:
         raise typer.BadParameter("expected MODEL and at least one TEXT.")
     keywords.update(task=task, threshold=threshold, overrides=overrides)

@@ -7,15 +7,17 @@ from typing import Annotated, Any
 import typer
 
 import spacy_taskoov
-from spacy_taskoov.cli.options import TASK_NAMES, GpuId, takes_keywords
+from spacy_taskoov.cli.options import TASK_NAMES, GpuId, Threshold, split_overrides, takes_keywords
 
 
-@takes_keywords(gpu_id=(GpuId, -1))
+@takes_keywords(gpu_id=(GpuId, -1), threshold=(Threshold, None))
 def evaluate(
-    model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="Any spaCy pipeline: a folder or a name.")
+    arguments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="MODEL FILE", help="Any spaCy pipeline, then a labelled file or folder."
+        ),
     ],
-    file: Annotated[Path, typer.Argument(metavar="FILE", help="A labelled file or folder.")],
     against: Annotated[
         str | None, typer.Option(metavar="OTHER", help="Another pipeline, to compare MODEL with.")
     ] = None,
@@ -45,11 +47,19 @@ def evaluate(
     ] = False,
     **keywords: Any,
 ) -> None:
-    """Score a pipeline overall, by label, and on in-vocabulary, OOV and unseen words."""
+    """Score a pipeline overall, by label, and on in-vocabulary, OOV and unseen words.
+
+    Any setting of MODEL's config can be given as --section.key VALUE, as in
+    --components.ner.recall_bias 2.
+    """
+    names, overrides = split_overrides(arguments, trains=False)
+    if len(names) != 2:
+        raise typer.BadParameter(f"expected MODEL and one FILE, but got {len(names)} names.")
+    model, file = names[0], Path(names[1])
     keywords.update(task=task, raw=raw, adapt=adapt, output=output, report=report)
-    keywords.update(against=against, train=train, update_card=update_card)
+    keywords.update(against=against, train=train, update_card=update_card, overrides=overrides)
     with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*test sentences")  # Printed plainly below.
+        warnings.filterwarnings("ignore", ".*(test sentences|has no effect)")  # Printed below.
         result = spacy_taskoov.evaluate(model, file, **keywords)
     for reason in result.skipped:
         typer.echo(f"Not scored. {reason}", err=True)

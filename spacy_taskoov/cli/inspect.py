@@ -26,8 +26,9 @@ def inspect(
     ],
     task: Task,
     reading: ReadOptions,
+    second: Annotated[Path | None, typer.Argument(metavar="DEV", help="The same as --dev.")] = None,
     dev: Annotated[
-        Path | None, typer.Argument(metavar="[DEV]", help="Labelled data to compare it with.")
+        Path | None, typer.Option(metavar="FILE", help="Labelled data to compare it with.")
     ] = None,
     lang: Lang = "xx",
     names: NameFiles = None,
@@ -41,6 +42,9 @@ def inspect(
     """
     from spacy_taskoov.corpora.tokenizers import tokenizer_notes
 
+    if dev and second:
+        raise typer.BadParameter("expected one dev file. A folder can hold more.")
+    dev = dev or second
     nlp, name_findings = blank_pipeline(lang), Findings()
     name_lists, kept = read_name_lists(names or (), name_findings), dict[str, list]()
     notes: list[str] = []

@@ -2,7 +2,9 @@
 
 import functools
 import inspect
-from collections.abc import Callable, Iterable
+import os
+import shlex
+from collections.abc import Callable, Iterable, Sequence
 from typing import Annotated, Any
 
 import typer
@@ -14,6 +16,9 @@ from spacy_taskoov.tasks import TASKS
 Command = Callable[..., None]
 Flag = tuple[Any, Any]  # Its annotation for Typer, and its default.
 
+# Whatever else is on the command line is read as `--section.key VALUE`.
+TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
+
 TASK_NAMES = "|".join(TASKS)
 Task = Annotated[str, typer.Option(metavar=TASK_NAMES, help="What the labels are.")]
 Lang = Annotated[
@@ -22,6 +27,9 @@ Lang = Annotated[
 Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
 GpuId = Annotated[
     int, typer.Option("--gpu-id", "-g", metavar="N", help="A GPU, or -1 for the CPU.")
+]
+Threshold = Annotated[
+    float | None, typer.Option(metavar="P", help="Drop entities and spans that score lower.")
 ]
 
 # For each field of ReadOptions but the task: the value's placeholder, and the help.
@@ -57,6 +65,37 @@ def reads_text(command: Command) -> Command:
 def takes_keywords(**flags: Flag) -> Callable[[Command], Command]:
     """Give a command these flags and the reading flags, which it gets as `**keywords`."""
     return lambda command: _add_flags(command, command, flags | _reading_flags(_FLAGS))
+
+
+def split_overrides(
+    arguments: list[str], *, trains: bool = True
+) -> tuple[list[str], dict[str, Any]]:
+    """Tell a command's files from the `--section.key VALUE` pairs that Typer leaves among them."""
+    files, dotted, rest = [], [], iter(arguments)
+    for argument in rest:
+        key = argument.partition("=")[0]
+        if argument == "-" or not argument.startswith("-") or os.path.lexists(argument):
+            files.append(argument)
+        elif not (key.startswith("--") and "." in key):
+            raise typer.BadParameter(f"there is no option {key}.")
+        elif "=" in argument:
+            dotted.append(argument)
+        elif (value := next(rest, None)) is None or value.startswith("--"):
+            raise typer.BadParameter(f"{key} needs a value.")
+        else:
+            dotted += [argument, value]
+    if not (dotted or trains):  # `tag` starts its workers without waiting for spaCy to load.
+        return files, {}
+    from spacy.cli._util import parse_config_overrides
+
+    return files, parse_config_overrides(dotted, "SPACY_CONFIG_OVERRIDES" if trains else None)
+
+
+def print_next(*commands: Sequence[object]) -> None:
+    """End with the arguments of the commands that usually follow."""
+    typer.echo("Next:")
+    for arguments in commands:
+        typer.echo(f"  taskoov {shlex.join(map(str, arguments))}")
 
 
 def _with_flags(command: Command, names: tuple[str, ...]) -> Command:

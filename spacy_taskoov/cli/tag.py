@@ -1,5 +1,6 @@
 """`taskoov tag`."""
 
+import json
 import sys
 from pathlib import Path
 from typing import Annotated, Any
@@ -9,18 +10,18 @@ from tqdm import tqdm
 
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, TaggingJob
 from spacy_taskoov.batch.run import tag_files, tag_most_uncertain
-from spacy_taskoov.cli.options import GpuId, reads_text
+from spacy_taskoov.cli.options import GpuId, Threshold, reads_text, split_overrides
 from spacy_taskoov.corpora import ReadOptions
 
 
 @reads_text
 def tag(
-    model: Annotated[
-        str, typer.Argument(metavar="MODEL", help="Any spaCy pipeline that sets entities or tags.")
-    ],
-    inputs: Annotated[
-        list[Path],
-        typer.Argument(metavar="INPUT...", help="Files, folders, or - for standard input."),
+    arguments: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="MODEL INPUT...",
+            help="Any spaCy pipeline, then files, folders, or - for standard input.",
+        ),
     ],
     reading: ReadOptions,
     output: Annotated[
@@ -37,6 +38,7 @@ def tag(
     adapt: Annotated[
         bool, typer.Option("--adapt", help="Read all of the input into the memory first.")
     ] = False,
+    threshold: Threshold = None,
     workers: Annotated[
         int, typer.Option(min=1, max=1024, metavar="N", help="Local processes, one core each.")
     ] = 1,
@@ -48,9 +50,19 @@ def tag(
     ] = False,
     gpu_id: GpuId = -1,
 ) -> None:
-    """Label text with a pipeline. Run the same command again to go on with an unfinished job."""
+    """Label text with a pipeline. Run the same command again to go on with an unfinished job.
+
+    Any setting of MODEL's config can be given as --section.key VALUE, as in
+    --components.ner.recall_bias 2.
+    """
+    names, overrides = split_overrides(arguments, trains=False)
+    if len(names) < 2:
+        raise typer.BadParameter("expected MODEL and at least one INPUT.")
+    inputs = list(map(Path, names[1:]))
     folder = None if str(output) == "-" else output
-    job = TaggingJob(model, to, gpu_id)
+    job = TaggingJob(names[0], to, gpu_id, threshold, json.dumps(overrides, sort_keys=True))
+    if overwrite and not folder:
+        _tell("Warning: --overwrite has no effect without --output.")
     shared: dict[str, Any] = {"workers": workers, "scheduler": scheduler, "overwrite": overwrite}
     shared["adapt"] = adapt
     try:

@@ -7,7 +7,7 @@ import typer
 
 import spacy_taskoov
 from spacy_taskoov.cli import training_options as flags
-from spacy_taskoov.cli.options import Lang, Task
+from spacy_taskoov.cli.options import Lang, Task, split_overrides
 
 
 @flags.takes_run_options
@@ -30,13 +30,13 @@ def train(
     lang: Lang = "xx",
     **keywords: Any,
 ) -> None:
-    """Train a tagger or an entity recognizer, and keep the best one in DIR/model-best.
+    """Train a model for a task, and keep the best one in DIR/model-best.
 
     --task ner,pos trains both into one pipeline.
     Any setting of DIR/config.cfg can be given as --section.key VALUE, as in
     --components.ner.patience 3.
     """
-    paths, overrides = flags.split_overrides(files)
+    paths, overrides = split_overrides(files)
     if not paths or (len(paths) > 2 and dev is None):
         raise typer.BadParameter(
             f"expected TRAIN and at most one DEV, but got {len(paths)} files. To train on several, "

@@ -1,20 +1,16 @@
 """What the commands that train have in common: their flags, and how a run ends."""
 
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from spacy_taskoov.cli.name_options import NameFiles
-from spacy_taskoov.cli.options import GpuId, Seed, takes_keywords
+from spacy_taskoov.cli.options import GpuId, Seed, print_next, takes_keywords
 from spacy_taskoov.files import BEST, UNFINISHED
 from spacy_taskoov.presets import BASELINES, PRESETS
-
-# Whatever else is on the command line is read as `--section.key VALUE`.
-TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
@@ -47,6 +43,12 @@ DevShare = Annotated[
 Refit = Annotated[
     bool, typer.Option("--refit", help="After the model is chosen, learn the dev set too.")
 ]
+MaxMinutes = Annotated[
+    float | None,
+    typer.Option(
+        metavar="M", help="The longest that training may take; in crossval, for each fold."
+    ),
+]
 StartFrom = Annotated[
     str | None,
     typer.Option("--from", metavar="MODEL", help="A pipeline to go on from, or to add ours to."),
@@ -63,30 +65,11 @@ takes_run_options = takes_keywords(
     start_from=(StartFrom, None),
     dev_share=(DevShare, 0.1),
     refit=(Refit, False),
+    max_minutes=(MaxMinutes, None),
     seed=(Seed, 0),
     overwrite=(Overwrite, False),
     gpu_id=(GpuId, -1),
 )
-
-
-def split_overrides(arguments: list[str]) -> tuple[list[str], dict[str, Any]]:
-    """Tell a command's files from the `--section.key VALUE` pairs that Typer leaves among them."""
-    from spacy.cli._util import parse_config_overrides
-
-    files, dotted, rest = [], [], iter(arguments)
-    for argument in rest:
-        key = argument.partition("=")[0]
-        if argument == "-" or not argument.startswith("-"):
-            files.append(argument)
-        elif not (key.startswith("--") and "." in key):
-            raise typer.BadParameter(f"there is no option {key}.")
-        elif "=" in argument:
-            dotted.append(argument)
-        elif (value := next(rest, None)) is None or value.startswith("--"):
-            raise typer.BadParameter(f"{key} needs a value.")
-        else:
-            dotted += [argument, value]
-    return files, parse_config_overrides(dotted)
 
 
 @contextmanager
@@ -103,10 +86,15 @@ def reporting(output: Path) -> Iterator[None]:
             kept += f" The earlier model is still {best}."
         typer.echo(f"\nStopped. {kept}", err=True)
         raise typer.Exit(130) from None
-    model = shlex.quote(str(best))
-    typer.echo(f"Saved {best}. Next:")
-    typer.echo(f"  taskoov evaluate {model} TEST_FILE --report report.html")
-    typer.echo(f"  taskoov tag {model} TEXT_FILE --output tagged")
+    print_saved(best)
+
+
+def print_saved(model: Path) -> None:
+    typer.echo(f"\nSaved {model}.")
+    print_next(
+        ["evaluate", model, "TEST_FILE", "--report", "report.html"],
+        ["tag", model, "TEXT_FILE", "--output", "tagged"],
+    )
 
 
 def _stamp(folder: Path) -> int | None:

@@ -16,6 +16,8 @@ from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
 from numba.extending import intrinsic
 
+from spacy_taskoov.kernels import announce_compile
+
 _OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": False}
 
 
@@ -49,11 +51,13 @@ class _OptionalCache(FunctionCache):
         try:
             # numba's own method first imports the whole compiler, which loading does not need.
             rtsys.initialize(target_context)
-            return self._load_overload(sig, target_context)
+            if (compiled := self._load_overload(sig, target_context)) is not None:
+                return compiled
         except Exception:  # A damaged pickle can raise anything.
             with suppress(OSError):
                 self.flush()
-            return None
+        announce_compile()
+        return None
 
     def save_overload(self, sig: Any, data: Any) -> None:
         with suppress(Exception):  # Saving reads the index first, which may still be damaged.

@@ -13,7 +13,9 @@ from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.loop_config import MODEL_CARD, STAGES
 from spacy_taskoov.pipeline.progress_scores import ProgressScores, is_progress_key
 
-_TEACHER_SHARE = 0.8  # Of max_steps or max_epochs. The rest is kept for the student.
+TEACHER_SHARE = 0.8  # Of a run of a set length. The rest is kept for the student.
+# Beside "step" and "epoch": the loop will evaluate after this step, and the teacher must end.
+TIME_IS_UP = "time_is_up"
 
 
 @registry.callbacks(STAGES)
@@ -34,8 +36,9 @@ def make_stages_callback(then: Callable | None = None) -> Callable:
         labellers = [labeller for labeller in find_labellers(nlp) if labeller.name not in frozen]
         for labeller in labellers:
             labeller.session.in_loop_step = True
-        if step % training["eval_frequency"] == 0:
-            _DevEvaluation(nlp, labellers, scorer, _is_time_short(training, step, epoch))
+        is_due = clock.get(TIME_IS_UP, False)
+        if is_due or step % training["eval_frequency"] == 0:
+            _DevEvaluation(nlp, labellers, scorer, is_due or _is_time_short(training, step, epoch))
 
     return before_update
 
@@ -119,6 +122,6 @@ class _DevScorer:
 def _is_time_short(training: dict[str, Any], step: int, epoch: int) -> bool:
     """Is this the last evaluation within the teacher's share of a run that has a set length?"""
     steps, epochs = training["max_steps"], training["max_epochs"]
-    if epochs > 1 and epoch >= int(_TEACHER_SHARE * epochs):
+    if epochs > 1 and epoch >= int(TEACHER_SHARE * epochs):
         return True
-    return step > 0 and _TEACHER_SHARE * steps < step + training["eval_frequency"] <= steps
+    return step > 0 and TEACHER_SHARE * steps < step + training["eval_frequency"] <= steps

@@ -1,27 +1,39 @@
 """Opening a user's pipeline, and finding our components in it."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from traceback import walk_tb
+from typing import Any
 
 import spacy
 from spacy.language import Language
+from thinc.api import ConfigValidationError
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.pipeline.labeller import Labeller
 
 
-def load_pipeline(model: str | Path) -> Language:
+def load_pipeline(model: str | Path, overrides: Mapping[str, Any] | None = None) -> Language:
     """An installed pipeline, a pipeline's folder, or the folder that `taskoov train` wrote."""
     folder = best_or_itself(model)
     try:
-        return spacy.load(folder)
+        return spacy.load(folder, config=dict(overrides or {}))
     except TaskoovError:
         raise
     except Exception as error:  # Each of spaCy's file formats fails in its own way.
+        if overrides and isinstance(error, ConfigValidationError):
+            raise TaskoovError(f"The settings cannot be used. {describe_error(error)}") from error
         file = _file_being_read(error, Path(folder))
         where = f"Reading {file} failed: " if file else ""
         raise TaskoovError(f"{model}: cannot be loaded as a pipeline. {where}{error}") from error
+
+
+def describe_error(error: Exception) -> str:
+    """spaCy's own account of a bad setting ends with the whole section's values."""
+    if isinstance(error, ConfigValidationError):
+        return error.from_error(error, title="", show_config=False).text.strip()
+    return str(error)
 
 
 def _file_being_read(error: Exception, folder: Path) -> Path | None:

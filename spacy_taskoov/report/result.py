@@ -2,7 +2,7 @@
 
 import json
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -15,7 +15,7 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_file
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.adapting import adaptable, adapted_to
-from spacy_taskoov.pipeline.loading import load_pipeline
+from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison
 from spacy_taskoov.report.evaluation import Trial, prepare_trials, same_trial
@@ -39,6 +39,8 @@ def evaluate(
     task: str | None = None,
     raw: bool = False,
     adapt: bool = False,
+    threshold: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
     output: str | Path | None = None,
     report: str | Path | None = None,
     update_card: bool = False,
@@ -49,7 +51,8 @@ def evaluate(
 
     `against` is a second pipeline to compare it with. `train` is the training data, which says
     which words are rare. With `adapt`, the model first reads the data's words, and forgets them
-    afterwards. The other keywords are the flags of `taskoov evaluate`.
+    afterwards. `threshold` and `overrides` change the settings of a copy of the model. The other
+    keywords are the flags of `taskoov evaluate`.
     """
     data, train = reusable(data), reusable(train)
     options, targets = read_options(task, reading), paths_among(output, report)
@@ -57,15 +60,17 @@ def evaluate(
         check_output_file(target, paths_among(data, train))
     if len({target.resolve() for target in targets}) < len(targets):
         raise TaskoovError(f"{output}: is named by both --output and --report. Give two files.")
-    if adapt and update_card:
+    if update_card and (adapt or overrides or threshold is not None):
         raise TaskoovError(
-            "A card holds the scores of the model as it is saved. Leave out --adapt."
+            "A card holds the scores of the model as it is saved. Leave out --adapt, --threshold "
+            "and any other settings."
         )
     card = _card_file(model) if update_card and not isinstance(model, Language) else None
     with using_gpu(gpu_id):
-        ours = _open(model, "the pipeline")
-        other = None if against is None else _open(against, "the other pipeline")
+        ours = _open(model, "the pipeline", overrides or {}, threshold)
+        other = None if against is None else _open(against, "the other pipeline", {}, None)
         result = Evaluation(ours, data, options, other=other, train=train, raw=raw, adapt=adapt)
+    result.warnings += without_effect(ours.nlp, overrides or ())
     for warning in result.warnings:
         warnings.warn(warning, stacklevel=2)
     if update_card:
@@ -203,10 +208,11 @@ def merge_scores(each: Sequence[dict[str, Any]]) -> dict[str, Any]:
     return merged
 
 
-def _open(model: Pipeline, name: str) -> Named:
-    if isinstance(model, Language):
-        return Named(model, name)
-    return Named(load_pipeline(model), str(model))
+def _open(
+    model: Pipeline, name: str, overrides: Mapping[str, Any], threshold: float | None
+) -> Named:
+    nlp = with_settings(model, overrides, threshold)
+    return Named(nlp, name if isinstance(model, Language) else str(model))
 
 
 def _card_file(model: str | Path) -> Path:

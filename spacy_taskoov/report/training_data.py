@@ -30,7 +30,7 @@ class TrainingData:
 
 
 def overlap_warning(
-    golds: Sequence[Doc], is_known: Callable[[Doc], bool], place: str
+    golds: Sequence[Doc], is_known: Callable[[Doc], bool], place: str, role: str = "test"
 ) -> Iterator[str]:
     sentences = [sentence for gold in golds for sentence in split_sentences(gold)]
     if shared := list(filter(is_known, sentences)):
@@ -38,8 +38,8 @@ def overlap_warning(
         if share >= _MATTERS or len(longest) >= _LONG:
             effect = " The scores are higher than new text will get." * (share >= _MATTERS)
             yield (
-                f"{len(shared):,} of {len(sentences):,} test sentences ({share:.1%} of the tokens) "
-                f"are also in {place}, such as {quote(longest.text.strip())}.{effect}"
+                f"{len(shared):,} of {len(sentences):,} {role} sentences ({share:.1%} of the "
+                f"tokens) are also in {place}, such as {quote(longest.text.strip())}.{effect}"
             )
 
 

@@ -58,6 +58,7 @@ def crossval(
             stack.enter_context(locked(output))
         for name in _RESULTS if output else ():
             check_output_file(Path(output or "") / name, paths_among(data))
+        options.warn_of_unused_flags(has_dev=False)
         findings = Findings()
         docs, places = read_with_places(data, last.tokenizer, options.reading, findings)
         options.say(f"{name_of(data)}: {findings.size(task)}.", *findings.lines())
@@ -66,7 +67,7 @@ def crossval(
         )
         if last.start:
             place = f"the training data of {last.start.name}"
-            for line in overlap_warning(docs, last.start.has_trained_on, place):
+            for line in overlap_warning(docs, last.start.has_trained_on, place, "labelled"):
                 options.warn(line)
         members = assign_folds(docs, get_task(task), folds, options.seed)
         results = _run_folds(docs, members, options, workers)

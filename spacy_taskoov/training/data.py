@@ -76,7 +76,8 @@ def split_data(
         )
     warnings = check_data(train, dev, options.task, options.reading.outside)
     if start:
-        warnings += overlap_warning(dev, start.has_trained_on, f"the training data of {start.name}")
+        place = f"the training data of {start.name}"
+        warnings += overlap_warning(dev, start.has_trained_on, place, "dev")
     options.say(*(f"Warning: {line}" for line in warnings))
     return Data(train, dev)
 

@@ -15,39 +15,62 @@ from spacy.util import fix_random_seed, registry, resolve_dot_names
 from thinc.api import Config
 
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.training.checkpoints import Info
+from spacy_taskoov.training.time_limit import TimeLimit
 
 _PASSED_ON = ("dropout", "accumulate_gradient", "patience", "max_steps", "eval_frequency")
+_LEVELLED_OFF = "the dev score no longer rose"
 
 
-def run_loop(nlp: Language, config: Config, on_scores: Callable[[Info], None], stdout: IO) -> None:
+def run_loop(
+    nlp: Language,
+    config: Config,
+    on_scores: Callable[[Info], None],
+    stdout: IO,
+    minutes: float | None = None,
+) -> str:
     """Train an initialized pipeline as `spacy train` would with this interpolated config.
 
-    `on_scores` runs after each dev evaluation.
+    `on_scores` runs after each dev evaluation. The result says why training stopped.
     """
     given = registry.resolve(config["training"], schema=ConfigSchemaTraining)  # type: ignore[arg-type]
     if given["seed"] is not None:
         fix_random_seed(given["seed"])
     train, dev = resolve_dot_names(config, [given["train_corpus"], given["dev_corpus"]])
+    evaluate = loop.create_evaluation_callback(nlp, dev, given["score_weights"])
+    limit, step = TimeLimit(minutes, find_labellers(nlp)), 0
     steps = loop.train_while_improving(
         nlp,
         given["optimizer"],
         loop.create_train_batches(nlp, train, given["batcher"], given["max_epochs"]),
-        loop.create_evaluation_callback(nlp, dev, given["score_weights"]),
+        evaluate,
         exclude=given["frozen_components"],
-        **{key: given[key] for key in (*_PASSED_ON, "annotating_components", "before_update")},
+        before_update=limit.watching(given["before_update"]),
+        **{key: given[key] for key in (*_PASSED_ON, "annotating_components")},
     )
     with nlp.select_pipes(disable=given["frozen_components"]):
         log, finalize = given["logger"](nlp, stdout, sys.stderr)
     try:
         for _, info, is_best in steps:
-            if is_best is not None:
-                on_scores(info)
-            log(None if is_best is None else info)
-            if is_best is not None and _is_done(nlp, given["frozen_components"]):
-                break  # spaCy would wait for its own patience to run out.
+            step = info["step"]
+            if is_best is None and not limit.is_due:
+                log(None)
+                continue
+            if is_best is None:
+                info["score"], info["other_scores"] = evaluate()
+                info["checkpoints"].append((info["score"], step))
+            on_scores(info)
+            log(info | {"seconds_left": limit.seconds_left})
+            if _is_done(nlp, given["frozen_components"]):
+                return _LEVELLED_OFF  # spaCy would wait for its own patience to run out.
+            if limit.is_over:
+                return "the time of --max-minutes was up"
     finally:
         finalize()
+    if 0 < given["max_steps"] <= step:
+        return "it reached training.max_steps"
+    return "it reached training.max_epochs" if given["max_epochs"] > 0 else _LEVELLED_OFF
 
 
 def _is_done(nlp: Language, frozen: list[str]) -> bool:

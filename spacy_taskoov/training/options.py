@@ -38,6 +38,7 @@ class RunOptions:
     text: tuple[Any, ...] = ()  # As `kept_text` returns it.
     text_format: str | None = None
     keep_case: bool = False
+    max_minutes: float | None = None
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)
     dev_share: float = 0.1
@@ -66,8 +67,14 @@ class RunOptions:
     def __post_init__(self) -> None:
         check_integer("seed", self.seed, 0, 2**32 - 1)
         check_number("--dev-share", self.dev_share, 0.001, 0.5)
+        if self.max_minutes is not None:
+            check_number("--max-minutes", self.max_minutes, 0.001, 1_000_000)
         check_flag("refit", self.refit)
         check_flag("keep_case", self.keep_case)
+
+    def minutes(self, share: float) -> float | None:
+        """A share of the time limit, if there is one."""
+        return self.max_minutes and max(0.001, self.max_minutes * share)
 
     def say(self, *lines: str) -> None:
         if lines and not self.quiet:
@@ -78,6 +85,12 @@ class RunOptions:
         if self.quiet:
             warnings.warn(line, stacklevel=2)
         self.say(f"Warning: {line}")
+
+    def warn_of_unused_flags(self, *, has_dev: bool) -> None:
+        if has_dev and self.dev_share != RunOptions.dev_share:
+            self.warn("--dev-share has no effect, since the dev data is given.")
+        if self.text_format and not self.text:
+            self.warn("--text-format has no effect without --text. The labelled data has --format.")
 
 
 def options_by_task(task: str | Sequence[str], keywords: dict[str, Any]) -> list[RunOptions]:
@@ -97,7 +110,8 @@ def options_by_task(task: str | Sequence[str], keywords: dict[str, Any]) -> list
         settings = options.overrides.items()
         kept = {k: v for k, v in settings if not k.removeprefix("initialize.").startswith(others)}
         output = options.output if own is tasks[-1] else None
-        found.append(replace(options, overrides=kept, output=output))
+        minutes = options.minutes(1 / len(tasks))
+        found.append(replace(options, overrides=kept, output=output, max_minutes=minutes))
     return found
 
 

@@ -8,10 +8,10 @@ from typing import Any
 from spacy.language import Language
 from spacy.schemas import ConfigSchemaTraining
 from spacy.util import load_model_from_config, registry, resolve_dot_names
-from thinc.api import Config, ConfigValidationError
+from thinc.api import Config
 
 from spacy_taskoov.errors import TaskoovError, check_choice, check_integer, check_number
-from spacy_taskoov.pipeline.loading import find_labellers
+from spacy_taskoov.pipeline.loading import describe_error, find_labellers
 
 _OPEN_SECTIONS = ("paths", "system", "training")  # spaCy would let a misspelt key pass in these.
 _LEAST = {"eval_frequency": 1, "accumulate_gradient": 1, "max_steps": 0, "max_epochs": 0}
@@ -43,11 +43,26 @@ def without_effect(overrides: Iterable[str], config: Config) -> Iterator[str]:
         setting = key.removeprefix("training.optimizer.")
         if key == "training.dropout":
             yield f"--{key} has no effect on this pipeline. Set --components.{name}.model.dropout."
+        elif key in ("paths.vectors", "initialize.vectors") and "Vectors" not in config.to_str():
+            yield (
+                f"--{key} has no effect: {name} reads no static vectors. Set its model.tok2vec to "
+                "spacy_taskoov.WordVectors.v1."
+            )
+        elif key == "training.patience":
+            yield f"--{key} has no effect on this pipeline. Set --components.{name}.patience."
         elif setting != key and not setting.startswith("learn_rate"):
             yield (
                 f"--{key} has no effect: {name} takes only learn_rate from the optimizer. See its "
                 "own settings weight_decay and average."
             )
+
+
+def unused_when_going_on(overrides: Iterable[str]) -> Iterator[str]:
+    """A line for each setting that only a new component reads."""
+    for key in overrides:
+        is_for_new = key.startswith("initialize.") or key in ("paths.text", "paths.vectors")
+        if is_for_new or key.endswith(".weight_decay"):
+            yield f"--{key} has no effect on a model that goes on training with --from."
 
 
 def check_config(config: Config) -> None:
@@ -71,7 +86,7 @@ def naming_bad_settings(errors: tuple[type[Exception], ...] = _CONFIG_ERRORS) ->
     except TaskoovError:
         raise
     except errors as error:
-        raise TaskoovError(f"The settings cannot be used. {_describe(error)}") from error
+        raise TaskoovError(f"The settings cannot be used. {describe_error(error)}") from error
 
 
 def fit_eval_frequency(config: Config, tokens: int) -> None:
@@ -104,10 +119,3 @@ def _check_training(training: dict[str, Any], components: list[str]) -> None:
     for key in ("frozen_components", "annotating_components"):
         for name in training[key]:
             check_choice(f"A name in training.{key}", name, components)
-
-
-def _describe(error: Exception) -> str:
-    """spaCy's own account of a bad setting ends with the whole section's values."""
-    if isinstance(error, ConfigValidationError):
-        return error.from_error(error, title="", show_config=False).text.strip()
-    return str(error)

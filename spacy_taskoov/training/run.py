@@ -24,6 +24,7 @@ from spacy_taskoov.corpora.unlabelled import check_text_paths, text_paths
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
+from spacy_taskoov.kernels import announcing_compiles
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.presets import COMPONENTS, build_config
@@ -31,12 +32,13 @@ from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.page import write_text
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training import overrides
-from spacy_taskoov.training.checkpoints import Checkpoints
+from spacy_taskoov.training.checkpoints import Checkpoints, Info
+from spacy_taskoov.training.choices import META_KEY, Choices
 from spacy_taskoov.training.data import Data, fit_to_model, read_data
 from spacy_taskoov.training.loop import own_random_state, run_loop
 from spacy_taskoov.training.name_lists import name_list_files, saying_warnings, take_names
 from spacy_taskoov.training.options import RunOptions, options_by_task
-from spacy_taskoov.training.refit import refit
+from spacy_taskoov.training.refit import REFIT_SHARE, refit
 from spacy_taskoov.training.start import Start
 from spacy_taskoov.training.summary import closing_lines, score_docs, starting_score
 from spacy_taskoov.training.text_input import memory_lines, name_text_files, read_training_text
@@ -59,6 +61,7 @@ def train(
     """
     data, dev = reusable(data), reusable(dev)
     runs = [Run(options) for options in options_by_task(task, keywords)]
+    runs[0].options.warn_of_unused_flags(has_dev=dev is not None)
     with ExitStack() as stack:
         for run in reversed(runs):
             stack.enter_context(run.started(paths_among(data, dev), is_alone=len(runs) == 1))
@@ -94,6 +97,8 @@ class Run:
                 stack.enter_context(locked(options.output))
                 self._check_output(options.output, [*inputs, *text_paths(options.text)])
             check_text_paths(options.text)
+            if not options.quiet:
+                stack.enter_context(announcing_compiles(options.say))
             stack.enter_context(using_gpu(options.gpu_id))
             with own_random_state():
                 if options.start_from is not None:
@@ -127,10 +132,8 @@ class Run:
                     f"{checkpoints.best} stays as it is until this run has finished. Until then, "
                     f"this run's best model is {checkpoints.folder}."
                 )
-            stdout = io.StringIO() if options.quiet else sys.stdout
-            run_loop(nlp, config, partial(checkpoints.keep, nlp), stdout)
-            checkpoints.save(nlp, again=False)
-            best = self._finish(nlp, whole, config, checkpoints, data.dev, paths["dev"].parent)
+            choices = self._run_loop(nlp, config, checkpoints)
+            best = self._finish(nlp, config, checkpoints, choices, data.dev, paths["dev"].parent)
             checkpoints.finish(nlp)
         return best
 
@@ -151,18 +154,33 @@ class Run:
             self.start.add_components(nlp)
         return nlp
 
+    def _run_loop(self, nlp: Language, config: Config, checkpoints: Checkpoints) -> Choices:
+        options = self.options
+        choices = Choices(nlp, options.task)
+
+        def on_scores(info: Info) -> None:
+            choices.note(info)
+            checkpoints.keep(nlp, info)
+
+        stdout = io.StringIO() if options.quiet else sys.stdout
+        minutes = options.minutes(1 - REFIT_SHARE * options.refit)
+        choices.stopped = run_loop(nlp, config, on_scores, stdout, minutes)
+        checkpoints.save(nlp, again=False)
+        return choices
+
     def _finish(
         self,
         nlp: Language,
-        whole: Language,
         config: Config,
         checkpoints: Checkpoints,
+        choices: Choices,
         dev: list[Doc],
         corpus: Path,
     ) -> Language:
         """Score the best model, put that on its card, refit it if asked, and return it."""
         options, best = self.options, load_pipeline(checkpoints.folder)
         outcome = score_docs(best, options.task, dev)
+        options.say(*choices.store_in(best))
         options.say(*closing_lines(outcome), *memory_lines(best, options, dev, outcome))
         source = "the dev set, which also chose the model"
         put_scores(best.meta, outcome, source + " and was learned afterwards" * options.refit)
@@ -170,8 +188,9 @@ class Run:
             write_text(checkpoints.folder / "meta.json", json.dumps(best.meta, indent=2))
             return best
         options.say("Going on to learn the dev set too. The scores above are from before that.")
-        refit(nlp, options.task, config, checkpoints.folder, corpus)
-        whole.meta.update(performance=best.meta["performance"], notes=best.meta["notes"])
+        refit(nlp, options.task, config, checkpoints.folder, corpus, options.minutes(REFIT_SHARE))
+        whole = self.start.nlp if self.start else nlp
+        whole.meta.update({key: best.meta[key] for key in ("performance", "notes", META_KEY)})
         checkpoints.save(nlp, again=True)
         return load_pipeline(checkpoints.folder)
 
@@ -189,6 +208,9 @@ class Run:
             )
         for line in overrides.without_effect(options.overrides, config):
             options.warn(line)
+        if self.start and self.start.labeller:
+            for line in overrides.unused_when_going_on(options.overrides):
+                options.warn(line)
 
     def _check_output(self, output: Path, inputs: Sequence[Path]) -> None:
         own = [output / name for name in (BEST, UNFINISHED, _CONFIG)]

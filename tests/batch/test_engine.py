@@ -8,6 +8,7 @@ from batch_samples import parse, write_texts
 from spacy_taskoov.batch import engine
 from spacy_taskoov.batch.chunks import Inputs, unpack
 from spacy_taskoov.batch.engine import Engine
+from spacy_taskoov.batch.job import TaggingJob
 from spacy_taskoov.corpora import ReadOptions
 
 
@@ -24,7 +25,7 @@ def test_a_memory_zone_changes_no_result(tmp_path, monkeypatch, to):
     found, results = payloads(write_texts(tmp_path / "in.jsonl", 60)), []
     for warm_up in (0, 10**9):
         monkeypatch.setattr(engine, "_WARM_UP_CHARACTERS", warm_up)
-        loaded = Engine(str(tmp_path / "model"), to)
+        loaded = Engine(TaggingJob(str(tmp_path / "model"), to))
         results.append([loaded.tag(payload).data for payload in found])
     assert results[0] == results[1]
 
@@ -32,7 +33,7 @@ def test_a_memory_zone_changes_no_result(tmp_path, monkeypatch, to):
 @pytest.mark.parametrize("to", ["jsonl", "conll", "spacy"])
 def test_the_vocabulary_stops_growing(tagger_folder, tmp_path, monkeypatch, to):
     monkeypatch.setattr(engine, "_WARM_UP_CHARACTERS", 1)
-    loaded, sizes = Engine(str(tagger_folder), to), []
+    loaded, sizes = Engine(TaggingJob(str(tagger_folder), to)), []
     for payload in payloads(write_texts(tmp_path / "in.jsonl", 100, seed=5)):
         assert loaded.tag(payload).tokens
         sizes.append((sum(1 for _ in loaded._nlp.vocab), len(loaded._nlp.vocab.strings)))
@@ -56,7 +57,7 @@ def test_a_corpus_memory_runs_as_a_document_memory_and_says_so(tmp_path):
     text = "Quorvane visited Zemblia . Zemblia left Quorvane ."
     rows = [{"text": text, "doc_id": document} for document in (1, 2)]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
-    loaded = Engine(str(tmp_path / "model"), "jsonl")
+    loaded = Engine(TaggingJob(str(tmp_path / "model"), "jsonl"))
     assert "scope 'document', not 'corpus'" in loaded.description.notes[0]
     (payload,) = payloads(tmp_path / "in.jsonl")
     results = parse(loaded.tag(payload).data.decode())

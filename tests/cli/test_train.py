@@ -9,6 +9,7 @@ from spacy.training.initialize import init_nlp
 
 from spacy_taskoov.files import locked
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.training import time_limit
 
 
 @pytest.fixture(scope="module")
@@ -154,6 +155,30 @@ def test_a_run_of_a_set_length_still_has_both_stages(corpus, tmp_path, limit):
     flags = [f"--training.{limit[0]}", limit[1], "--components.ner.patience", 50]
     assert taskoov("train", corpus, "--task", "ner", "--output", tmp_path, *flags) == 0
     assert spacy.load(tmp_path / "model-best").get_pipe("ner").stage == "student"
+
+
+def test_a_time_limit_leaves_time_for_the_student_and_the_choices_are_stored(
+    corpus, tmp_path, monkeypatch, capsys
+):
+    steps, update = [], Labeller.update
+    monkeypatch.setattr(Labeller, "update", lambda *a, **k: steps.append(1) or update(*a, **k))
+    monkeypatch.setattr(time_limit, "monotonic", lambda: 3 * len(steps))  # 20 steps a minute.
+    endless = "--training.max_steps", 0, "--training.eval_frequency", 500
+    assert train(corpus, tmp_path, "--max-minutes", 1, *endless) == 0
+    record = spacy.load(tmp_path / "model-best").meta["taskoov_training"]["ner"]
+    assert record["kept_steps"] == {"teacher": 17, "student": 21} and len(steps) == 22
+    output = capsys.readouterr().out
+    assert "--max-minutes was up" in output and "the student of step 21" in output
+    assert f"Dev chose recall_bias = {record['recall_bias']:g}" in output
+
+
+def test_settings_that_do_nothing_say_so(tmp_path, capsys):
+    unused = {"--training.dropout": 0.2, "--training.patience": 900, "--paths.vectors": "none"}
+    unused |= {"--dev-share": 0.2, "--text-format": "text"}
+    flags = [part for pair in unused.items() for part in pair]
+    assert "missing" in train(tmp_path / "missing", tmp_path / "out", "--dev", "dev", *flags)
+    output = capsys.readouterr().out
+    assert [flag for flag in unused if f"{flag} has no effect" not in output] == []
 
 
 def test_a_run_with_no_evaluation_leaves_its_last_weights(corpus, tmp_path):

@@ -155,7 +155,10 @@ def test_spacy_train_reads_the_text_that_the_config_names(folder, tmp_path):
         (b" \n\n", "holds no text"),
         (None, "no such file"),
         (b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0", "raw.txt"),
-        ("".join(f"el río {n} pasa por la ciudad.\n" for n in range(50)).encode(), "another language"),
+        (
+            "".join(f"el río {n} pasa por la ciudad.\n" for n in range(50)).encode(),
+            "another language",
+        ),
         (f"we saw {names(1, 1)[0][0]}.\n".encode(), "nothing but the dev data"),
     ],
     ids=["empty", "missing", "binary", "foreign", "dev"],
