@@ -66,7 +66,7 @@ def _train_spacy(lang: str, docs: dict[str, list[Doc]], max_steps: int) -> Langu
     config = init_config(lang=lang, pipeline=["morphologizer"], optimize="efficiency")
     for split in ("train", "dev"):
         config["corpora"][split]["gold_preproc"] = True
-    return train_spacy(config, SPACY_STEPS, docs["train"], docs["dev"])
+    return train_spacy(config, max_steps, docs["train"], docs["dev"])
 
 
 def _score(nlp: Language, golds: Sequence[Doc], lexicon: Lexicon) -> Row:
