@@ -121,10 +121,11 @@ class _Sums:
 
 def _blocks(sentences: Iterable[Sequence[str]]) -> Iterator[list[Sequence[str]]]:
     block, tokens = [], 0
-    for words in filter(None, sentences):
-        block.append(words)
-        tokens += len(words)
-        if tokens >= _BLOCK:
-            yield block
-            block, tokens = [], 0
+    for words in sentences:
+        for start in range(0, len(words), _BLOCK):
+            block.append(words[start : start + _BLOCK])
+            tokens += len(block[-1])
+            if tokens >= _BLOCK:
+                yield block
+                block, tokens = [], 0
     yield block

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import normalize
@@ -66,20 +65,17 @@ class MemoryStudent(OovStrategy):
         return self.state.memory if self.state else None
 
     def shifts(self, words: Sequence[str]) -> Tensor:
-        mentions, hidden = self.understand(words)
-        present = torch.as_tensor(mentions > 0)
-        if self.training:
-            present &= torch.rand(len(present)) >= _FORGET
-        return self.to_shift(self.dropout(hidden) * present[:, None].to(hidden.device))
-
-    def understand(self, words: Sequence[str]) -> tuple[np.ndarray, Tensor]:
-        """The [words] numbers of mentions, and the [words, width] layer that is read from them."""
-        weight = self.read.weight
+        weight = self.to_shift.weight
+        shifts = weight.new_zeros(len(words), len(weight))
         if self.memory is None:
-            return np.zeros(len(words)), weight.new_zeros(len(words), len(weight))
-        mentions, means = self.memory.look_up(words)
-        inputs = _describe(torch.from_numpy(mentions).float()[:, None], torch.from_numpy(means))
-        return mentions, self.read(self.dropout(inputs.to(weight.device))).tanh()
+            return shifts
+        mentions, means = map(torch.from_numpy, self.memory.look_up(words))
+        is_read = mentions > 0
+        if self.training:
+            is_read &= torch.rand(len(words)) >= _FORGET
+        inputs = _describe(mentions[is_read, None].float(), means[is_read]).to(weight.device)
+        found = self.to_shift(self.dropout(self.read(self.dropout(inputs)).tanh()))
+        return shifts.index_copy_(0, is_read.nonzero()[:, 0].to(weight.device), found)
 
     def spell(self, spellings: Spellings, spelling: Tensor) -> Tensor:
         return self.sentence.spell(spellings, spelling) if self.sentence else spelling[:, :0]

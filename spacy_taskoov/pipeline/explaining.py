@@ -59,7 +59,7 @@ def explain_doc(model: Model, name: str, doc: Doc, reach: int | None) -> list[Ex
     known, found, start = _KNOWN[predictor], {}, 0
     memory = memory_of(predictor.network)
     mentions = memory.look_up(batch.words)[0][batch.index].tolist() if memory else None
-    labels, without = (_labels(predictor, batch, below) for below in (reach, 0))
+    labels, without = _labels(predictor, batch, reach), _labels(known.student_off, batch, 0)
     for part in batch.split(BUDGET):
         for place, count, gate, nearest in _guesses(predictor, part, reach, known):
             at = start + place
@@ -84,6 +84,7 @@ class _KnownWords:
     """Vectors of in-vocabulary words: the teacher's embeddings, or else their pooled mentions."""
 
     def __init__(self, network: Network) -> None:
+        self.student_off = Predictor(network)  # Switching one off and on would empty its cache.
         counts = network.vocabulary.lexicon.counts
         ids = np.flatnonzero(np.fromiter(counts.values(), np.int64) >= OOV_BELOW)
         self._words = [word for word, count in counts.items() if count >= OOV_BELOW]
@@ -114,13 +115,14 @@ def _guesses(
     Words that are hidden together affect each other. So the replaced ones are hidden alone, as in
     prediction, and the other rare ones get a second pass.
     """
-    lexicon = predictor.network.vocabulary.lexicon
+    lexicon, oov = predictor.network.vocabulary.lexicon, predictor.network.oov
     counts = np.array([lexicon.count(word) for word in batch.words])[batch.index]
     for low, high in ((0, reach), (reach, OOV_BELOW)):
         hidden = np.flatnonzero(counts < high)
         wanted = np.flatnonzero(counts[hidden] >= low)
         if len(wanted):
-            if (guess := predictor.run(batch, high)[0].guess) is None:
+            guess = predictor.run(batch, high)[0].guess if oov and oov.gives_vectors else None
+            if guess is None:
                 words = [batch.words[i] for i in batch.index[hidden].tolist()]
                 guess = Guess(_pooled_contexts(predictor.network, words), torch.zeros(len(words)))
             vectors, gates = (rows(part, wanted) for part in guess)

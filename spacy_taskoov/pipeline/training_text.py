@@ -20,6 +20,7 @@ from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.words import normalize
 
 _SAMPLE_TOKENS = 250_000  # The memory's projection is fitted to this much, and training labels it.
+_LONGEST = 200  # Tokens. The sample has a longer sentence in pieces.
 _MOST_LABELLED = 200_000  # Sentences.
 _SHARED_RUN = 10  # A text that shares this many tokens in a row with dev is not read.
 _LEAST_WORDS = 200  # Fewer say too little about a language.
@@ -58,7 +59,8 @@ class TrainingText:
         with TemporaryFile("w+", encoding="ascii") as spool:  # The text can be read only once.
             for words in self._apart_from(dev, folded(text)):
                 spool.write(json.dumps(words) + "\n")
-                sample.add(words)
+                for start in range(0, len(words), _LONGEST):
+                    sample.add(words[start : start + _LONGEST])
             if not self.tokens:
                 raise TaskoovError("The unlabelled text holds nothing but the dev data.")
             is_foreign, doubt = check_language(sample.drawn().values(), lexicon)
