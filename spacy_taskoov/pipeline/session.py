@@ -47,11 +47,12 @@ class _StageRecord:
 
     best: float = -1.0
     waited: int = 0  # Evaluations since the best one.
+    floor: float = -1.0  # The quality of earlier weights, which these must beat to be kept.
 
     def improved_by(self, quality: float) -> bool:
         improved = quality > self.best
         self.best, self.waited = max(quality, self.best), 0 if improved else self.waited + 1
-        return improved
+        return improved and quality > self.floor
 
 
 class TrainingSession:
@@ -255,7 +256,7 @@ class TrainingSession:
         self.memory.label_text(network)
         decay = settings.weight_decay if self.origin is Origin.RANDOM else 0.0
         self.trainer = Trainer(network, average=settings.average, weight_decay=decay, whole=True)
-        self._record.waited = 0
+        self._record = _StageRecord(floor=self._record.best)
 
     def _enter(self, stage: Stage) -> None:
         """Train on from the weights that predict now, which keep any student that they have."""
