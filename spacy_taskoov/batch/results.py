@@ -63,7 +63,7 @@ def _conll_lines(document: Document, layers: Layers) -> Iterator[str]:
         yield f"# source = {_cell(result['source'])}, line {result['line']}"
         if "id" in result:
             yield f"# sent_id = {_cell(result['id'])}"
-        if kept := _kept(passage.record):
+        if (kept := _kept(passage.record)).keys() - {"id"}:
             yield f"# fields = {_json(kept)}"
         waiting = result.get("ents", [])[::-1]
         for token in result["tokens"]:
@@ -150,7 +150,8 @@ def _ids(record: Record) -> Fields:
 
 def _kept(record: Record) -> Fields:
     """The input's other fields, such as its hashes and `meta`."""
-    return {key: value for key, value in (record.extra or {}).items() if key not in _ANSWERS}
+    fields = (record.extra or {}).items()  # pandas writes an empty cell as NaN, which is not JSON.
+    return {key: value for key, value in fields if key not in _ANSWERS and value == value}
 
 
 def _within(rows: list, passage: Passage) -> list:

@@ -45,8 +45,8 @@ def adapt(
             if own and Path(output).resolve().is_relative_to(own[0].resolve()):
                 raise TaskoovError(f"{output}: would change {model}. Choose another --output.")
             inputs = [*own, *given.paths, *(() if text is None else text_paths(text))]
-            check_output_pipeline(output, overwrite=overwrite, inputs=inputs)
             stack.enter_context(locked(output))
+            check_output_pipeline(output, overwrite=overwrite, inputs=inputs)
         nlp = model if isinstance(model, Language) else load_pipeline(model)
         added = AddedNames(given, find_labellers(nlp)) if given else None
         if text is not None:

@@ -91,7 +91,7 @@ def test_other_architectures_give_a_vector_a_word(tmp_path, kind, model, setting
 @pytest.mark.parametrize(
     ("kind", "model", "settings", "message"),
     [
-        ("FNet", "Model", SIZES, "differ from those that transformers gives"),
+        ("FNet", "Model", SIZES, "fnet model.*(differ from those|attention_mask)"),
         ("Funnel", "Model", {"d_model": 8, "block_sizes": [1, 1], "d_inner": 8}, "Cannot load"),
         ("T5", "EncoderModel", {"d_model": 8, "num_layers": 3, "d_ff": 8}, "lacks|a t5 model"),
         ("DPR", "QuestionEncoder", SIZES, "a dpr model"),

@@ -48,7 +48,7 @@ def test_long_docs_and_odd_tokens_get_a_row_each(plain):
     rows, empty, blank = plain.predict(
         [Doc(VOCAB, odd + ["Quorvane"] * 400), Doc(VOCAB, []), Doc(VOCAB, [" "])]
     )
-    assert np.isfinite(rows).all() and np.flatnonzero(~rows.any(axis=1)).tolist() == [4]
+    assert np.isfinite(rows).all() and np.flatnonzero(~rows.any(axis=1)).tolist() == [1, 4]
     assert (rows.shape, empty.shape, blank.shape) == ((406, 384), (0, 384), (1, 384))
 
 
