@@ -84,6 +84,7 @@ VARIANTS = {
     "tenth": Variant("First tenth of the articles", share=0.1),
     "small": Variant("Few labels", small=True),
     "small-text": Variant("Few labels, and text", small=True, text=True),
+    "keep-case": Variant("With `--keep-case`", {"*.recase": 0.0}),
     "names": Variant("With name lists", names="real"),
     "small-names": Variant("Few labels, and name lists", small=True, names="real"),
     "small-text-names": Variant("Few labels, text and lists", small=True, text=True, names="real"),
@@ -179,7 +180,7 @@ STUDIES = {
     "curves": [Grid(("twitter15", "ud-hu-szeged"), _ALL, ("100", "500", "2000"), views=["test"])],
     "robustness": [
         Grid(("twitter15", "conll02-nl"), _ALL, views=_CHANGED),
-        Grid(["twitter15"], ["default"], [*AUGMENTERS], views=("dev", *_CHANGED)),
+        Grid(["twitter15"], ["default"], ["keep-case", *AUGMENTERS], views=("dev", *_CHANGED)),
     ],
     "articles": [Grid(["conll02-nl"], ["default"], views=_ARTICLES)],
     "distill": [

@@ -18,6 +18,7 @@ from benchmarks.figures import (
     values,
 )
 from benchmarks.jobs import ABLATIONS, AUGMENTERS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
+from benchmarks.name_tables import million_names, name_gains
 from benchmarks.results import Row
 from benchmarks.text_tables import text_gains, text_headline, text_scale
 from scripts.corpora import PINS, SAMPLE
@@ -120,7 +121,7 @@ def _curves(f: Figures) -> Lines:
 
 
 def _robustness(f: Figures) -> Lines:
-    for corpus, system, variant in product(_CORPORA, _SYSTEMS, ("", *AUGMENTERS)):
+    for corpus, system, variant in product(_CORPORA, _SYSTEMS, ("", "keep-case", *AUGMENTERS)):
         rows = f.rows(corpus, system, variant)
         cells = {title: number(score(rows, view, "all")) for view, title in _CHANGED.items()}
         if any(score(rows, view, "all") is not None for view in _CHANGED if view != "test"):
@@ -233,6 +234,8 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "text": text_gains,
     "text-headline": text_headline,
     "text-scale": text_scale,
+    "names": name_gains,
+    "million-names": million_names,
     "ablation": partial(_by_variant, system="default", variants=("", *ABLATIONS), view="dev"),
     "calibration": _calibration,
     "memory": partial(_by_variant, system="memory", variants=_POOLING, view="test"),
