@@ -35,7 +35,7 @@ class BiluoLabeller(Labeller):
             check_number("recall_bias", recall_bias, -20, 20)
         self.cfg.update(threshold=threshold, recall_bias=recall_bias)
 
-    def _biases(self) -> Sequence[float]:
+    def recall_biases(self) -> Sequence[float]:
         fixed = self.cfg["recall_bias"]
         return RECALL_BIASES if fixed is None else (fixed,)
 

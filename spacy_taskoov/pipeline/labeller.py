@@ -14,9 +14,9 @@ from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.models.labeller import Request, add_vectors, get_shim, has_moving_input
+from spacy_taskoov.models.labeller import Request, get_shim, has_moving_input
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.network import Network, Stage
+from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.pipeline import loop_config
@@ -37,7 +37,7 @@ from spacy_taskoov.pipeline.stored import Stored
 from spacy_taskoov.pipeline.word_counts import WordCounts
 from spacy_taskoov.tasks import TASKS, get_task
 from spacy_taskoov.text.lexicon import Lexicon
-from spacy_taskoov.text.schemes import FREE, Scheme
+from spacy_taskoov.text.schemes import Scheme
 
 _CHOICES = ("replace_below", "mention_weight")  # Settings that overrule what is stored.
 
@@ -47,14 +47,6 @@ register_extensions()
 class Predicted(NamedTuple):
     tokens: DocTokens
     prediction: Prediction
-
-
-class DevSet(NamedTuple):
-    """Given to `pipe` by the training loop's own dev evaluation, and by nothing else."""
-
-    references: Sequence[Doc]  # The gold Doc of each Doc in the stream.
-    time_is_short: bool  # Must the teacher stop now, to leave time for the student?
-    selected: dict[str, Prediction | None]  # What `select_weights` has returned, by component.
 
 
 class Labeller(Stored):
@@ -261,29 +253,21 @@ class Labeller(Stored):
         self.session.finish_update(sgd.learn_rate)
 
     def pipe(
-        self, stream: Iterable[Doc], *, batch_size: int = 128, select_on: DevSet | None = None
+        self, stream: Iterable[Doc], *, batch_size: int = 128, select: Callable | None = None
     ) -> Iterator[Doc]:
-        if select_on is not None:
+        """Only the training loop's own dev evaluation passes `select`."""
+        if select is not None:
             stream = list(stream)
-            if prediction := self.select_weights(stream, select_on):
+            if prediction := select(self, stream):
                 tokens = DocTokens(stream, self.attributes, folds=self.folds)
                 self.set_annotations(stream, Predicted(tokens, prediction))
                 return iter(stream)
         return super().pipe(stream, batch_size=batch_size)
 
-    def select_weights(self, docs: Sequence[Doc], dev: DevSet) -> Prediction | None:
-        """Have the session judge its latest weights, once for each dev evaluation.
-
-        Their labels for the Docs are returned if those can be used.
-        """
-        if self.name not in dev.selected and self.session.stage is not Stage.DONE:
-            dev.selected[self.name] = self._select(docs, dev)
-        return dev.selected.get(self.name)
-
     def predict(self, docs: Iterable[Doc]) -> Predicted | None:
         if not self.labels:
             raise self._untrained()
-        request = self._request(list(docs))
+        request = self.request(list(docs))
         return (
             Predicted(request.tokens, self.model.predict(request)) if len(request.tokens) else None
         )
@@ -344,7 +328,7 @@ class Labeller(Stored):
     def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
         raise NotImplementedError
 
-    def _biases(self) -> Sequence[float]:
+    def recall_biases(self) -> Sequence[float]:
         """The recall biases that dev chooses from."""
         return (0.0,)
 
@@ -387,29 +371,10 @@ class Labeller(Stored):
             self._check_label(label)
         self._intern_labels()
 
-    def _request(self, docs: Sequence[Doc]) -> Request:
+    def request(self, docs: Sequence[Doc]) -> Request:
+        """What the model needs to label these Docs."""
         tokens = DocTokens(docs, self.attributes, folds=self.folds)
         scheme = self.session.latest.scheme
         tags, breaks = self._preset_tags(tokens, scheme)
         batch = tokens.batch(tokens.sentence_starts | breaks, tags, scheme.continues(tags))
         return Request(tokens, batch, self._choices())
-
-    def _select(self, docs: Sequence[Doc], dev: DevSet) -> Prediction | None:
-        gold = self._read_gold([Example(*pair) for pair in zip(docs, dev.references, strict=True)])
-        if not gold.labels:
-            raise TaskoovError(
-                f"{self.name}: the dev data has no labels for this component, so its best weights "
-                "cannot be chosen. Label some, or list it in training.frozen_components."
-            )
-        self.session.add_pending_words()
-        # Tune on the text as the component gets it, which may have no sentence marks.
-        gold = gold._replace(sentence_starts=gold.tokens.sentence_starts)
-        scheme = self.session.latest.scheme
-        batch = training_batch(gold, self._gold_tags(gold, scheme), scheme, 0.0)
-        batch, _ = add_vectors(self.model, Request(gold.tokens, batch, {}), False)
-        prediction = self.session.select(batch, self._biases(), time_is_short=dev.time_is_short)
-        if prediction is None:
-            return None
-        usual = self._request(docs).batch
-        is_alike = (usual.tags == FREE).all() and np.array_equal(usual.lengths, batch.lengths)
-        return prediction if is_alike else None

@@ -57,17 +57,7 @@ def make_ner(
     scorer: Callable | None = score_entities,
     recase: float = LabellerSettings.recase,
 ) -> "EntityLabeller":
-    settings = LabellerSettings(
-        replace_below=replace_below,
-        patience=patience,
-        teacher_steps=teacher_steps,
-        rate_scale=rate_scale,
-        average=average,
-        join_sentences=join_sentences,
-        mention_weight=mention_weight,
-        weight_decay=weight_decay,
-        recase=recase,
-    )
+    settings = LabellerSettings.from_arguments(locals())
     return EntityLabeller(
         nlp.vocab,
         model,

@@ -61,17 +61,7 @@ def make_tagger(
     scorer: Callable | None = score_written_tags,
     recase: float = LabellerSettings.recase,
 ) -> "TagLabeller":
-    settings = LabellerSettings(
-        replace_below=replace_below,
-        patience=patience,
-        teacher_steps=teacher_steps,
-        rate_scale=rate_scale,
-        average=average,
-        join_sentences=join_sentences,
-        mention_weight=mention_weight,
-        weight_decay=weight_decay,
-        recase=recase,
-    )
+    settings = LabellerSettings.from_arguments(locals())
     return TagLabeller(
         nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite, scorer=scorer
     )
