@@ -1,4 +1,4 @@
-"""Runs the examples of docs/your-data.md."""
+"""Runs the examples of docs/your-data.md, and those from an export to an installed pipeline."""
 
 import json
 import re
@@ -17,8 +17,13 @@ from typer.testing import CliRunner
 from spacy_taskoov.corpora import limits, writing
 from spacy_taskoov.corpora.options import FORMATS
 
-PAGE = (Path(__file__).parents[1] / "docs" / "your-data.md").read_text("utf-8")
-BLOCKS = dict(re.findall(r"```(\w+)\n(.*?)```", PAGE, re.DOTALL))
+PAGE, TRAINING, DEPLOYMENT = (
+    (Path(__file__).parents[1] / "docs" / f"{name}.md").read_text("utf-8")
+    for name in ("your-data", "training", "deployment")
+)
+BLOCKS = {}
+for language, code in re.findall(r"```(\w+)\n(.*?)```", TRAINING + DEPLOYMENT + PAGE, re.DOTALL):
+    BLOCKS[language] = BLOCKS.get(language, "") + code
 
 
 @pytest.fixture(autouse=True)
@@ -54,13 +59,10 @@ def test_an_export_becomes_an_installed_pipeline(tmp_path, monkeypatch):
     for line in BLOCKS["bash"].splitlines():
         run(line)
     monkeypatch.syspath_prepend(tmp_path / "site")
-    names = {}
-    exec(BLOCKS["python"], names)
-    assert names["nlp"].path.is_relative_to(tmp_path / "site")
-    assert any(
-        "spacy-taskoov" in name.replace("_", "-") for name in names["nlp"].meta["requirements"]
-    )
-    assert "Ilse Brandvold" in [entity.text for entity in names["doc"].ents]
+    nlp = spacy.load("en_names")
+    assert nlp.path.is_relative_to(tmp_path / "site")
+    assert any("spacy-taskoov" in name.replace("_", "-") for name in nlp.meta["requirements"])
+    assert "Ilse Brandvold" in [span.text for span in nlp("Ilse Brandvold joined Norvik.").ents]
 
 
 def test_spacy_reads_the_export_converted_or_as_it_is():

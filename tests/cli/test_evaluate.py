@@ -148,3 +148,17 @@ def test_the_card_gets_test_scores_with_their_data_and_count(ner_folder, conllu,
     card = generate_readme(spacy.load(folder).meta)
     assert f"| `ENTS_F` | {100 * found['ents_f']:.2f} |" in card
     assert card.count(f"test.conllu, with {found['counts']['ents_f']} entities") == 1
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_each_mode_matches_one_of_spacy_evaluate(ner_folder, tmp_path, raw):
+    from spacy.cli.evaluate import evaluate
+
+    file = tmp_path / "test.spacy"
+    golds = samples.gold_docs(spacy.blank("en").vocab, 60, seed=1, per_doc=6)
+    for gold in golds:
+        gold.has_unknown_spaces = False
+    spacy.tokens.DocBin(docs=golds).to_disk(file)
+    theirs = evaluate(str(ner_folder), file, gold_preproc=not raw, silent=True)
+    found = scores(ner_folder, file, *["--raw"] * raw)
+    assert found["ents_f"] == pytest.approx(theirs["ents_f"]) and found["ents_f"] < 1
