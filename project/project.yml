@@ -9,13 +9,15 @@ vars:
   corpus: "sample"
   # A folder or a mirror that has the named corpus, in place of GitHub.
   source: ""
-  # Your own files. `task` is ner, pos, both, morph or spans; `dev` and `column` are optional.
+  # Your own files. `task` is ner, pos, both, morph or spans; the rest are optional.
   train: ""
   dev: ""
   test: ""
   task: ""
   lang: "xx"
   column: ""
+  text: ""
+  names: ""
   preset: "default"
   seed: 0
   version: "0.1.0"
@@ -30,7 +32,7 @@ vars:
 directories: ["assets", "corpus", "training", "metrics", "packages"]
 
 workflows:
-  all: [fetch, convert, train, evaluate, package, report]
+  all: [fetch, convert, train, evaluate, adapt, package, report]
 
 commands:
   - name: fetch
@@ -40,7 +42,7 @@ commands:
       - >-
         python -m scripts.fetch "${vars.corpus}" "--source=${vars.source}" "--train=${vars.train}"
         "--dev=${vars.dev}" "--test=${vars.test}" "--task=${vars.task}" "--lang=${vars.lang}"
-        "--column=${vars.column}"
+        "--column=${vars.column}" "--text=${vars.text}" "--names=${vars.names}"
 
   - name: convert
     help: "Convert the files to spaCy's format, and list any repairs"
@@ -66,6 +68,15 @@ commands:
         python -m scripts.evaluate assets/${vars.corpus}.json
         training/${vars.corpus}-${vars.preset}-${vars.seed}/pipeline
         --output metrics/${vars.corpus}-${vars.preset}-${vars.seed}.json
+    deps: ["training/${vars.corpus}-${vars.preset}-${vars.seed}/pipeline"]
+
+  - name: adapt
+    help: "Have the pipeline read the test text, and compare the result with the pipeline"
+    no_skip: true
+    script:
+      - >-
+        python -m scripts.adapt assets/${vars.corpus}.json
+        training/${vars.corpus}-${vars.preset}-${vars.seed} ${vars.preset}
     deps: ["training/${vars.corpus}-${vars.preset}-${vars.seed}/pipeline"]
 
   - name: package

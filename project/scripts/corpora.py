@@ -14,6 +14,7 @@ from spacy_taskoov.files import replacing
 PROJECT = Path(__file__).resolve().parents[1]
 SPLITS = ("train", "dev", "test")
 SAMPLE = "sample"
+READ_TEXT = ("default", "pieces")  # The presets that can learn from unlabelled text.
 _GITHUB = "https://raw.githubusercontent.com"
 _MAX_BYTES = 64 * 2**20  # Four times the largest pinned file.
 
@@ -28,6 +29,7 @@ class Corpus:
     files: dict[str, Path]  # By split.
     flags: tuple[str, ...] = ()  # How `taskoov` is to read them.
     names: tuple[str, ...] = ()  # The paths of its own name lists.
+    text: tuple[str, ...] = ()  # And of its unlabelled text.
 
     def save(self, path: Path) -> None:
         with replacing(path) as file:
@@ -37,8 +39,8 @@ class Corpus:
     def load(cls, path: Path) -> "Corpus":
         saved = json.loads(path.read_text("utf-8"))
         files = {split: Path(file) for split, file in saved["files"].items()}
-        flags, names = tuple(saved["flags"]), tuple(saved.get("names", ()))
-        return cls(saved["name"], saved["lang"], tuple(saved["tasks"]), files, flags, names)
+        lists = {key: tuple(saved.get(key, ())) for key in ("tasks", "flags", "names", "text")}
+        return cls(saved["name"], saved["lang"], files=files, **lists)
 
 
 def _read_pins() -> dict[str, list[Pin]]:
@@ -64,7 +66,10 @@ def get_corpus(name: str, source: str = "", assets: Path = PROJECT / "assets") -
     """
     tasks = tasks_of(name)
     if name == SAMPLE:
-        return Corpus(name, "en", tasks, {s: PROJECT / SAMPLE / f"{s}.conllu" for s in SPLITS})
+        folder = PROJECT / SAMPLE
+        splits = {split: folder / f"{split}.conllu" for split in SPLITS}
+        names, text = (str(folder / "names.txt"),), (str(folder / "raw.txt"),)
+        return Corpus(name, "en", tasks, splits, names=names, text=text)
     if not source or source.startswith(("http://", "https://")):
         files = [_download(pin, source or _GITHUB, assets / name) for pin in PINS[name]]
     else:

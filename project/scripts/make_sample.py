@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from scripts.corpora import PROJECT, SAMPLE
 
 _DOCUMENTS = {"train": 90, "dev": 20, "test": 20}
+_RAW_DOCUMENTS = 120
+_NAMES_A_LABEL = 200
 _WORDS = {
     "noun": "NOUN bridge ferry library market harbour clinic tunnel school factory warehouse "
     "stadium canal museum bakery garden workshop theatre railway mill pier depot reservoir "
@@ -46,6 +48,11 @@ def sample_files() -> dict[str, str]:
             written.update(sentences)
             blocks += [f"# newdoc id = {split}-{number}\n", *sentences]
         files[f"{split}.conllu"] = "".join(blocks)
+    more = [s for _ in range(_RAW_DOCUMENTS) for s in _document(templates, rng) if s not in written]
+    rows = [[line.split("\t") for line in sentence.split("\n") if line] for sentence in more]
+    files["raw.txt"] = "".join(" ".join(row[1] for row in sentence) + "\n" for sentence in rows)
+    names = {" ".join(_name(label, rng)) for label in _ENDINGS for _ in range(_NAMES_A_LABEL)}
+    files["names.txt"] = "".join(f"{name}\n" for name in sorted(names))
     return files
 
 

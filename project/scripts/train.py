@@ -10,7 +10,7 @@ import spacy
 from spacy.language import Language
 
 from scripts.commands import run_script, taskoov
-from scripts.corpora import Corpus
+from scripts.corpora import READ_TEXT, Corpus
 
 
 def main(fetched: str, converted: str, output: str, preset: str, seed: str) -> None:
@@ -21,6 +21,8 @@ def main(fetched: str, converted: str, output: str, preset: str, seed: str) -> N
         flags += _overrides(spacy.util.load_config(Path("configs", f"{task}.cfg")), "--")
         if not preset.startswith("paper"):
             flags += [f"--names={path}" for path in corpus.names]
+        if preset in READ_TEXT:
+            flags += [f"--text={path}" for path in corpus.text]
         taskoov("train", *files, *flags, "--output", Path(output, task), "--overwrite")
     nlp = _join([Path(output, task, "model-best") for task in corpus.tasks])
     name = f"taskoov_{corpus.name}" + ("" if preset == "default" else f"_{preset}")

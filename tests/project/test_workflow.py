@@ -45,7 +45,9 @@ def test_all_gives_scores_a_report_and_two_wheels(tmp_path, capsys):
     assert {"ents_oov_f", "tag_oov_acc", "pos_acc"} <= set(scores)
     assert "<html" in (tmp_path / "metrics/sample-default-0.html").read_text("utf-8")
 
-    [line] = [x for x in capsys.readouterr().out.splitlines() if x.startswith("pip install")]
+    printed = capsys.readouterr().out
+    assert all(part in printed for part in ("Unlabelled text:", "Name lists:", "adapted minus"))
+    [line] = [x for x in printed.splitlines() if x.startswith("pip install")]
     ours, pipeline = shlex.split(line)[4:]
     assert sorted(map(str, (tmp_path / "packages").iterdir())) == [pipeline, ours]
     source = (PROJECT.parent / "spacy_taskoov").rglob("*")
