@@ -2,13 +2,13 @@
 
 import argparse
 import json
-import os
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from benchmarks.jobs import PEERS, STUDIES, VARIANTS, Job, plan
-from benchmarks.results import HERE, JOB_KEY, open_loop_results, open_results
+from benchmarks.measuring import use_threads
+from benchmarks.results import HERE, JOB_KEY, open_results, open_study
 from scripts.commands import run_script
 from spacy_taskoov.errors import TaskoovError, check_choice
 
@@ -53,13 +53,13 @@ def speed(args: argparse.Namespace) -> None:
 
 def loop(args: argparse.Namespace) -> None:
     """Measure the annotation loop: small dev sets, suspects, uncertainty and going on."""
-    for library in ("OMP", "MKL", "OPENBLAS"):
-        os.environ[f"{library}_NUM_THREADS"] = "1"
+    use_threads(1)
     from benchmarks import annotation
 
+    results = open_study(args.results, "annotation")
     for study in args.studies or annotation.STUDIES:
         check_choice("study", study, annotation.STUDIES)
-        annotation.measure(study, args.seeds, args.source, open_loop_results(args.results))
+        annotation.measure(study, args.seeds, args.source, results)
 
 
 def forget(args: argparse.Namespace) -> None:
@@ -90,7 +90,7 @@ def show(args: argparse.Namespace) -> None:
 
 
 def docs(args: argparse.Namespace) -> None:
-    """Rewrite the tables of the README and docs/benchmarks.md, and the picture."""
+    """Rewrite the tables of the README and the benchmark pages, and the picture."""
     from benchmarks.pages import generate
 
     for path, text in generate(args.results).items():
@@ -98,8 +98,7 @@ def docs(args: argparse.Namespace) -> None:
 
 
 def _runner(args: argparse.Namespace) -> "Runner":
-    for library in ("OMP", "MKL", "OPENBLAS"):  # They read these as they are imported.
-        os.environ[f"{library}_NUM_THREADS"] = str(args.threads)
+    use_threads(args.threads)
     from benchmarks.runner import Runner
 
     if (args.set or args.scale != 1) and args.results == HERE / "results":

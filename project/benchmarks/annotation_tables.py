@@ -2,10 +2,8 @@
 
 from collections.abc import Iterator
 
-from benchmarks.figures import Figures, mean, number
+from benchmarks.figures import Figures, Lines, mean, number
 from benchmarks.results import Row
-
-Lines = Iterator[tuple[str, dict[str, str]]]
 
 
 def small_dev(f: Figures) -> Lines:

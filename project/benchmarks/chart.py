@@ -1,8 +1,7 @@
 """The picture against the peers: an SVG whose colours read on light and dark pages alike."""
 
-from benchmarks.figures import Figures, score
+from benchmarks.figures import NAMES, Figures, score
 from benchmarks.jobs import CORPORA
-from benchmarks.tables import NAMES
 
 _COLOURS = {"spacy": "#8b949e", "crfsuite": "#d9822b", "default": "#2f81f7"}
 _INK = "#768390"

@@ -2,6 +2,7 @@
 
 import random
 from bisect import bisect_right
+from collections.abc import Iterable
 from functools import cache
 from itertools import accumulate
 
@@ -12,6 +13,7 @@ from benchmarks.jobs import SMALL_TOKENS, VARIANTS, Job
 from scripts.corpora import Corpus
 from spacy_taskoov.corpora import ReadOptions, read_docs
 from spacy_taskoov.corpora.holdout import hold_out, split_sentences
+from spacy_taskoov.text.lexicon import Lexicon
 
 _SMALL_DEV_TOKENS = 20_000
 
@@ -58,3 +60,9 @@ def _first(sentences: list[Doc], tokens: int) -> list[Doc]:
 
 def words_of(doc: Doc) -> list[str]:
     return [token.text for token in doc]
+
+
+def lexicon_of(docs: Iterable[Doc]) -> Lexicon:
+    lexicon = Lexicon()
+    lexicon.add(word for doc in docs for word in words_of(doc))
+    return lexicon

@@ -2,19 +2,15 @@
 
 import csv
 import statistics
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from benchmarks.results import (
-    HERE,
-    Row,
-    open_loop_results,
-    open_morphology_results,
-    open_results,
-    open_span_results,
-)
+from benchmarks.results import HERE, Row, open_results, open_study
 
 MISSING = "–"
+NAMES = {"spacy": "spaCy", "crfsuite": "CRFsuite", "distilled": "Distilled"}
+
+Lines = Iterator[tuple[str, dict[str, str]]]  # Of a table: each one's label, and cells by heading.
 
 
 class Figures:
@@ -25,9 +21,9 @@ class Figures:
             [row for row in results.rows() if not corpora or row["corpus"] in corpora]
             for results in open_results(folder)
         )
-        self.morphology = open_morphology_results(folder).rows()
-        self.spans = open_span_results(folder).rows()
-        self.loop = open_loop_results(folder).rows()
+        self.morphology, self.spans, self.loop = (
+            open_study(folder, study).rows() for study in ("morphology", "spans", "annotation")
+        )
         with (HERE / "published.tsv").open(encoding="utf-8", newline="") as file:
             self._published = list(csv.DictReader(file, delimiter="\t"))
 
@@ -41,6 +37,10 @@ class Figures:
         """From Tables 1 to 3 of Peng et al. (2019)."""
         found = _select(self._published, corpus=corpus, system=system, variant=variant)
         return found[0][split] if found else MISSING
+
+
+def name(system: str) -> str:
+    return NAMES.get(system, f"`{system}`")
 
 
 def values(rows: Sequence[Row], *path: str) -> list[float]:

@@ -4,14 +4,12 @@ python -m benchmarks.morphology accuracy --corpora ud-hu-szeged --systems defaul
 python -m benchmarks.morphology labels
 """
 
-import argparse
 import random
-import resource
 import time
 from collections.abc import Sequence
 from concurrent.futures import ProcessPoolExecutor
+from functools import partial
 from multiprocessing import get_context
-from pathlib import Path
 
 import spacy
 import torch
@@ -21,8 +19,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 import spacy_taskoov as taskoov
-from benchmarks.data import words_of
-from benchmarks.results import HERE, Row, open_morphology_results, provenance
+from benchmarks.data import lexicon_of, words_of
+from benchmarks.measuring import cpu_seconds, drain, memory_mb
+from benchmarks.results import Row
+from benchmarks.study_command import StudyCommand
 from benchmarks.training import train_spacy
 from benchmarks.views import calibration_error
 from scripts.commands import run_script
@@ -57,8 +57,7 @@ def accuracy(corpus: Corpus, system: str, max_steps: int) -> Row:
         options = {"preset": system, "overrides": {"training.max_steps": max_steps}}
         nlp = taskoov.train(*files, task="morph", lang=corpus.lang, **options)
     row: Row = {"cpu_s": round(time.process_time() - start, 1), "max_steps": max_steps}
-    lexicon = Lexicon()
-    lexicon.add(word for doc in docs["train"] for word in words_of(doc))
+    lexicon = lexicon_of(docs["train"])
     return row | {split: _score(nlp, docs[split], lexicon) for split in ("dev", "test")}
 
 
@@ -108,30 +107,18 @@ def label_speed(component: str, labels: int, words: Sequence[str]) -> Row:
         nlp.update(batch, sgd=optimizer)
     training = len(batches) * _BATCH * _SENTENCE / (time.process_time() - start)
     nlp("Warm up.")
-    start = time.process_time()
-    prediction = sum(map(len, nlp.pipe(unseen))) / (time.process_time() - start)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+    prediction = sum(map(len, unseen)) / cpu_seconds(drain, nlp.pipe(unseen))
+    peak = round(memory_mb())
     return {"training": round(training), "prediction": round(prediction), "peak_mb": peak}
 
 
 def main(*arguments: str) -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.morphology", description=__doc__)
-    parser.add_argument("measure", choices=("accuracy", "labels"))
+    parser = StudyCommand("morphology", __doc__, ("accuracy", "labels"))
     parser.add_argument("--corpora", nargs="+", default=["ud-hu-szeged", "ud-en-ewt"])
     parser.add_argument("--systems", nargs="+", default=["spacy", "default"])
     parser.add_argument("--max-steps", type=int, default=0, help="A bound on training.")
-    parser.add_argument("--source", default="", help="A folder of corpora.")
-    parser.add_argument("--results", type=Path, default=HERE / "results")
     args = parser.parse_args(arguments)
-    results = open_morphology_results(args.results)
-    torch.set_num_threads(1)
-
-    def keep(corpus: str, system: str, row: Row) -> None:
-        results.put(
-            {"measure": args.measure, "corpus": corpus, "system": system} | row | provenance()
-        )
-        print(corpus, system, {key: value for key, value in row.items() if key != "test"})
-
+    keep = partial(parser.keep, args)
     if args.measure == "accuracy":
         for name in args.corpora:
             for system in args.systems:

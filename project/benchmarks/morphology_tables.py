@@ -1,8 +1,6 @@
 """The tables of morphology.py's results."""
 
-from collections.abc import Iterator
-
-from benchmarks.figures import Figures, number
+from benchmarks.figures import Figures, Lines, name, number
 
 _SCORES = {
     "morph_acc": "Features",
@@ -11,23 +9,23 @@ _SCORES = {
     "pos_acc": "POS",
     "both_oov_acc": "Both, OOV",
 }
-_NAMES = {"spacy": "spaCy", "default": "`default`", "ner": "entity labels", "tagger": "tags"}
+_LABELS = {"ner": "entity labels", "tagger": "tags"}
 
 
-def morphology(f: Figures) -> Iterator[tuple[str, dict[str, str]]]:
+def morphology(f: Figures) -> Lines:
     for row in (row for row in f.morphology if row["measure"] == "accuracy"):
         test = row["test"]
-        cells = {title: number(test[key], ".1f") for key, title in _SCORES.items()}
+        cells = {title: number(test.get(key), ".1f") for key, title in _SCORES.items()}
         cells["Calibration error"] = number(test.get("ece"), ".3f")
         cells["Words/s"] = number(test["words_per_s"], ",.0f")
-        cells["Step limit"] = number(row["max_steps"] or None, ",.0f")
+        cells["Step limit"] = number(row.get("max_steps") or None, ",.0f")
         cells["Training"] = number(row.get("cpu_s"), ",.0f", " s")
-        yield f"{row['corpus']}, {_NAMES.get(row['system'], row['system'])}", cells
+        yield f"{row['corpus']}, {name(row['system'])}", cells
 
 
-def many_labels(f: Figures) -> Iterator[tuple[str, dict[str, str]]]:
+def many_labels(f: Figures) -> Lines:
     rows = [row for row in f.morphology if row["measure"] == "labels"]
     for row in sorted(rows, key=lambda row: (row["system"].split()[0], row["labels"])):
         cells = {key.title(): number(row[key], ",.0f") for key in ("prediction", "training")}
         cells["Peak memory"] = number(row["peak_mb"], ",.0f", " MB")
-        yield f"{row['labels']:,} {_NAMES[row['system'].split()[0]]}", cells
+        yield f"{row['labels']:,} {_LABELS[row['system'].split()[0]]}", cells

@@ -2,17 +2,15 @@
 
 import json
 import random
-import statistics
-import subprocess
-import sys
 import tempfile
 from pathlib import Path
 
 import spacy_taskoov
 from benchmarks.data import Data, words_of
+from benchmarks.measuring import medians, probe
 from benchmarks.results import Results, provenance
-from scripts.corpora import PROJECT
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.files import BEST
 
 _GENERAL = ("companies", "countries", "first-names", "groups", "last-names", "products", "works")
 _LISTS = {"ncbi-disease": ("diseases",), "twitter15": _GENERAL, "wnut17": _GENERAL}
@@ -60,18 +58,16 @@ def measure_million(data: Data, results: Results, *, repeats: int, scale: float)
         train, dev = data.sentences("train")[:600], data.sentences("dev")[:50]
         for key, path in given.items():
             spacy_taskoov.train(train, dev, names=path, output=folder / key, **options)
-        turns = [{key: _probe(folder, key) for key in given} for _ in range(repeats)]
+        text = folder / "text.json"
+        turns = [
+            {key: probe("throughput", folder / key / BEST, text, 1) for key in given}
+            for _ in range(repeats)
+        ]
     figures = {
-        f"{figure}_{key}": round(statistics.median(turn[key][figure] for turn in turns), 3)
+        f"{figure}_{key}": value
         for key in given
-        for figure in turns[0][key]
+        for figure, value in medians([turn[key] for turn in turns]).items()
     }
     about = {"measure": "million-names", "corpus": data.corpus.name, "system": "default"}
     results.put({**about, "variant": "", "repeats": repeats, **figures, **provenance()})
     print(f"million-names: {figures}", flush=True)
-
-
-def _probe(folder: Path, model: str) -> dict[str, float]:
-    arguments = ["throughput", folder / model / "model-best", folder / "text.json", "1"]
-    command = [sys.executable, "-m", "benchmarks.probes", *map(str, arguments)]
-    return json.loads(subprocess.check_output(command, cwd=PROJECT))

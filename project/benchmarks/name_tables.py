@@ -1,10 +1,6 @@
 """The tables about name lists."""
 
-from collections.abc import Iterator
-
-from benchmarks.figures import Figures, number, pair, ratio
-
-Lines = Iterator[tuple[str, dict[str, str]]]
+from benchmarks.figures import Figures, Lines, number, pair, ratio
 
 _FEW_LABELS = {
     "No lists": "small",

@@ -5,17 +5,19 @@ from pathlib import Path
 
 from benchmarks.chart import chart
 from benchmarks.figures import Figures
+from benchmarks.results import HERE
 from benchmarks.tables import render
 from scripts.corpora import PROJECT
 
 _ROOT = PROJECT.parent
+_PAGES = (_ROOT / "README.md", _ROOT / "docs" / "benchmarks.md", HERE / "results" / "paper.md")
 _MARKED = re.compile(r"(<!-- table: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def generate(results: Path) -> dict[Path, str]:
     """Each generated file's text."""
-    figures, pages = Figures(results), (_ROOT / "README.md", _ROOT / "docs" / "benchmarks.md")
-    texts = {page: fill(page.read_text("utf-8"), figures) for page in pages}
+    figures = Figures(results)
+    texts = {page: fill(page.read_text("utf-8"), figures) for page in _PAGES}
     return {**texts, _ROOT / "docs" / "peers.svg": chart(figures)}
 
 

@@ -1,6 +1,6 @@
 """How much time `pooled_memory` adds to its embedder's.
 
-    OMP_NUM_THREADS=1 python project/benchmarks/pooling_cost.py PIPELINE FILE
+    OMP_NUM_THREADS=1 python -m benchmarks.pooling_cost PIPELINE FILE
 
 Both run on the file's gold sentences, with no cache of embeddings. They take turns batch by batch,
 so that other load on the machine falls on both, and each batch counts with its least CPU time.
@@ -8,24 +8,17 @@ so that other load on the machine falls on both, and each batch counts with its 
 
 import json
 import os
-import time
-from collections.abc import Callable
 from pathlib import Path
 
 import typer
 from spacy.tokens import Doc
 from spacy.util import minibatch
 
+from benchmarks.measuring import cpu_seconds
 from spacy_taskoov.corpora import ReadOptions, read_docs
 from spacy_taskoov.models.embedders.cache import FOLDER_VARIABLE
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
-
-
-def seconds(call: Callable[[list[Doc]], object], batch: list[Doc]) -> float:
-    start = time.process_time()
-    call(batch)
-    return time.process_time() - start
 
 
 def main(pipeline: Path, file: Path, task: str = "ner", repeats: int = 4) -> None:
@@ -48,7 +41,7 @@ def main(pipeline: Path, file: Path, task: str = "ner", repeats: int = 4) -> Non
         for i, batch in enumerate(batches):
             turns = [(alone, memory.model.predict), (pooled, pipe)]
             for times, call in turns[:: (-1) ** repeat]:  # The second finds the CPU's caches warm.
-                times[i].append(seconds(call, batch))
+                times[i].append(cpu_seconds(call, batch))
     embedder, component = (sum(map(min, times)) for times in (alone, pooled))
     words = sum(map(len, docs))
     result = {

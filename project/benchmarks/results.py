@@ -51,16 +51,10 @@ def open_results(folder: Path) -> tuple[Results, Results]:
     return Results(folder / "accuracy.jsonl", JOB_KEY), Results(folder / "speed.jsonl", SPEED_KEY)
 
 
-def open_morphology_results(folder: Path) -> Results:
-    return Results(folder / "morphology.jsonl", ("measure", "corpus", "system"))
-
-
-def open_span_results(folder: Path) -> Results:
-    return Results(folder / "spans.jsonl", ("measure", "corpus", "system"))
-
-
-def open_loop_results(folder: Path) -> Results:
-    return Results(folder / "annotation.jsonl", ("study", "corpus", "seed"))
+def open_study(folder: Path, name: str) -> Results:
+    """The rows of a study that has a module of its own: "annotation", "morphology" or "spans"."""
+    key = ("study", "corpus", "seed") if name == "annotation" else ("measure", "corpus", "system")
+    return Results(folder / f"{name}.jsonl", key)
 
 
 @cache

@@ -14,7 +14,7 @@ import spacy
 import torch
 from filelock import FileLock, Timeout
 
-from benchmarks.data import Data, words_of
+from benchmarks.data import Data, lexicon_of
 from benchmarks.jobs import PEERS, Job
 from benchmarks.results import Results, Row, provenance
 from benchmarks.training import train_job
@@ -23,7 +23,6 @@ from scripts.corpora import get_corpus
 from spacy_taskoov.files import BEST
 from spacy_taskoov.models.embedders.cache import FOLDER_VARIABLE
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.text.lexicon import Lexicon
 
 _TRAINED = "trained.json"  # Written once a model is whole.
 
@@ -69,8 +68,8 @@ class Runner:
         with self._lock(job, waits=False), self._cache(job):
             row = self.results.get(job) or {**job._asdict(), "scores": {}}
             row["training"] = json.loads(path.with_name(_TRAINED).read_text("utf-8"))
-            nlp, data, lexicon = spacy.load(path), self.data(job.corpus), Lexicon()
-            lexicon.add(word for doc in data.training(job) for word in words_of(doc))
+            nlp, data = spacy.load(path), self.data(job.corpus)
+            lexicon = lexicon_of(data.training(job))
             for labeller in find_labellers(nlp):
                 chosen = labeller.network.decoding
                 row |= {"replace_below": chosen.replace_below, "recall_bias": chosen.recall_bias}

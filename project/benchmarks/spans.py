@@ -6,7 +6,6 @@
 FOLDER holds litbank/train, litbank/dev and litbank/test, with LitBank's brat files of entities.
 """
 
-import argparse
 import time
 from collections.abc import Sequence
 from itertools import accumulate
@@ -14,14 +13,14 @@ from pathlib import Path
 from statistics import median
 
 import spacy
-import torch
 from spacy.cli.init_config import init_config
 from spacy.language import Language
 from spacy.tokens import Doc
 
 import spacy_taskoov as taskoov
-from benchmarks.data import words_of
-from benchmarks.results import HERE, Row, open_span_results, provenance
+from benchmarks.data import lexicon_of
+from benchmarks.results import Row
+from benchmarks.study_command import StudyCommand
 from benchmarks.training import train_spacy
 from benchmarks.views import calibration_error
 from scripts.commands import run_script
@@ -51,8 +50,7 @@ def nested(folder: Path, system: str) -> Row:
     else:
         nlp = taskoov.train(*files, task=system, lang="en")
     row: Row = {"cpu_s": round(time.process_time() - start, 1)}
-    lexicon = Lexicon()
-    lexicon.add(word for doc in sentences[0] for word in words_of(doc))
+    lexicon = lexicon_of(sentences[0])
     for split in ("dev", "test"):
         row[split] = _score(nlp, list(read_corpus(folder / split, options)), lexicon)
     lines = [line for r in read_corpus(folder / "train", options) for line in _lines(r)]
@@ -127,21 +125,15 @@ def _speed(nlp: Language, lines: Sequence[str]) -> int:
 
 
 def main(*arguments: str) -> None:
-    parser = argparse.ArgumentParser("python -m benchmarks.spans", description=__doc__)
-    parser.add_argument("measure", choices=("nested", "flat"))
+    parser = StudyCommand("spans", __doc__, ("nested", "flat"))
     parser.add_argument("--systems", nargs="+", choices=("spans", "ner", "spacy"))
-    parser.add_argument("--source", default="", help="A folder of corpora.")
-    parser.add_argument("--results", type=Path, default=HERE / "results")
     args = parser.parse_args(arguments)
-    results, is_nested = open_span_results(args.results), args.measure == "nested"
-    torch.set_num_threads(1)
+    is_nested = args.measure == "nested"
     for system in args.systems or ["spans", "ner", *["spacy"] * is_nested]:
         row = (
             nested(Path(args.source, "litbank"), system) if is_nested else flat(args.source, system)
         )
-        key = {"measure": args.measure, "corpus": "litbank" if is_nested else _FLAT}
-        results.put(key | {"system": system} | row | provenance())
-        print(system, {name: value for name, value in row.items() if name != "test"})
+        parser.keep(args, "litbank" if is_nested else _FLAT, system, row)
 
 
 if __name__ == "__main__":

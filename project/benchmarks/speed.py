@@ -1,23 +1,20 @@
 """The speed and memory measures, on models that the runner trains or has trained."""
 
 import json
-import statistics
-import subprocess
-import sys
 import tempfile
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
-from typing import Any
 
 from benchmarks.data import Data, words_of
 from benchmarks.jobs import PEERS, Job
+from benchmarks.measuring import medians, probe, run_module
 from benchmarks.results import Results, Row, provenance
 from benchmarks.runner import Runner
 from benchmarks.training import train_job
-from scripts.corpora import PROJECT, SPLITS
+from scripts.corpora import SPLITS
 
 
 @dataclass(frozen=True)
@@ -42,8 +39,7 @@ def measure(
             with tempfile.TemporaryDirectory() as folder:
                 turns.append(MEASURES[name](subject, Path(folder)))
     for place, job in enumerate(jobs):
-        own = turns[place :: len(jobs)]
-        figures = {key: round(statistics.median(t[key] for t in own), 3) for key in own[0]}
+        figures = medians(turns[place :: len(jobs)])
         about = {"measure": name, "corpus": job.corpus, "system": job.system}
         about |= {"variant": job.variant, "repeats": repeats}
         results.put({**about, **figures, **provenance()})
@@ -96,7 +92,7 @@ def _workers(subject: Subject, folder: Path) -> Row:
     seconds = {}
     for workers in (1, 2):
         start, output = time.monotonic(), folder / str(workers)
-        _python(
+        run_module(
             "spacy_taskoov", "tag", subject.model, text, "--output", output, "--workers", workers
         )
         seconds[f"workers_{workers}_s"] = time.monotonic() - start
@@ -113,14 +109,7 @@ def _probe(
 ) -> Row:
     text = folder / "text.json"
     text.write_text(json.dumps([subject.sentences(*splits), earlier]), "utf-8")
-    return json.loads(_python("benchmarks.probes", name, subject.model, text, scale))
-
-
-def _python(*arguments: Any) -> str:
-    command = [sys.executable, "-m", *map(str, arguments)]
-    return subprocess.run(
-        command, cwd=PROJECT, stdout=subprocess.PIPE, text=True, check=True
-    ).stdout
+    return probe(name, subject.model, text, scale)
 
 
 MEASURES: dict[str, Callable[[Subject, Path], Row]] = {

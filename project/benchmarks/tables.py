@@ -1,6 +1,6 @@
 """The tables. Each yields lines: a label, and cells by heading. Empty lines and columns go."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 
@@ -8,8 +8,10 @@ from benchmarks import annotation_tables
 from benchmarks.figures import (
     MISSING,
     Figures,
+    Lines,
     beside,
     mean,
+    name,
     number,
     pair,
     ratio,
@@ -18,23 +20,18 @@ from benchmarks.figures import (
     values,
 )
 from benchmarks.jobs import ABLATIONS, AUGMENTERS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
+from benchmarks.morphology_tables import many_labels, morphology
 from benchmarks.name_tables import million_names, name_gains
 from benchmarks.results import Row
+from benchmarks.span_tables import spans
 from benchmarks.text_tables import text_gains, text_headline, text_scale
 from scripts.corpora import PINS, SAMPLE
 from spacy_taskoov.errors import check_choice
 
-NAMES = {"spacy": "spaCy", "crfsuite": "CRFsuite", "distilled": "Distilled"}
 _CORPORA = (*PINS, SAMPLE)
 _RACE = (*PEERS, "default")
 _SYSTEMS = (*_RACE, "pieces", "memory", "transformer")
 _SPLITS = ("dev", "test")
-
-Lines = Iterator[tuple[str, dict[str, str]]]
-
-
-def name(system: str) -> str:
-    return NAMES.get(system, f"`{system}`")
 
 
 def _by_system(f: Figures, cell: Callable[[list[Row]], str], systems: Sequence[str]) -> Lines:
@@ -55,8 +52,8 @@ def _cost(rows: list[Row]) -> str:
     return beside(number(seconds, ",.0f", f" s{cached}"), number(size, ".1f", " MB"))
 
 
-def _student(f: Figures) -> Lines:
-    for system, corpus in product(("default", "pieces", "paper"), _CORPORA):
+def _student(f: Figures, systems: Sequence[str]) -> Lines:
+    for system, corpus in product(systems, _CORPORA):
         rows = f.rows(corpus, system)
         cells = {}
         for split in _SPLITS:
@@ -175,6 +172,8 @@ def _time_to_spacy(f: Figures) -> Lines:
         for spacy, ours in zip(
             f.rows(corpus, "spacy")[:1], f.rows(corpus, "default"), strict=False
         ):
+            if not spacy["training"].get("curve"):
+                continue
             seconds, best = spacy["training"]["curve"][-1]
             reached = next((s for s, score in ours["training"]["curve"] if score >= best), None)
             cells = {
@@ -230,7 +229,8 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "peers": partial(_by_system, cell=pair, systems=_SYSTEMS),
     "unseen": lambda f: _by_system(f, partial(spread, view="test", subset="unseen"), _SYSTEMS),
     "cost": partial(_by_system, cell=_cost, systems=_SYSTEMS),
-    "student": _student,
+    "student": partial(_student, systems=("default", "pieces")),
+    "paper-student": partial(_student, systems=["paper"]),
     "text": text_gains,
     "text-headline": text_headline,
     "text-scale": text_scale,
@@ -257,6 +257,9 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "suspects": annotation_tables.suspects,
     "uncertainty": annotation_tables.uncertainty,
     "going-on": annotation_tables.going_on,
+    "morphology": morphology,
+    "many-labels": many_labels,
+    "spans": spans,
     "hardware": _hardware,
 }
 
@@ -266,7 +269,8 @@ def render(table: str, figures: Figures) -> str:
     lines = [line for line in TABLES[table](figures) if set(line[1].values()) - {MISSING}]
     if not lines:
         return "Not measured."
-    headings = [key for key in lines[0][1] if any(cells[key] != MISSING for _, cells in lines)]
+    filled = {key for _, cells in lines for key, cell in cells.items() if cell != MISSING}
+    headings = [key for key in dict.fromkeys(k for _, own in lines for k in own) if key in filled]
     grid = [["", *headings], [":--", *("--:" for _ in headings)]]
-    grid += [[label, *(cells[key] for key in headings)] for label, cells in lines]
+    grid += [[label, *(cells.get(key, MISSING) for key in headings)] for label, cells in lines]
     return "\n".join(f"| {' | '.join(cells)} |" for cells in grid)

@@ -8,8 +8,6 @@ holds only once is spelled anew, which adds words at about the rate of real text
 
 import argparse
 import gzip
-import resource
-import time
 from collections import Counter
 from collections.abc import Iterator
 from itertools import count, islice
@@ -17,6 +15,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import spacy_taskoov as taskoov
+from benchmarks.measuring import cpu_seconds, disk_mb, drain, memory_mb
 from benchmarks.results import HERE, open_results, provenance
 from spacy_taskoov.nn.adapting import memory_of
 from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
@@ -38,10 +37,6 @@ def lines_of(source: Path, tokens: int) -> Iterator[str]:
                 return
 
 
-def megabytes(folder: Path) -> float:
-    return sum(path.stat().st_size for path in folder.rglob("*") if path.is_file()) / 1e6
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pipeline", type=Path)
@@ -57,17 +52,14 @@ def main() -> None:
             sample = list(map(str.strip, islice(file, _PREDICTED_LINES)))
         predicting, nlp = load_pipeline(args.pipeline), load_pipeline(args.pipeline)
         predicting("This loads the compiled loops.")
-        start = time.process_time()
-        for _ in predicting.pipe(sample):
-            pass
-        predicted = sum(len(line.split()) for line in sample) / (time.process_time() - start)
-        start = time.process_time()
-        taskoov.adapt(nlp, text, output=output, format="text")
+        words = sum(len(line.split()) for line in sample)
+        predicted = words / cpu_seconds(drain, predicting.pipe(sample))
+        seconds = cpu_seconds(lambda: taskoov.adapt(nlp, text, output=output, format="text"))
         row = {
-            "read_per_s": round(args.tokens / (time.process_time() - start)),
+            "read_per_s": round(args.tokens / seconds),
             "predicted_per_s": round(predicted),
-            "peak_mb": round(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6),
-            "added_mb": round(megabytes(output) - megabytes(args.pipeline), 1),
+            "peak_mb": round(memory_mb()),
+            "added_mb": round(disk_mb(output) - disk_mb(args.pipeline), 1),
             "words": len(memory_of(find_labellers(nlp)[0].network).table),
         }
     about = {

@@ -1,12 +1,10 @@
 """The tables about unlabelled text."""
 
 import statistics
-from collections.abc import Iterator
+from collections.abc import Sequence
 
-from benchmarks.figures import Figures, mean, number, score, spread
+from benchmarks.figures import Figures, Lines, mean, number, score, spread
 from benchmarks.jobs import RELEASE, SMALL_TOKENS
-
-Lines = Iterator[tuple[str, dict[str, str]]]
 
 _AVERAGED = list(SMALL_TOKENS)[:5]
 # Each column's system, variant and view.
@@ -34,8 +32,11 @@ def text_gains(f: Figures) -> Lines:
 
 
 def text_headline(f: Figures) -> Lines:
-    titles = ("Version 0.1.1", "`--text`", "`--text`, adapted")
-    yield "Rare-word score", {title: number(_mean(f, title), ".1f") for title in titles}
+    """Over the corpora that have both the baseline and a run with text."""
+    titles = ("Version 0.1.1", "No text", "`--text`", "`--text`, adapted")
+    done = [c for c in _AVERAGED if _mean(f, titles[0], [c]) and _mean(f, titles[2], [c])]
+    cells = {title: number(_mean(f, title, done), ".1f") for title in titles}
+    yield f"OOV score, mean of {len(done)} corpora", cells
 
 
 def text_scale(f: Figures) -> Lines:
@@ -50,7 +51,7 @@ def text_scale(f: Figures) -> Lines:
         yield f"{int(row['variant']):,} words", cells
 
 
-def _mean(f: Figures, column: str) -> float | None:
+def _mean(f: Figures, column: str, corpora: Sequence[str] = _AVERAGED) -> float | None:
     system, variant, view = _COLUMNS[column]
-    scores = [score(f.rows(corpus, system, variant), view) for corpus in _AVERAGED]
-    return None if None in scores else statistics.mean(scores)
+    scores = [score(f.rows(corpus, system, variant), view) for corpus in corpora]
+    return None if None in scores or not scores else statistics.mean(scores)

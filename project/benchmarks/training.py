@@ -23,6 +23,7 @@ from thinc.api import Config
 from benchmarks.crfsuite import train_crfsuite
 from benchmarks.data import Data, words_of
 from benchmarks.jobs import RELEASE, VARIANTS, Job
+from benchmarks.measuring import disk_mb
 from benchmarks.name_lists import list_files
 from benchmarks.results import Row
 from scripts.commands import taskoov
@@ -39,13 +40,12 @@ def train_job(
     sentences = data.training(job)
     write_docbin(sentences, folder / "train.spacy")
     write_docbin(data.dev(job), folder / "dev.spacy")
+    rest = data.sentences("train")[len(sentences) :]
     if job.system == "distilled":
-        rest = data.sentences("train")[len(sentences) :]
         (folder / "raw.txt").write_text(
             "".join(" ".join(words_of(s)) + "\n" for s in rest), "utf-8"
         )
     if VARIANTS[job.variant].text:
-        rest = data.sentences("train")[len(sentences) :]
         lines = (json.dumps({"tokens": words_of(sentence)}) + "\n" for sentence in rest)
         (folder / "text.jsonl").write_text("".join(lines), "utf-8")
     overrides = {**VARIANTS[job.variant].overrides, **overrides}
@@ -64,8 +64,7 @@ def train_job(
             lists = list_files(data, kind, job.seed, folder) if kind else []
             command = _command(job, data.corpus.lang, folder, parent, overrides)
             taskoov(*command, *(f"--names={path}" for path in lists))
-    size = sum(path.stat().st_size for path in (folder / BEST).rglob("*") if path.is_file())
-    return {**cost, "tokens": sum(map(len, sentences)), "mb": round(size / 1e6, 1)}
+    return {**cost, "tokens": sum(map(len, sentences)), "mb": round(disk_mb(folder / BEST), 1)}
 
 
 def _run_release(command: list[Any], log: IO) -> None:

@@ -7,7 +7,7 @@ from benchmarks.figures import Figures
 from benchmarks.jobs import Job
 from benchmarks.pages import fill, generate
 from benchmarks.results import HERE, open_results
-from benchmarks.tables import render
+from benchmarks.tables import TABLES, render
 
 
 @pytest.fixture
@@ -21,6 +21,7 @@ def figures(tmp_path):
     }
     for job, oov in scores.items():
         row = {**job._asdict(), "scores": {"test": {"oov": oov, "all": oov + 10}}}
+        row["training"] = {"cpu": "Any"}
         open_results(tmp_path)[0].put(row)
     return Figures(tmp_path)
 
@@ -39,6 +40,11 @@ def test_seeds_are_averaged_and_missing_cells_marked(figures):
         "| wnut17 | – | 20.00 (30.00) |",
         "| rit-pos | 60.00 (70.00) | 71.00 ±1.4 (81.00) |",
     ]
+
+
+def test_every_table_copes_with_missing_rows(figures, tmp_path):
+    assert all(render(name, Figures(tmp_path / "none")) == "Not measured." for name in TABLES)
+    assert all(render(name, figures) for name in TABLES)
 
 
 def test_the_published_figure_stands_beside_ours(figures):
