@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any, NamedTuple
 
 from spacy_taskoov.corpora import limits
@@ -38,12 +39,15 @@ def read_name_lists(paths: Iterable[str | Path], findings: Findings) -> dict[Lis
     """One list for each file name and label. A folder or zip archive stands for its files."""
     lists: dict[ListId, NameList] = {}
     total = 0
-    for path in paths:
+    for path in map(Path, paths):
+        # Names that were given in Python pass through a temporary file, which the user never saw.
+        is_ours = any(folder.match(f"{gettempdir()}/taskoov-*") for folder in path.parents)
         before = total
-        for source in find_sources(Path(path), ReadOptions(None), findings):
+        for source in find_sources(path, ReadOptions(None), findings):
+            source.name = path.stem if is_ours else source.name
             total += _read_file(source, lists, limits.NAMES - total)
         if total == before:
-            raise TaskoovError(f"{path}: holds no name lists.")
+            raise TaskoovError(f"{path.stem if is_ours else path}: holds no name lists.")
     return lists
 
 

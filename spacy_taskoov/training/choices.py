@@ -18,13 +18,16 @@ class Choices:
         assert labeller is not None
         self._labeller, self._stage = labeller, "teacher"
         self._kept: dict[str, int] = {}  # The step of each stage's best weights.
+        self._best = 0.0
         self.stopped = ""  # Why training ended.
 
     def note(self, info: Info) -> None:
-        latest, best = self._labeller.session.judged
-        if info["step"] and latest >= best and self._stage != "done":
-            self._kept[self._stage] = info["step"]
-        self._stage = stage_of(self._labeller)
+        (_, best), stage = self._labeller.session.judged, stage_of(self._labeller)
+        if info["step"] and (best > self._best or not best):
+            self._kept[self._stage], self._best = info["step"], best
+        if stage == "student" != self._stage:  # "both" has to beat the student's best.
+            self._best = 0.0
+        self._stage = stage
 
     def store_in(self, saved: Language) -> list[str]:
         """Put the choices in the meta of the run's best pipeline, and return them in words."""

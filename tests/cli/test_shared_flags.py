@@ -10,6 +10,9 @@ from samples import taskoov
 
 import spacy_taskoov
 from spacy_taskoov.cli import app
+from spacy_taskoov.corpora import Findings
+from spacy_taskoov.corpora.given_names import given_names
+from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.kernels import announce_compile, announcing_compiles
 
 
@@ -76,3 +79,8 @@ def test_compiling_is_announced_once():
         announce_compile()
     announce_compile()
     assert len(said) == 1
+
+
+def test_names_from_python_are_not_called_by_their_temporary_file():
+    with pytest.raises(TaskoovError, match="^drugs, line 2"):
+        given_names({"drugs": ["aspirin", {"pattern": 5}]}).read(Findings())
