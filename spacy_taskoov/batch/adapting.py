@@ -49,5 +49,5 @@ def adapted_job(
             tell(f"Warning: {note}")
         nlp.to_disk(model := Path(folder, "model"))
         kept.seek(0)
-        chunks = (Chunk(*json.loads(head), payload=next(kept)[:-1]) for head in kept)
+        chunks = (Chunk._make([*json.loads(head), next(kept)[:-1]]) for head in kept)
         yield replace(job, model=str(model), name=job.model), chunks
