@@ -12,4 +12,5 @@ def spans(f: Figures) -> Lines:
         cells["Calibration error"] = number(row["test"].get("ece"), ".3f")
         cells["Words/s"] = number(row.get("words_per_s"), ",.0f")
         cells["Training"] = number(row.get("cpu_s"), ",.0f", " s")
+        cells["Step limit"] = number(row.get("max_steps") or None, ",.0f")
         yield f"{row['corpus']}, {_NAMES[row['system']]}", cells

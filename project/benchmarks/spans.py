@@ -39,17 +39,18 @@ _FLAT, _FLAT_SENTENCES = "twitter15", 600
 Found = tuple[int, int, int, str]  # A text's number, a range of its characters, and a label.
 
 
-def nested(folder: Path, system: str) -> Row:
+def nested(folder: Path, system: str, spacy_steps: int) -> Row:
     """`system` is "spacy" or one of our tasks. Each chooses its model on dev."""
     blank, options = spacy.blank("en"), ReadOptions("spans")
     files = [folder / "train", folder / "dev"]
     sentences = [list(read_docs(path, blank, options, by_sentence=True)) for path in files]
     start = time.process_time()
     if system == "spacy":
-        nlp = _train_spacy(*sentences)
+        nlp = _train_spacy(spacy_steps, *sentences)
     else:
         nlp = taskoov.train(*files, task=system, lang="en")
     row: Row = {"cpu_s": round(time.process_time() - start, 1)}
+    row["max_steps"] = spacy_steps if system == "spacy" else 0
     lexicon = lexicon_of(sentences[0])
     for split in ("dev", "test"):
         row[split] = _score(nlp, list(read_corpus(folder / split, options)), lexicon)
@@ -69,10 +70,10 @@ def flat(source: str, system: str) -> Row:
     return row
 
 
-def _train_spacy(*splits: Sequence[Doc]) -> Language:
+def _train_spacy(steps: int, *splits: Sequence[Doc]) -> Language:
     config = init_config(lang="en", pipeline=["spancat"], optimize="efficiency")
     config["components"]["spancat"]["suggester"]["sizes"] = SPACY_SIZES
-    return train_spacy(config, SPACY_STEPS, *splits)
+    return train_spacy(config, steps, *splits)
 
 
 def _lines(record: Record) -> list[str]:
@@ -127,11 +128,14 @@ def _speed(nlp: Language, lines: Sequence[str]) -> int:
 def main(*arguments: str) -> None:
     parser = StudyCommand("spans", __doc__, ("nested", "flat"))
     parser.add_argument("--systems", nargs="+", choices=("spans", "ner", "spacy"))
+    parser.add_argument("--spacy-steps", type=int, default=SPACY_STEPS)
     args = parser.parse_args(arguments)
     is_nested = args.measure == "nested"
     for system in args.systems or ["spans", "ner", *["spacy"] * is_nested]:
         row = (
-            nested(Path(args.source, "litbank"), system) if is_nested else flat(args.source, system)
+            nested(Path(args.source, "litbank"), system, args.spacy_steps)
+            if is_nested
+            else flat(args.source, system)
         )
         parser.keep(args, "litbank" if is_nested else _FLAT, system, row)
 
