@@ -10,6 +10,8 @@ from torch.nn.functional import linear, pad
 
 from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows, rows_or_zeros
 
+_LARGE_PRODUCT = 50_000  # Weights. With fewer, converting to bfloat16 costs more than it saves.
+
 
 class Encoder(nn.Module):
     output_width: int
@@ -40,7 +42,8 @@ class _RoundedLinear(nn.Linear):
     """Trains in bfloat16 where that is twice as fast. Dropout's noise is far above its rounding."""
 
     def forward(self, inputs: Tensor) -> Tensor:
-        if not (self.training and is_compiled(inputs) and _has_bfloat16()):
+        is_large = self.weight.numel() >= _LARGE_PRODUCT
+        if not (self.training and is_large and is_compiled(inputs) and _has_bfloat16()):
             return super().forward(inputs)
         # Each new number of rows compiles a kernel, so the number is rounded up.
         rounded = pad(inputs.bfloat16(), (0, 0, 0, -len(inputs) % 32))

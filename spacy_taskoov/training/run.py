@@ -104,7 +104,7 @@ class Run:
                 if options.start_from is not None:
                     self.start = Start(options.start_from, options)
                 self._check_settings(is_alone)
-                take_names(options, self.start and self.start.labeller)
+                take_names(options, self.start.labeller if self.start else None)
             yield
 
     def train(self, data: Data) -> Language:

@@ -28,7 +28,7 @@ def test_the_lstm_kernel_agrees_with_the_torch_path(width):
 
 def test_the_rounded_product_of_training_is_close_to_the_exact_one():
     torch.manual_seed(0)
-    lstm, inputs = BiLstm(input_width=5, width=16), torch.randn(LENGTHS.sum(), 5)
+    lstm, inputs = BiLstm(input_width=200, width=64), torch.randn(LENGTHS.sum(), 200)
     torch.testing.assert_close(
         lstm(inputs, LENGTHS), lstm.eval()(inputs, LENGTHS), atol=0.01, rtol=0
     )

@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from spacy.lang.en import English
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.memory import layers
+from spacy_taskoov.pipeline import memory_format
 
 TEXTS = ["Quorvane met Kalo", "They thanked Quorvane", "Quorvane and Quorvane left"]
 
@@ -110,8 +110,8 @@ def test_a_frozen_memory_serves_training_and_does_not_change(annotated):
     saved = memory.to_bytes()
     for _ in range(2):
         docs = list(map(nlp.make_doc, TEXTS))
-        memory._serve_training(list(memory.pipe(docs)) if annotated else docs)
-        memory._serve_training(docs)
+        memory.annotate_training_docs(list(memory.pipe(docs)) if annotated else docs)
+        memory.annotate_training_docs(docs)
         assert_pooled_over(docs)
     assert memory.to_bytes() == saved
 
@@ -228,7 +228,7 @@ def test_a_newer_format_and_a_changed_pooling_are_refused(tmp_path, monkeypatch)
     with pytest.raises(TaskoovError, match="pooling is 'min', but .* 'mean'"):
         spacy.load(tmp_path, config={"components.pooled_memory.pooling": "min"})
     with monkeypatch.context() as patch:
-        patch.setattr(layers, "_VERSION", 99)
+        patch.setattr(memory_format, "_VERSION", 99)
         nlp.to_disk(tmp_path)
     with pytest.raises(TaskoovError, match="version 99, from a newer"):
         spacy.load(tmp_path)

@@ -54,7 +54,7 @@ def test_spans_and_scores_survive_saving(nlp, tmp_path):
     scores = doc.spans["sc"].attrs["scores"]
     assert found(loaded) == found(doc)
     assert np.array_equal(loaded.spans["sc"].attrs["scores"], scores)
-    settings = {"components.spancat.threshold": float(np.median(scores))}
+    settings = {"components.spancat.threshold": float(np.sort(scores)[:2].mean())}
     assert len(spacy.load(tmp_path, config=settings)(text).spans["sc"]) == 2
 
 

@@ -23,7 +23,7 @@ def test_the_legal_paths_are_the_well_formed_ones_and_round_trip(length):
         assert all(legal) == well_formed
         if well_formed and path:
             labels, begins = np.full(length, -1), np.zeros(length, bool)
-            for start, stop, label in zip(*SCHEME.spans(np.array(path)), strict=True):
+            for start, stop, label in zip(*SCHEME.spans(np.array(path))[:3], strict=True):
                 labels[start:stop], begins[start] = label, True
             assert tuple(SCHEME.encode(labels, begins)) == path
 
