@@ -63,6 +63,9 @@ def main(name: str, model: str, text: str, scale: str) -> None:
     sentences, earlier = json.loads(Path(text).read_text("utf-8"))
     start = time.process_time()
     nlp = spacy.load(model)
+    for _, component in nlp.pipeline:  # The student is timed even where dev left it off.
+        if hasattr(component, "student_reach"):
+            component.cfg["replace_below"] = 5
     nlp("Loading ends when the first text, about Qzorvane, has its labels.")
     load = time.process_time() - start
     drain(nlp.pipe(Doc(nlp.vocab, words=words) for words in earlier))

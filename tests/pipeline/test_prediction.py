@@ -192,7 +192,7 @@ def test_an_entitys_score_is_the_probability_of_its_span_and_label():
     """With no dropout and no label counts, the loss is minus the log of that probability."""
     embed = {"word_dropout": 0.0, "ngram_dropout": 0.0, "usage_width": 0}
     model = {"dropout": 0.0, "embed": {**samples.TINY_MODEL["embed"], **embed}}
-    nlp = samples.trained("ner", steps=10, model=model, average=0.0)
+    nlp = samples.trained("ner", steps=10, model=model, average=0.0, recase=0.0)
     ner = nlp.get_pipe("ner")
     doc = nlp(samples.texts(1)[0])
     for span in doc.ents:
