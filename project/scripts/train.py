@@ -10,7 +10,9 @@ import spacy
 from spacy.language import Language
 
 from scripts.commands import run_script, taskoov
-from scripts.corpora import READ_TEXT, Corpus
+from scripts.corpora import READ_TEXT, SAMPLE, Corpus
+
+_SAMPLE_MINUTES = "0.5"  # For each task, so that the demo is short on any machine.
 
 
 def main(fetched: str, converted: str, output: str, preset: str, seed: str) -> None:
@@ -21,6 +23,8 @@ def main(fetched: str, converted: str, output: str, preset: str, seed: str) -> N
         flags += _overrides(spacy.util.load_config(Path("configs", f"{task}.cfg")), "--")
         if not preset.startswith("paper"):
             flags += [f"--names={path}" for path in corpus.names]
+        if corpus.name == SAMPLE:
+            flags += ["--max-minutes", _SAMPLE_MINUTES]
         if preset in READ_TEXT:
             flags += [f"--text={path}" for path in corpus.text]
         taskoov("train", *files, *flags, "--output", Path(output, task), "--overwrite")

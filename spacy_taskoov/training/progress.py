@@ -18,8 +18,9 @@ _ROW = "{:>5} {:>7}  {:<13} {:<7} {:>9} {:>7} {:>7} {:>7} {:>7} {:>6} {:>7}\n"
 _LEGEND = """
 Stage         The teacher is the labeller itself. The student then learns to help it with rare
               words. With unlabelled text, both train on together.
-Latest, Best  The mean of the overall and the OOV {metric} on dev, for the latest weights and
-              for the stage's best, which are kept. If Latest falls with Loss, it is overfitting.
+Latest, Best  The mean of the overall and the OOV {metric} on dev, for the latest weights and the
+              stage's best. A student with a memory is also judged after adapting to dev.
+              If Latest falls while Loss falls, the model is overfitting; the best is kept.
 All, OOV      The {metric} of the kept weights on all of dev, and on its rare words.
 Left          Minutes and seconds. With a +, it is the least: each new best adds to it.
 
