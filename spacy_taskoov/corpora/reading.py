@@ -46,14 +46,6 @@ def read_corpus(
         raise TaskoovError(f"{name_of(path)}: holds no labelled text.{left_out}")
 
 
-def read_unlabelled(path: str | Path, options: ReadOptions) -> Iterator[Record]:
-    """The texts of an export that `read_corpus` leaves out, as nobody labelled any copy of them.
-
-    It counts them in `findings.totals["unlabelled texts"]`.
-    """
-    return (record for record in _records(path, options, Findings()) if record.left_out)
-
-
 def name_of(data: Any) -> str:
     """What messages call the data."""
     if isinstance(data, Source):

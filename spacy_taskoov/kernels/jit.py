@@ -3,7 +3,7 @@
 Kernels never use `fastmath`. numba optimizes a kernel once alone and again inside each caller, and
 which copy runs depends on whether the caller came from the cache. If the compiler may reorder or
 fuse arithmetic, the copies round differently, and one seed gives two models. So write sums in the
-order that they should run, and ask for a fused step with `multiply_add`.
+order that they should run, and ask for a fused step with `vectors.fused`.
 """
 
 from collections.abc import Callable
@@ -11,10 +11,8 @@ from contextlib import suppress
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba.core.caching import FunctionCache
 from numba.core.runtime import rtsys
-from numba.extending import intrinsic
 
 from spacy_taskoov.kernels import announce_compile
 
@@ -27,21 +25,6 @@ def kernel(function: Callable[..., Any]) -> Any:
     with suppress(RuntimeError):  # No folder is writable, so each process compiles.
         dispatcher._cache = _OptionalCache(function)
     return dispatcher
-
-
-def _multiply_add(typing_context: Any, a: Any, b: Any, c: Any) -> Any:
-    """In a kernel, a * b + c in the float type of `c`, as one instruction if the CPU has it."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        kind = context.get_value_type(c)
-        function_type = ir.FunctionType(kind, [kind] * 3)
-        function = builder.module.declare_intrinsic("llvm.fmuladd", [kind], function_type)
-        return builder.call(function, arguments)
-
-    return (c(c, c, c), generate) if isinstance(c, numba.types.Float) else None
-
-
-multiply_add: Any = intrinsic(_multiply_add)
 
 
 class _OptionalCache(FunctionCache):

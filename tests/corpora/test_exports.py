@@ -9,7 +9,7 @@ import pytest
 from corpus_formats import jsonl
 
 from spacy_taskoov.corpora import ReadOptions, limits
-from spacy_taskoov.corpora.reading import read_unlabelled
+from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.errors import TaskoovError
 
 TEXT = "Ana Ruiz left Porto today"
@@ -117,8 +117,8 @@ def test_tasks_that_nobody_opened_are_counted_and_can_be_read_as_text(read, save
     ]
     assert read(json.dumps(tasks)) == [BOTH]
     assert findings.totals["unlabelled texts"] == 1
-    unlabelled = read_unlabelled(save(json.dumps(tasks)), ReadOptions("ner"))
-    assert [record.text for record in unlabelled] == ["Kim came"]
+    as_text = read_corpus(save(json.dumps(tasks)), ReadOptions(None))
+    assert {record.text for record in as_text} == {TEXT, "Kim came"}
 
 
 def test_label_studios_csv_gives_the_latest_annotation(read):

@@ -10,14 +10,14 @@ import pytest
 from numba.core.caching import IndexDataCacheFile
 
 SOURCE = """
-from spacy_taskoov.kernels.jit import kernel, multiply_add
+from spacy_taskoov.kernels.jit import kernel
 
 @kernel
 def total(values):
     result = 0.0
     for value in values:
         result += value * value
-    return multiply_add(result, 1, 0.0)
+    return result
 """
 VALUES = np.random.default_rng(0).normal(size=1000) * np.logspace(0, 3, 1000)
 IN_ORDER = np.cumsum(VALUES * VALUES)[-1]
