@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from spacy_taskoov.text.words import clip, code_points
+from spacy_taskoov.text.words import CLIPPED_LENGTH, clip, code_points
 
 LOWER, UPPER, CASELESS = range(3)
 FIRST_TAG = 3  # A word's counts are by case, then by tag id.
@@ -61,39 +61,34 @@ class Relatives:
     def __init__(self, known: Sequence[str]) -> None:
         """`known` holds the normalized words of rows 1, 2, 3 and so on."""
         words = clip(known)
-        self._by_start, self._by_end = _SortedWords(words), _SortedWords([w[::-1] for w in words])
+        self._by_start, self._by_end = _sorted_words(words), _sorted_words([w[::-1] for w in words])
 
     def find(self, keys: Sequence[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The [words, RELATIVES] rows of normalized words' relatives, and how well each matches.
 
         A match is [3]: the shared characters as a share of the word, of the relative, and of 8.
         """
+        from spacy_taskoov.kernels.relatives import find_relatives
+
         codes, edges = _end_to_end(clip([key.lstrip("#@") or key for key in keys]))
-        by_start = self._by_start.find(codes, edges, rows)
+        by_start, by_end = np.zeros((2, len(rows), 2, 3), np.int64)
+        find_relatives(codes, edges, rows, self._by_start, by_start)
         mirrored = codes[::-1].copy(), edges[-1] - edges[::-1], rows[::-1].copy()
-        by_end = self._by_end.find(*mirrored)[::-1]
-        relatives, shared, sizes = np.concatenate([by_start, by_end], axis=1).transpose(2, 0, 1)
+        find_relatives(*mirrored, self._by_end, by_end)
+        relatives, shared, sizes = np.hstack([by_start, by_end[::-1]]).transpose(2, 0, 1)
         wholes = np.diff(edges)[:, None], np.maximum(sizes, 1), np.maximum(shared, 8)
         return relatives, np.stack([shared / whole for whole in wholes], axis=2, dtype=np.float32)
 
 
-class _SortedWords:
-    def __init__(self, words: Sequence[str]) -> None:
-        from spacy_taskoov.kernels.relatives import heads
+def _sorted_words(words: Sequence[str]) -> tuple[np.ndarray, ...]:
+    """The words as `find_relatives` takes them."""
+    from spacy_taskoov.kernels.relatives import index_words
 
-        order = sorted(range(len(words)), key=words.__getitem__)
-        codes, edges = _end_to_end([words[i] for i in order])
-        self._known, self._heads = (
-            (codes, edges, np.array(order, np.int64) + 1),
-            heads(codes, edges),
-        )
-
-    def find(self, codes: np.ndarray, edges: np.ndarray, rows: np.ndarray) -> np.ndarray:
-        from spacy_taskoov.kernels.relatives import find_relatives, heads
-
-        own = heads(codes, edges)
-        bounds = self._heads.searchsorted(own), self._heads.searchsorted(own, "right")
-        return find_relatives(codes, edges, rows, *bounds, *self._known)
+    order = sorted(range(len(words)), key=words.__getitem__)
+    codes, edges = _end_to_end([words[i] for i in order])
+    rows, places = np.array(order, np.int64) + 1, np.full(len(words) + 1, -1)
+    places[rows] = np.where(np.diff(edges) < CLIPPED_LENGTH, np.arange(len(words)), -1)
+    return codes, edges, rows, *index_words(codes, edges), places
 
 
 def _end_to_end(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:

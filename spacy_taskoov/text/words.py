@@ -13,6 +13,7 @@ _DIGITS = re.compile(r"\d+")
 _URL_STARTS = ("http://", "https://", "www.")
 _SHAPE_LENGTH = 8
 _KEPT_ENDS = 20
+CLIPPED_LENGTH = 2 * _KEPT_ENDS
 
 
 def normalize(word: str) -> str:
@@ -44,7 +45,7 @@ def shape(word: str) -> str:
 
 def clip(words: Iterable[str]) -> list[str]:
     """A very long word is spelled by its two ends."""
-    return [w if len(w) <= 2 * _KEPT_ENDS else w[:_KEPT_ENDS] + w[-_KEPT_ENDS:] for w in words]
+    return [w if len(w) <= CLIPPED_LENGTH else w[:_KEPT_ENDS] + w[-_KEPT_ENDS:] for w in words]
 
 
 def code_points(text: str) -> np.ndarray:
