@@ -11,6 +11,7 @@ from spacy_taskoov.text.words import CLIPPED_LENGTH, clip, code_points
 LOWER, UPPER, CASELESS = range(3)
 FIRST_TAG = 3  # A word's counts are by case, then by tag id.
 RELATIVES = 4
+COUNT_BANDS, CASE_BANDS = 8, 6  # Counts are told apart as 0, 1, 2-3, 4-7 and so on.
 
 _STRIDE = 1 << 16  # A cell is stored as row * _STRIDE + column, so stored networks depend on this.
 
@@ -42,17 +43,17 @@ class LabelCounts:
 
     def entries(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each cell of these rows: its row's place in `rows`, its column and its count."""
-        edges, columns = self._by_row
+        edges, columns, counts = self.by_row
         starts, sizes = edges[rows], edges[rows + 1] - edges[rows]
         owners = np.repeat(np.arange(len(rows)), sizes)
         cells = np.arange(len(owners)) + (starts + sizes - sizes.cumsum())[owners]
-        return owners, columns[cells], self.counts[cells].astype(np.float32)
+        return owners, columns[cells], counts[cells].astype(np.float32)
 
     @cached_property
-    def _by_row(self) -> tuple[np.ndarray, np.ndarray]:
-        """Where each row starts among the cells, and each cell's column."""
+    def by_row(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Where each row starts among the cells, and each cell's column and count."""
         rows, columns = np.divmod(self.cells, _STRIDE)
-        return np.append(0, np.bincount(rows, minlength=1).cumsum()), columns
+        return np.append(0, np.bincount(rows, minlength=1).cumsum()), columns, self.counts
 
 
 class Relatives:

@@ -69,3 +69,10 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     assert abs((dropped == 0).float().mean() - 0.3) < 0.01
     assert abs(dropped.mean() - 1) < 0.01
     assert Dropout(0.3).eval()(torch.ones(9)).tolist() == [1] * 9
+
+
+def test_the_compiled_features_are_the_plain_ones():
+    module = LabelCountFeature(vocabulary=vocabulary(USES), tags=3, width=5).eval()
+    words = ["Porto", "portos", "#porto", "Portonovo", "aporto", "the", "Vane", "x", "1"]
+    spellings = module.vocabulary.spell(words)
+    torch.testing.assert_close(module.frozen()(spellings), module(spellings))
