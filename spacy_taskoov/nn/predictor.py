@@ -18,6 +18,7 @@ from spacy_taskoov.text.schemes import OUTSIDE, Spans
 
 BUDGET = 2048  # Tokens in one pass, and so the window over a longer sequence.
 MARGIN = 64  # Tokens of context that a window reads beyond what it labels, on each side.
+_SCORES_AT_ONCE = 1 << 19  # Tokens times tags, in a pass that is larger than BUDGET.
 
 
 class Prediction(NamedTuple):
@@ -45,8 +46,9 @@ class Predictor:
         """The best labelling that keeps the batch's preset tags."""
         none = self.network.scheme.free(0)
         paths = [_Path(none, np.zeros((*none.shape, 2)), np.zeros(0, bool))]
-        for part in batch.split(BUDGET):
-            if len(part) > BUDGET:
+        budget = self._budget(batch)
+        for part in batch.split(budget):
+            if len(part) > budget:
                 paths.extend(self._windows(part, decoding))
             else:
                 emissions, rare = self.emissions(part, decoding.replace_below)
@@ -78,6 +80,12 @@ class Predictor:
         """The emissions with the decoding's corrections at rare words."""
         emissions = _favour_recall(emissions, rare, decoding.recall_bias)
         return pool_mentions(emissions, rare, batch, self.network.scheme, decoding.mention_weight)
+
+    def _budget(self, batch: Batch) -> int:
+        """Larger passes are faster, and give the same labels unless they move a cut in a Doc."""
+        if len(batch) <= BUDGET or batch.docs is None or np.bincount(batch.docs).max() > BUDGET:
+            return BUDGET
+        return min(max(_SCORES_AT_ONCE // self.network.scheme.width, BUDGET), 4 * BUDGET)
 
     def _decode(
         self, emissions: Tensor, rare: np.ndarray, batch: Batch, decoding: Decoding

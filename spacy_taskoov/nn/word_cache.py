@@ -4,7 +4,10 @@ import threading
 from collections.abc import Sequence
 
 import numpy as np
+import torch
+from torch import Tensor
 
+from spacy_taskoov.nn.batch import is_compiled
 from spacy_taskoov.nn.network import Network, WordRows
 
 CAPACITY = 32_768  # Words. Each takes about 2 kB with the default sizes.
@@ -46,7 +49,7 @@ class WordCache:
     def _add(self, words: Sequence[str]) -> None:
         computed, first = self._compute(words, self._shift_below), len(self._slots)
         if self._tables is None:
-            self._tables = WordRows(*(t.new_empty(CAPACITY, *t.shape[1:]) for t in computed))
+            self._tables = WordRows(*map(_empty_table, computed))
         for table, part in zip(self._tables, computed, strict=True):
             if part.numel():
                 table[first : first + len(words)] = part
@@ -56,3 +59,11 @@ class WordCache:
     def _compute(self, words: Sequence[str], shift_below: int) -> WordRows:
         spellings = self._network.vocabulary.spell(words)
         return self._network.cached_rows(spellings, self._frozen, shift_below)
+
+
+def _empty_table(like: Tensor) -> Tensor:
+    """numpy asks the system for large memory pages, which fill and read faster than torch's."""
+    shape = CAPACITY, *like.shape[1:]
+    if is_compiled(like):
+        return torch.from_numpy(np.empty(shape, np.float32))
+    return like.new_empty(shape)
