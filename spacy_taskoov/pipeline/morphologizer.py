@@ -61,6 +61,7 @@ def make_morphologizer(
     join_sentences: float,
     recase: float,
     mention_weight: float | None,
+    least_gain: float = LabellerSettings.least_gain,
 ) -> "MorphLabeller":
     settings = LabellerSettings.from_arguments(locals())
     return MorphLabeller(nlp.vocab, model, name, settings, overwrite=overwrite, scorer=scorer)

@@ -56,6 +56,7 @@ def make_ner(
     weight_decay: float = LabellerSettings.weight_decay,
     scorer: Callable | None = score_entities,
     recase: float = LabellerSettings.recase,
+    least_gain: float = LabellerSettings.least_gain,
 ) -> "EntityLabeller":
     settings = LabellerSettings.from_arguments(locals())
     return EntityLabeller(

@@ -46,12 +46,15 @@ class _StageRecord:
     """How the current stage has done on dev."""
 
     best: float = -1.0
-    waited: int = 0  # Evaluations since the best one.
+    to_beat: float = -1.0  # The last quality that was a clear gain, plus `least_gain`.
+    waited: int = 0  # Evaluations since that one.
     floor: float = -1.0  # The quality of earlier weights, which these must beat to be kept.
 
-    def improved_by(self, quality: float) -> bool:
-        improved = quality > self.best
-        self.best, self.waited = max(quality, self.best), 0 if improved else self.waited + 1
+    def improved_by(self, quality: float, least_gain: float) -> bool:
+        improved, self.best = quality > self.best, max(quality, self.best)
+        self.waited += 1
+        if quality > self.to_beat:
+            self.to_beat, self.waited = quality + least_gain, 0
         return improved and quality > self.floor
 
 
@@ -189,7 +192,8 @@ class TrainingSession:
             self._record = _StageRecord()
         candidate = self.trainer.averaged() if self.trainer else self._shim.network.clone()
         quality, chosen = self._tune(candidate, dev, biases)
-        is_kept = self._record.improved_by(quality) or not self._record.best or not self.keeps_best
+        is_best = self._record.improved_by(quality, self.settings.least_gain)
+        is_kept = is_best or not self._record.best or not self.keeps_best
         self.judged = quality, self._record.best
         if is_kept:
             self.quality = chosen.quality

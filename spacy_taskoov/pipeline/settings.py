@@ -12,6 +12,7 @@ from spacy_taskoov.nn.specs import BLOCK_NAMES, SLOTS, NetworkSpec
 class LabellerSettings:
     replace_below: int | None = None  # The student replaces words seen less often. None: by dev.
     patience: int = 7  # Dev evaluations with no better score that end the teacher's stage.
+    least_gain: float = 0.0  # What a dev score must rise by, out of 1, to count as better there.
     teacher_steps: int | None = None  # The most steps that the teacher trains.
     rate_scale: float = 3.0  # Our optimizer's rate, as a multiple of spaCy's `learn_rate`.
     average: float = 0.998  # The decay of the moving average of the weights.
@@ -33,6 +34,7 @@ class LabellerSettings:
         if self.teacher_steps is not None:
             check_integer("teacher_steps", self.teacher_steps, 1)
         check_integer("patience", self.patience, 1)
+        check_number("least_gain", self.least_gain, 0, 1)
         check_number("rate_scale", self.rate_scale, 0)
         check_number("average", self.average, 0, 0.9999)
         check_number("weight_decay", self.weight_decay, 0, 10)

@@ -55,6 +55,7 @@ def make_spancat(
     join_sentences: float,
     recase: float,
     mention_weight: float | None,
+    least_gain: float = LabellerSettings.least_gain,
 ) -> "SpanLabeller":
     settings = LabellerSettings.from_arguments(locals())
     own = {"threshold": threshold, "recall_bias": recall_bias, "scorer": scorer}

@@ -60,6 +60,7 @@ def make_tagger(
     weight_decay: float = LabellerSettings.weight_decay,
     scorer: Callable | None = score_written_tags,
     recase: float = LabellerSettings.recase,
+    least_gain: float = LabellerSettings.least_gain,
 ) -> "TagLabeller":
     settings = LabellerSettings.from_arguments(locals())
     return TagLabeller(

@@ -23,6 +23,10 @@ _MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
 _STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within the next bounds.
 _BATCH_TOKENS = (200, 1000)
 _EVAL_STEPS = (100, 1000)  # Dev is scored about once an epoch, within these bounds.
+_PATIENCE_TOKENS = 1_000_000  # Training waits for a better dev score about this long...
+_PATIENCE = (4, 7)  # ...within these numbers of evaluations.
+_LEAST_GAIN = 0.002  # For a corpus of _LARGE tokens or more. Smaller ones can afford smaller gains.
+_LARGE = 200_000
 
 
 def build_config(
@@ -43,6 +47,8 @@ def build_config(
     check_choice("preset", preset, [*PRESETS, *(f"paper-{name}" for name in BASELINES)])
     name = get_task(task).component
     labeller = {"factory": get_task(task).factory, **default_config()}
+    labeller["patience"] = _clip(round(_PATIENCE_TOKENS / max(tokens, 1)), _PATIENCE)
+    labeller["least_gain"] = round(_LEAST_GAIN * min(tokens / _LARGE, 1), 4)
     config = _fragment("base", name).merge({"components": {name: labeller}})
     config["nlp"]["lang"] = lang
     config["nlp"]["tokenizer"] = tokenizer_config(get_lang_class(lang))

@@ -1,5 +1,6 @@
 """spaCy's training loop, with our checkpoints in place of its own."""
 
+import gc
 import random
 import sys
 from collections.abc import Callable, Iterator
@@ -54,6 +55,8 @@ def run_loop(
     try:
         for _, info, is_best in steps:
             step = info["step"]
+            if not step:  # The corpus is now in memory. Each garbage collection would walk it.
+                gc.freeze()
             if is_best is None and not limit.is_due:
                 log(None)
                 continue
@@ -67,6 +70,7 @@ def run_loop(
             if limit.is_over:
                 return "the time of --max-minutes was up"
     finally:
+        gc.unfreeze()
         finalize()
     if 0 < given["max_steps"] <= step:
         return "it reached training.max_steps"

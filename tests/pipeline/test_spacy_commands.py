@@ -107,6 +107,18 @@ def test_weights_that_training_makes_worse_are_never_kept(corpus, tmp_path, logg
     torch.testing.assert_close(*teachers, rtol=0, atol=0)
 
 
+def test_gains_below_least_gain_are_kept_but_not_waited_for(corpus, tmp_path, logged):
+    runs = []
+    for least_gain in (1.0, 0.0):
+        config = samples.untrained("ner", patience=2, least_gain=least_gain).config
+        spacy_train(config, corpus, tmp_path, logger={"@loggers": "logged"})
+        runs.append([quality for quality, _ in logged])
+        logged.clear()
+    brief, patient = runs
+    assert len(brief) < len(patient)
+    assert brief[:3] == patient[:3] and brief[2] > brief[0]
+
+
 def test_a_callback_that_evaluates_or_predicts_does_not_change_training(corpus, tmp_path):
     def meddle(nlp, clock):
         nlp.evaluate(samples.examples(nlp, 3, seed=5))

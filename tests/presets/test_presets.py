@@ -50,6 +50,12 @@ def test_the_default_preset_is_the_factory():
     assert preset.config["components"] == nlp.config["components"]
 
 
+@pytest.mark.parametrize(("preset", "expected"), [("default", (4, 0.002)), ("paper", (8, 0.0))])
+def test_a_large_corpus_waits_less_except_in_the_papers_preset(preset, expected):
+    ner = build_config(preset, task="ner", lang="en", tokens=300_000)["components"]["ner"]
+    assert (ner["patience"], ner["least_gain"]) == expected
+
+
 @pytest.mark.parametrize("baseline", BASELINES)
 def test_every_baseline_trains(corpus, tmp_path, baseline):
     small = ["--components.ner.model.tok2vec.hidden_width", 8] if baseline == "akbik" else []
