@@ -1,7 +1,6 @@
 """A pretrained transformer's input table, used as a fixed feature of each word."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -34,9 +33,9 @@ class PieceTable(State):
         """[words, width]: the mean of each word's subword rows, and how many there are."""
         # The space tells byte-level tokenizers that a word starts here.
         texts = [" " + (word.lstrip("#@") or word)[:_LONGEST_WORD] for word in words]
-        ids = [self._splitter.encode(text, add_special_tokens=False).ids for text in texts]
-        counts = torch.from_numpy(np.fromiter(map(len, ids), np.int64, len(ids)))
-        flat = torch.from_numpy(np.fromiter(chain.from_iterable(ids), np.int64))
+        pieces = self._splitter.encode(texts, is_pretokenized=True, add_special_tokens=False)
+        flat, owners = torch.from_numpy(np.array([pieces.ids, pieces.word_ids], np.int64))
+        counts = owners.bincount(minlength=len(words))
         found = self.table.index_select(0, flat).float()
         means = embedding_bag(torch.arange(len(flat)), found, counts.cumsum(0) - counts)
         return torch.cat([means, one_hot(counts.clamp(1, _COUNT_CLASSES) - 1, _COUNT_CLASSES)], 1)
