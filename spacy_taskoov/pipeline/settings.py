@@ -18,7 +18,7 @@ class LabellerSettings:
     average: float = 0.998  # The decay of the moving average of the weights.
     weight_decay: float = 0.2  # As in AdamW, for a teacher that trains from scratch.
     join_sentences: float = 0.25  # The share of training sentences joined to the one before.
-    recase: float = 0.2  # The share of training sentences that are put in lower or upper case.
+    recase: float = 0.08  # The share of training sentences that are put in lower or upper case.
     mention_weight: float | None = None  # Of a rare word's other mentions. None: the model's own.
 
     @classmethod
