@@ -30,30 +30,27 @@ class Crf(nn.Module):
         self._arcs = np.ascontiguousarray(arcs, np.uint32)
         self._shape = len(table_rows), len(table_columns)
         table = table_rows[:, None] * size + table_columns
+        # The weights of the legal transitions: the table, row by row, and then the arcs.
         self._used = np.append(table, groups[arcs[0]] * size + groups[arcs[1]])
 
     def loss(self, emissions: Tensor, permitted: np.ndarray, lengths: np.ndarray) -> Tensor:
         """-log P(any path within the [tokens, tags] mask), summed over the sequences."""
-        return _Loss.apply(emissions, self._scores(), self, permitted, lengths)
+        scores = rows(self.weights.view(-1), self._used)
+        return _Loss.apply(emissions, scores, self, permitted, lengths)
 
     def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
         from spacy_taskoov.kernels.crf import viterbi
 
-        return viterbi(_array(emissions), self._transitions(self._scores()), lengths)
+        return viterbi(_array(emissions), self._transitions(), lengths)
 
     def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
         """[tokens, 2]: the probability of the path's tag, alone and given its tag before."""
         from spacy_taskoov.kernels.crf import path_probabilities
 
-        transitions = self._transitions(self._scores())
-        return path_probabilities(_array(emissions), transitions, lengths, path)
+        return path_probabilities(_array(emissions), self._transitions(), lengths, path)
 
-    def _scores(self) -> Tensor:
-        """The weights of the legal transitions: the table, row by row, and then the arcs."""
-        return rows(self.weights.view(-1), self._used)
-
-    def _transitions(self, scores: Tensor) -> tuple[np.ndarray, ...]:
-        array, cells = _array(scores), self._shape[0] * self._shape[1]
+    def _transitions(self) -> tuple[np.ndarray, ...]:
+        array, cells = _array(self.weights).take(self._used), self._shape[0] * self._shape[1]
         table = array[:cells].reshape(self._shape)
         return table, self._leave, self._enter, array[cells:], self._arcs
 
@@ -94,14 +91,14 @@ class _Loss(torch.autograd.Function):
     def forward(
         ctx: Any,
         emissions: Tensor,
-        scores: Tensor,
+        scores: Tensor,  # The legal transitions' weights, which take their gradient.
         crf: Crf,
         permitted: np.ndarray,
         lengths: np.ndarray,
     ) -> Tensor:
         from spacy_taskoov.kernels.crf import expectations
 
-        array, transitions = _array(emissions), crf._transitions(scores)
+        array, transitions = _array(emissions), crf._transitions()
         every = expectations(array, transitions, lengths)
         fitting = expectations(
             np.where(permitted, array, np.float32(-np.inf)), transitions, lengths

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import normalize
 
 from spacy_taskoov.memory.contexts import CONTEXT_WIDTH
 from spacy_taskoov.memory.text_memory import TextMemory
@@ -69,13 +69,15 @@ class MemoryStudent(OovStrategy):
         shifts = weight.new_zeros(len(words), len(weight))
         if self.memory is None:
             return shifts
-        mentions, means = map(torch.from_numpy, self.memory.look_up(words))
-        is_read = mentions > 0
+        mentions, means = self.memory.look_up(words)
         if self.training:
-            is_read &= torch.rand(len(words)) >= _FORGET
-        inputs = _describe(mentions[is_read, None].float(), means[is_read]).to(weight.device)
+            mentions *= torch.rand(len(words)).numpy() >= _FORGET
+        if not len(read := np.flatnonzero(mentions)) and not self.training:
+            return shifts
+        described = _describe(mentions[read, None].astype(np.float32), means[read])
+        inputs, places = (torch.as_tensor(a, device=weight.device) for a in (described, read))
         found = self.to_shift(self.dropout(self.read(self.dropout(inputs)).tanh()))
-        return shifts.index_copy_(0, is_read.nonzero()[:, 0].to(weight.device), found)
+        return shifts.index_copy_(0, places, found)
 
     def spell(self, spellings: Spellings, spelling: Tensor) -> Tensor:
         return self.sentence.spell(spellings, spelling) if self.sentence else spelling[:, :0]
@@ -85,11 +87,12 @@ class MemoryStudent(OovStrategy):
         return self.sentence(context)
 
 
-def _describe(mentions: Tensor, means: Tensor) -> Tensor:
+def _describe(mentions: np.ndarray, means: np.ndarray) -> np.ndarray:
     """[words, 1] and [words, memory width] to the student's input. Few mentions weigh little."""
-    contexts = normalize(means[:, :CONTEXT_WIDTH]) * CONTEXT_WIDTH**0.5 * mentions / (mentions + 2)
-    cases = means[:, CONTEXT_WIDTH:] * mentions
-    of_cased = 2 * cases / (cases.sum(1, keepdim=True) + 0.5)
-    of_all = 2 * (cases / (mentions + 0.5)).sqrt()
-    bands = torch.frexp(mentions).exponent.clamp(max=_BANDS) == torch.arange(1, _BANDS + 1)
-    return torch.cat([contexts, of_cased, of_all, bands], dim=1)
+    contexts, cases = means[:, :CONTEXT_WIDTH], means[:, CONTEXT_WIDTH:] * mentions
+    norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", contexts, contexts)), 1e-12)[:, None]
+    contexts = contexts * (CONTEXT_WIDTH**0.5 * mentions / (mentions + 2) / norms)
+    of_cased = 2 * cases / (cases.sum(1, keepdims=True) + 0.5)
+    of_all = 2 * np.sqrt(cases / (mentions + 0.5))
+    bands = np.minimum(np.frexp(mentions)[1], _BANDS) == np.arange(1, _BANDS + 1)
+    return np.concatenate([contexts, of_cased, of_all, bands], axis=1)
