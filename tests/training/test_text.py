@@ -126,12 +126,13 @@ def test_evaluate_adapts_and_forgets(folder, nlp, tmp_path):
     assert nlp.get_pipe("ner").to_bytes() == old
 
 
-def test_tag_adapts_to_its_whole_input_in_any_order(folder, tmp_path, capfd):
+def test_tag_adapts_to_its_whole_input_in_any_order_and_with_any_workers(folder, tmp_path, capfd):
     named, found = names(40, 2), []
     lines = [f"we saw {name} ." for name, _ in named] + mentions_of(named)
-    for order in (lines, lines[::-1]):
+    for order, workers in ((lines, 1), (lines[::-1], 2)):
         file = write_text(tmp_path / "in.txt", order)
-        assert not samples.taskoov("tag", folder / "model", file, "--adapt", "--format", "text")
+        flags = ["--adapt", "--format", "text", "--workers", workers]
+        assert not samples.taskoov("tag", folder / "model", file, *flags)
         rows = map(json.loads, capfd.readouterr().out.splitlines())
         found.append({row["text"]: [span["label"] for span in row["ents"]] for row in rows})
     assert found[0] == found[1]
