@@ -15,7 +15,16 @@ from spacy_taskoov.errors import TaskoovError, check_choice
 if TYPE_CHECKING:
     from benchmarks.runner import Runner
 
-_MEASURES = ("throughput", "long-doc", "many-texts", "training", "workers", "million-names")
+_MEASURES = (
+    "throughput",
+    "long-doc",
+    "many-texts",
+    "training",
+    "threads",
+    "one-line",
+    "workers",
+    "million-names",
+)
 
 
 def run(args: argparse.Namespace) -> None:

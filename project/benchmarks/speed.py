@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from itertools import cycle, islice
 from pathlib import Path
 
+import torch
+
 from benchmarks.data import Data, words_of
 from benchmarks.jobs import PEERS, Job
 from benchmarks.measuring import medians, probe, run_module
@@ -84,6 +86,30 @@ def _training(subject: Subject, folder: Path) -> Row:
     return {"tenth_s": tenth["cpu_s"], "whole_s": whole["cpu_s"], "tokens_ratio": tokens}
 
 
+def _threads(subject: Subject, folder: Path) -> Row:
+    """Wall seconds of four epochs, on one thread and on two."""
+    seconds, before = {}, torch.get_num_threads()
+    for run, threads in enumerate((1, 1, 2)):  # The first run also pays for the imports.
+        torch.set_num_threads(threads)
+        settings = {"training.max_epochs": 4}
+        cost = train_job(subject.job, subject.data, folder / str(run), None, settings)
+        seconds[f"threads_{threads}_s"] = cost["wall_s"]
+    torch.set_num_threads(before)
+    return seconds
+
+
+def _one_line(subject: Subject, folder: Path) -> Row:
+    """Wall seconds of `taskoov tag` on one line, and of `spacy --help`, which only imports."""
+    text, seconds = folder / "text.txt", {}
+    text.write_text(" ".join(subject.sentences("test")[0]), "utf-8")
+    commands = {"tag": ["spacy_taskoov", "tag", subject.model, text], "import": ["spacy", "--help"]}
+    for name, command in commands.items():
+        start = time.monotonic()
+        run_module(*command)
+        seconds[f"{name}_s"] = time.monotonic() - start
+    return seconds
+
+
 def _workers(subject: Subject, folder: Path) -> Row:
     """Wall seconds of the whole command on 200,000 sentences, one a line."""
     lines = [" ".join(words) + "\n" for words in subject.sentences(*SPLITS)]
@@ -117,5 +143,7 @@ MEASURES: dict[str, Callable[[Subject, Path], Row]] = {
     "long-doc": _long_doc,
     "many-texts": _many_texts,
     "training": _training,
+    "threads": _threads,
+    "one-line": _one_line,
     "workers": _workers,
 }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import product
 
-from benchmarks import annotation_tables
+from benchmarks import annotation_tables, speed_tables
 from benchmarks.figures import (
     MISSING,
     Figures,
@@ -14,7 +14,6 @@ from benchmarks.figures import (
     name,
     number,
     pair,
-    ratio,
     score,
     spread,
     values,
@@ -152,63 +151,6 @@ def _distill(f: Figures) -> Lines:
         yield corpus, {**cells, "Overall gap recovered": number(share, ".0%")}
 
 
-def _speed(f: Figures) -> Lines:
-    for row in (row for row in f.speed if row["measure"] == "throughput"):
-        own, spacy = row.get, f.measured("throughput", row["corpus"], "spacy").get("words_per_s")
-        cells = {
-            "Cold words/s": number(own("words_per_s"), ",.0f"),
-            "Cold, against spaCy": ratio(own("words_per_s"), spacy),
-            "Warm, against spaCy": ratio(own("warm_words_per_s"), spacy),
-            "20 words": number(own("latency_ms"), ".2f", " ms"),
-            "Load": number(own("load_s"), ".2f", " s"),
-            "Peak memory": number(own("peak_mb"), ",.0f", " MB"),
-        }
-        variant = f", {VARIANTS[row['variant']].title.lower()}" if row["variant"] else ""
-        yield f"{row['corpus']}, {name(row['system'])}{variant}", cells
-
-
-def _time_to_spacy(f: Figures) -> Lines:
-    for corpus in _CORPORA:
-        for spacy, ours in zip(
-            f.rows(corpus, "spacy")[:1], f.rows(corpus, "default"), strict=False
-        ):
-            if not spacy["training"].get("curve"):
-                continue
-            seconds, best = spacy["training"]["curve"][-1]
-            reached = next((s for s, score in ours["training"]["curve"] if score >= best), None)
-            cells = {
-                "spaCy's best dev score": number(best),
-                "spaCy": number(seconds, ",.0f", " s"),
-                "`default`": "never" if reached is None else number(reached, ",.0f", " s"),
-                "Share": ratio(reached, seconds),
-            }
-            yield corpus, cells
-
-
-def _scaling(f: Figures) -> Lines:
-    for row in f.speed:
-        get, kind = row.get, row["measure"]
-        if kind == "long-doc":
-            found = {
-                "Tagging 1,000,000 tokens against 100,000": ratio(get("whole_s"), get("tenth_s")),
-                "Peak memory for that Doc, above the pipeline's": f"{get('extra_mb'):,.0f} MB",
-            }
-        elif kind == "training":
-            label = f"Training on {get('tokens_ratio'):.1f} times the tokens"
-            found = {label: ratio(get("whole_s"), get("tenth_s"))}
-        elif kind == "many-texts":
-            sizes = ", ".join(f"{get(f'mb_{part}'):,.0f}" for part in range(1, 5))
-            found = {"Memory after each quarter of 1,000,000 different texts": f"{sizes} MB"}
-        elif kind == "workers":
-            found = {
-                "Speed-up from `tag --workers 2`": ratio(get("workers_1_s"), get("workers_2_s"))
-            }
-        else:
-            continue
-        for label, cell in found.items():
-            yield label, {"Model": f"{row['corpus']}, {name(row['system'])}", "Result": cell}
-
-
 def _hardware(f: Figures) -> Lines:
     runs = [*(row["training"] for row in f.accuracy), *f.speed]
     for cpu, threads in sorted({(run["cpu"], run.get("threads", 1)) for run in runs}):
@@ -250,9 +192,9 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "paper-pos-all-oov": partial(_paper, task="pos", setting="/all-oov"),
     "paper-ner-all-oov": partial(_paper, task="ner", setting="/all-oov"),
     "paper-scale": _paper_scale,
-    "speed": _speed,
-    "time-to-spacy": _time_to_spacy,
-    "scaling": _scaling,
+    "speed": speed_tables.speed,
+    "time-to-spacy": speed_tables.time_to_spacy,
+    "scaling": speed_tables.scaling,
     "small-dev": annotation_tables.small_dev,
     "suspects": annotation_tables.suspects,
     "uncertainty": annotation_tables.uncertainty,
