@@ -43,6 +43,11 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
 
 
+def write_text(path: str | Path, text: str) -> None:
+    with replacing(path) as stream:
+        stream.write(text.encode(errors="replace") + b"\n")  # A file's name may not be Unicode.
+
+
 @contextmanager
 def replacing_folder(path: str | Path) -> Iterator[Path]:
     """Give an empty folder that takes the place of `path` if the block ends without an error.

@@ -31,9 +31,7 @@ class TaggingJob:
 
 
 class Description(NamedTuple):
-    fingerprint: (
-        str  # Of the pipeline's files, the libraries' versions, settings and output format.
-    )
+    fingerprint: str  # Of the pipeline's files, the versions, the settings and the output format.
     notes: list[str]
 
 

@@ -6,8 +6,7 @@ from typing import Annotated
 import typer
 
 import spacy_taskoov
-from spacy_taskoov.cli.name_options import NameFiles
-from spacy_taskoov.cli.options import reads_text
+from spacy_taskoov.cli.options import NameFiles, reads_text
 from spacy_taskoov.cli.training_options import Overwrite, print_saved
 from spacy_taskoov.corpora import ReadOptions
 

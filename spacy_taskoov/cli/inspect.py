@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.name_options import NameFiles
-from spacy_taskoov.cli.options import Lang, Task, blank_pipeline, reads_labels
+from spacy_taskoov.cli.options import Lang, NameFiles, Task, blank_pipeline, reads_labels
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs, summary
 from spacy_taskoov.corpora.checks import find_faults, find_warnings
 from spacy_taskoov.corpora.name_files import read_name_lists

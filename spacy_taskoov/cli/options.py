@@ -5,6 +5,7 @@ import inspect
 import os
 import shlex
 from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 from typing import Annotated, Any
 
 import typer
@@ -30,6 +31,14 @@ GpuId = Annotated[
 ]
 Threshold = Annotated[
     float | None, typer.Option(metavar="P", help="Drop entities and spans that score lower.")
+]
+NameFiles = Annotated[
+    list[Path] | None,
+    typer.Option(
+        "--names",
+        metavar="FILE",
+        help="A name list: one name a line, a table, or spaCy's patterns. Repeat it for more.",
+    ),
 ]
 
 # For each field of ReadOptions but the task: the value's placeholder, and the help.

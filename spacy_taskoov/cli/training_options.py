@@ -7,8 +7,7 @@ from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.name_options import NameFiles
-from spacy_taskoov.cli.options import GpuId, Seed, print_next, takes_keywords
+from spacy_taskoov.cli.options import GpuId, NameFiles, Seed, print_next, takes_keywords
 from spacy_taskoov.files import BEST, UNFINISHED
 from spacy_taskoov.presets import BASELINES, PRESETS
 

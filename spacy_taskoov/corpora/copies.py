@@ -151,7 +151,7 @@ def _agreed(copies: Sequence[Record], options: ReadOptions, findings: Findings) 
     holders: dict[Entity, set[int]] = {}
     for i, record in enumerate(copies):
         for entity in record.entities:
-            holders.setdefault(_trimmed(text, entity), set()).add(i)
+            holders.setdefault(entity.trimmed(text), set()).add(i)
     clusters: list[list[Entity]] = []
     reach = ("", 0)
     for kind, entity in sorted((e.label * may_overlap, e) for e in holders if e.label is not None):
@@ -171,12 +171,3 @@ def _agreed(copies: Sequence[Record], options: ReadOptions, findings: Findings) 
         findings.note("Spans on which copies conflict, left unlabelled", " against ".join(sides))
         entities += (entity._replace(label=None) for entity in cluster)
     return entities
-
-
-def _trimmed(text: str, entity: Entity) -> Entity:
-    start, end, label = entity
-    while start < end and text[start].isspace():
-        start += 1
-    while start < end and text[end - 1].isspace():
-        end -= 1
-    return Entity(start, end, label)

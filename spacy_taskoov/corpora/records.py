@@ -13,6 +13,15 @@ class Entity(NamedTuple):
     end: int
     label: str | None
 
+    def trimmed(self, text: str) -> "Entity":
+        """This stretch of the text's characters, without the whitespace at its edges."""
+        start, end, label = self
+        while start < end and text[start].isspace():
+            start += 1
+        while start < end and text[end - 1].isspace():
+            end -= 1
+        return Entity(start, end, label)
+
 
 class Span(NamedTuple):
     """A span with the file's own offsets. `text` is what it should cover, if the file says."""

@@ -85,11 +85,7 @@ class SpanAligner:
         return Entity(first, max(first, bisect_left(self.starts, span.end)), span.label)
 
     def _align(self, span: Entity) -> Entity:
-        start, end = span.start, span.end
-        while start < end and self.text[start].isspace():
-            start += 1
-        while start < end and self.text[end - 1].isspace():
-            end -= 1
+        start, end, _ = span.trimmed(self.text)
         if (start, end) != (span.start, span.end) or start == end:
             self._refuse_if("misaligned", span, "is empty or has whitespace at an edge")
             self._note(_TRIMMED if start < end else _EMPTY, span)

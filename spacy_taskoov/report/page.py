@@ -5,13 +5,11 @@ from collections.abc import Sequence
 from hashlib import sha256
 from html import escape
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from spacy_taskoov.files import replacing
 from spacy_taskoov.report.confidence import BINS
 from spacy_taskoov.report.drawing import clip
 from spacy_taskoov.report.intervals import RESAMPLES, STRETCH
@@ -47,11 +45,6 @@ def render_page(
 def framed(page: str) -> str:
     """The page for a notebook, in a frame that keeps its styles to itself."""
     return f'<iframe srcdoc="{escape(page)}" style="width:100%;height:80vh;border:0"></iframe>'
-
-
-def write_text(path: str | Path, text: str) -> None:
-    with replacing(path) as stream:
-        stream.write(text.encode(errors="replace") + b"\n")  # A file's name may not be Unicode.
 
 
 def _points(share: float) -> str:

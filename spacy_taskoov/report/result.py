@@ -12,7 +12,7 @@ from spacy.language import Language
 from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_options, reusable
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import best_or_itself, check_output_file
+from spacy_taskoov.files import best_or_itself, check_output_file, write_text
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.adapting import adaptable, adapted_to
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
@@ -20,7 +20,7 @@ from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison
 from spacy_taskoov.report.evaluation import Trial, prepare_trials, same_trial
 from spacy_taskoov.report.outcome import Outcome, run_trial
-from spacy_taskoov.report.page import framed, render_page, write_text
+from spacy_taskoov.report.page import framed, render_page
 from spacy_taskoov.report.plain_text import difference_table, score_table
 from spacy_taskoov.report.section import build_section
 from spacy_taskoov.report.training_data import TrainingData, overlap_warning

@@ -23,13 +23,12 @@ from spacy_taskoov.corpora.tokenizers import choose_tokenizer
 from spacy_taskoov.corpora.unlabelled import check_text_paths, text_paths
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
+from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing, write_text
 from spacy_taskoov.kernels import announcing_compiles
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.presets import COMPONENTS, build_config
 from spacy_taskoov.report.card import put_scores
-from spacy_taskoov.report.page import write_text
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training import overrides
 from spacy_taskoov.training.checkpoints import Checkpoints, Info
