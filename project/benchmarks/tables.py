@@ -145,10 +145,12 @@ def _articles(f: Figures) -> Lines:
 def _distill(f: Figures) -> Lines:
     for corpus in _CORPORA:
         rows = {s: f.rows(corpus, s, "tenth") for s in ("default", "distilled", "transformer")}
-        low, middle, high = (score(found, "test", "all") for found in rows.values())
-        share = (middle - low) / (high - low) if low and middle and high and high != low else None
-        cells = {name(system): pair(found) for system, found in rows.items()}
-        yield corpus, {**cells, "Overall gap recovered": number(share, ".0%")}
+        low, high = (score(rows[system], "test", "all") for system in ("default", "transformer"))
+        for view, label in (("test", corpus), ("test/adapted", f"{corpus}, adapted")):
+            own = score(rows["distilled"], view, "all")
+            share = (own - low) / (high - low) if low and own and high and high != low else None
+            cells = {name(system): pair(found, view) for system, found in rows.items()}
+            yield label, {**cells, "Overall gap recovered": number(share, ".0%")}
 
 
 def _hardware(f: Figures) -> Lines:

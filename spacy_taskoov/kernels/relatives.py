@@ -16,7 +16,7 @@ def _head(codes: np.ndarray, start: int, stop: int) -> int:
     """A word's first three characters as one number, which sorts as they do."""
     head = 0
     for place in range(start, start + _LEAST_SHARED):
-        head = (head << _CODE_BITS) + (np.int64(codes[place]) + 1 if place < stop else 0)
+        head = (head << _CODE_BITS) + (int(codes[place]) + 1 if place < stop else 0)
     return head
 
 
