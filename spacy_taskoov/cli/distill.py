@@ -28,7 +28,7 @@ def distill(
     ] = None,
     threshold: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="The least score of a label to learn.")
-    ] = 0.7,
+    ] = 0.0,
     **keywords: Any,
 ) -> None:
     """Have a slow pipeline label raw text, and train a fast one on that and the gold data.

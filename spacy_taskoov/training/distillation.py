@@ -31,7 +31,7 @@ def distill(
     dev: "Labelled | None" = None,
     *,
     task: str | None = None,
-    threshold: float = 0.7,
+    threshold: float = 0.0,
     **keywords: Any,
 ) -> Language:
     """Have `model` label the texts, and train on those and the gold data, as `train` does."""
