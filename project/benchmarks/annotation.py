@@ -32,7 +32,6 @@ _NOISY_TOKENS = 30_000
 _FOLDS = 3
 _NOISE = 0.05
 _ROUND_TOKENS = 4_000
-_ALL_TOKENS, _PART_TOKENS = 200_000_000, 50_000
 _OLD, _NEW = {"PER", "LOC"}, {"ORG"}
 _DEV_TOKENS = 10_000
 
@@ -108,9 +107,9 @@ def uncertainty(data: Data, seed: int) -> Row:
     return row
 
 
-def going_on(data: Data, seed: int, tokens: int = _ALL_TOKENS) -> Row:
+def going_on(data: Data, seed: int) -> Row:
     """Learn PER and LOC from half of the documents, then ORG alone from the other half."""
-    docs, dev = _part(data, tokens)
+    docs, dev = _documents_and_dev(data)
     half = len(docs) // 2
     first = _train(data, _only(docs[:half], _OLD), _only(dev, _OLD), seed)
     row = {"first": _scores(first, data)}
@@ -118,16 +117,11 @@ def going_on(data: Data, seed: int, tokens: int = _ALL_TOKENS) -> Row:
     return {**row, "second": _scores(second, data)}
 
 
-def all_at_once(data: Data, seed: int, tokens: int = _ALL_TOKENS) -> Row:
+def all_at_once(data: Data, seed: int) -> Row:
     """What `going_on` is compared with: all three labels in all of the documents."""
-    docs, dev = _part(data, tokens)
+    docs, dev = _documents_and_dev(data)
     nlp = _train(data, _only(docs, _OLD | _NEW), _only(dev, _OLD | _NEW), seed)
     return {"everything": _scores(nlp, data)}
-
-
-def going_on_briefly(data: Data, seed: int) -> Row:
-    """Both of those, on the start of the corpus."""
-    return going_on(data, seed, _PART_TOKENS) | all_at_once(data, seed, _PART_TOKENS)
 
 
 STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
@@ -136,7 +130,6 @@ STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
     "changed-types": (changed_types, ["conll02-nl"]),
     "deleted-entities": (deleted_entities, ["conll02-nl"]),
     "uncertainty": (uncertainty, _TWO),
-    "going-on-briefly": (going_on_briefly, ["conll02-nl"]),
     "going-on": (going_on, ["conll02-nl"]),
     "all-at-once": (all_at_once, ["conll02-nl"]),
 }
@@ -179,10 +172,8 @@ def _suspects(data: Data, seed: int, *, deletes: bool) -> Row:
     }
 
 
-def _part(data: Data, tokens: int) -> tuple[list[Doc], list[Doc]]:
-    """The first training documents, and dev sentences in proportion."""
-    dev_tokens = min(2 * _DEV_TOKENS, tokens // 5)
-    return _first(data.documents("train"), tokens), _first(data.sentences("dev"), dev_tokens)
+def _documents_and_dev(data: Data) -> tuple[list[Doc], list[Doc]]:
+    return list(data.documents("train")), _first(data.sentences("dev"), 2 * _DEV_TOKENS)
 
 
 def _train(data: Data, docs: list[Doc], dev: list[Doc] | None, seed: int, **more: Any) -> Language:

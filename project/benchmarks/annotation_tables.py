@@ -38,14 +38,12 @@ def uncertainty(f: Figures) -> Lines:
 
 def going_on(f: Figures) -> Lines:
     models = {
-        "first half, PER and LOC": "first",
-        "then the second half, ORG only": "second",
-        "both halves, all three labels": "everything",
+        "First half, PER and LOC": "first",
+        "Then the second half, ORG only": "second",
+        "Both halves, all three labels": "everything",
     }
-    for part, is_brief in (("Whole corpus", False), ("50,000 tokens", True)):
-        rows = [row for row in f.loop if (row["study"] == "going-on-briefly") is is_brief]
-        for title, key in models.items():
-            yield f"{part}: {title}", {x: _cell(rows, key, x) for x in ("PER", "LOC", "ORG")}
+    for title, key in models.items():
+        yield title, {label: _cell(f.loop, key, label) for label in ("PER", "LOC", "ORG")}
 
 
 def _by_corpus(f: Figures, study: str) -> Iterator[tuple[str, list[Row]]]:

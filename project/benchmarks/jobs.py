@@ -22,7 +22,7 @@ METHODS = {
 SHARED_TEACHER = ("paper-random-unk", "paper-lazaridou", "paper-khodak", "paper-schick", "paper")
 
 NER = ("conll02-es", "conll02-nl", "twitter15", "wnut17", "ncbi-disease")
-CORPORA = (*NER, "rit-pos", "ud-hu-szeged", "ud-en-ewt", "ud-ro-rrt")
+CORPORA = (*NER, "reddit-drugs", "rit-pos", "ud-hu-szeged", "ud-en-ewt", "ud-ro-rrt")
 PAPER_CORPORA = ("rit-pos", "twitter15", "ud-ro-rrt", "conll02-nl", "conll02-es")
 _SMALL = PAPER_CORPORA[:2]
 # The labelled tokens in the small settings. The first five are averaged.

@@ -10,7 +10,12 @@ from benchmarks.tables import render
 from scripts.corpora import PROJECT
 
 _ROOT = PROJECT.parent
-_PAGES = (_ROOT / "README.md", _ROOT / "docs" / "benchmarks.md", HERE / "results" / "paper.md")
+_PAGES = (
+    _ROOT / "README.md",
+    _ROOT / "docs" / "benchmarks.md",
+    HERE / "results" / "paper.md",
+    HERE / "results" / "studies.md",
+)
 _MARKED = re.compile(r"(<!-- table: ([\w-]+) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 

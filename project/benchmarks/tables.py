@@ -169,9 +169,9 @@ _CHANGED = {
 }
 
 TABLES: dict[str, Callable[[Figures], Lines]] = {
-    "headline": lambda f: _by_system(f, lambda rows: number(score(rows, "test"), ".1f"), _SYSTEMS),
+    "headline": lambda f: _by_system(f, lambda rows: number(score(rows, "test"), ".1f"), _RACE),
     "peers": partial(_by_system, cell=pair, systems=_SYSTEMS),
-    "unseen": lambda f: _by_system(f, partial(spread, view="test", subset="unseen"), _SYSTEMS),
+    "unseen": lambda f: _by_system(f, partial(spread, view="test", subset="unseen"), _RACE),
     "cost": partial(_by_system, cell=_cost, systems=_SYSTEMS),
     "student": partial(_student, systems=("default", "pieces")),
     "paper-student": partial(_student, systems=["paper"]),
