@@ -32,10 +32,13 @@ class SelfLabelled:
         return len(self._whole)
 
     def take(self, tokens: int, join: float) -> Batch:
-        """The next sentences, of about this many tokens. A share `join` is joined to the next."""
+        """The next sentences: about this many tokens, and at least one sentence.
+
+        A share `join` of them is joined to the next.
+        """
         first = self._next
         start = int(self._stops[first] - self._whole.lengths[first])
-        stops = self._stops[first : np.searchsorted(self._stops, start + tokens) + 1]
+        stops = self._stops[first : np.searchsorted(self._stops, start + max(tokens, 1)) + 1]
         self._next = (first + len(stops)) % len(self._stops)
         is_kept = np.append(torch.rand(len(stops) - 1).numpy() >= join, True)
         return self._whole.take(start, np.diff(stops[is_kept], prepend=start))

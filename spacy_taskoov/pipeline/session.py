@@ -136,7 +136,7 @@ class TrainingSession:
         in_loop, self.in_loop_step, trainer = self.in_loop_step, False, self.trainer
         if trainer is None:
             return
-        if trainer.whole:
+        if trainer.whole and trainer.step_tokens:
             self.memory.add_text_gradients(trainer, self.settings)
         trainer.step(learn_rate * self.settings.rate_scale)
         if self.stage is Stage.STUDENT and not in_loop and trainer.steps == _STUDENT_WARM_UP:

@@ -181,3 +181,11 @@ def test_an_older_pipeline_must_be_trained_again():
 def test_adapt_never_replaces_its_own_model(folder):
     flags = ["-o", folder / "model" / "model-best", "--overwrite"]
     assert "would change" in samples.taskoov("adapt", folder / "model", folder / "new.txt", *flags)
+
+
+def test_a_text_far_smaller_than_the_gold_data_trains_to_the_end(folder, capsys):
+    data, text = (folder / "train.conll", folder / "dev.conll"), mentions_of(names(1, 0))
+    settings = SETTINGS | {"training.batcher.size": 8, "components.ner.replace_below": 5}
+    nlp = taskoov.train(*data, task="ner", lang="en", text=iter(text), overrides=settings)
+    assert " both " in capsys.readouterr().out.partition("Epoch")[2]
+    assert mentions(nlp, text[0].split()[0]) > 0
