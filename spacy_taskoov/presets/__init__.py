@@ -27,6 +27,7 @@ _PATIENCE_TOKENS = 1_000_000  # Training waits for a better dev score about this
 _PATIENCE = (4, 7)  # ...within these numbers of evaluations.
 _LEAST_GAIN = 0.002  # For a corpus of _LARGE tokens or more. Smaller ones can afford smaller gains.
 _LARGE = 200_000
+_DISTILLING_PATIENCE = 10  # On a model's labels, dev scores rise again after long pauses.
 
 
 def build_config(
@@ -37,6 +38,7 @@ def build_config(
     tokens: int,
     encoder_model: str | None = None,
     overrides: Mapping[str, Any] | None = None,
+    is_distilling: bool = False,
 ) -> "Config":
     """The config for a training set of this many tokens. `overrides` has dotted keys."""
     from spacy.util import get_lang_class, set_dot_to_object
@@ -49,6 +51,8 @@ def build_config(
     labeller = {"factory": get_task(task).factory, **default_config()}
     labeller["patience"] = _clip(round(_PATIENCE_TOKENS / max(tokens, 1)), _PATIENCE)
     labeller["least_gain"] = round(_LEAST_GAIN * min(tokens / _LARGE, 1), 4)
+    if is_distilling:
+        labeller.update(patience=_DISTILLING_PATIENCE, least_gain=0.0)
     config = _fragment("base", name).merge({"components": {name: labeller}})
     config["nlp"]["lang"] = lang
     config["nlp"]["tokenizer"] = tokenizer_config(get_lang_class(lang))

@@ -40,7 +40,7 @@ def distill(
         task = choose_task(find_layers(nlp, model), task, model)
     options = RunOptions.from_keywords(task=task, lang=nlp.lang or "xx", **keywords)
     reading = ReadOptions(None, format=options.text_format, encoding=options.reading.encoding)
-    run = Run(options)
+    run = Run(options, is_distilling=True)
     with run.started(paths_among(*texts, train, dev)):
         data = read_data(train, dev, nlp, options, run.start)
         kind = SpanAnnotator if get_task(task).spans_key else Annotator

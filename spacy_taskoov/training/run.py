@@ -77,8 +77,8 @@ def train(
 class Run:
     """Checks a run's options, and trains on data that has been read."""
 
-    def __init__(self, options: RunOptions) -> None:
-        self.options = options
+    def __init__(self, options: RunOptions, *, is_distilling: bool = False) -> None:
+        self.options, self.is_distilling = options, is_distilling
         self.start: Start | None = None
         self.held_out: Sequence[Doc] = ()  # Kept out of the memory, as the dev data is.
 
@@ -240,6 +240,7 @@ class Run:
             tokens=tokens,
             encoder_model=options.encoder_model,
             overrides={**own, **self._own_overrides()},
+            is_distilling=self.is_distilling,
         )
         if "training.eval_frequency" not in options.overrides:
             overrides.fit_eval_frequency(config, tokens)
