@@ -82,12 +82,15 @@ class LabelCountFeature(WordFeature):
         from spacy_taskoov.kernels.label_counts import add_count_features
 
         bias, *tables = (p.detach().numpy() for p in (self.bias, self.fixed, self.by_tag))
+        layout = FIRST_TAG, RELATIVES, COUNT_BANDS, CASELESS, CASE_BANDS
 
         def compiled(spellings: Spellings) -> Tensor:
             relatives, matches = self.vocabulary.relatives.find(spellings.keys, spellings.ids)
             rows = np.column_stack([spellings.ids, relatives])
             features, cells = bias[None].repeat(len(rows), 0), self.vocabulary.label_counts.by_row
-            add_count_features(features, rows, np.ascontiguousarray(matches), cells, *tables)
+            add_count_features(
+                features, rows, np.ascontiguousarray(matches), cells, layout, *tables
+            )
             return torch.from_numpy(features)
 
         return compiled
