@@ -4,6 +4,7 @@ python -m benchmarks.morphology accuracy --corpora ud-hu-szeged --systems defaul
 python -m benchmarks.morphology labels
 """
 
+import gc
 import random
 import time
 from collections.abc import Sequence
@@ -107,6 +108,7 @@ def label_speed(component: str, labels: int, words: Sequence[str]) -> Row:
         nlp.update(batch, sgd=optimizer)
     training = len(batches) * _BATCH * _SENTENCE / (time.process_time() - start)
     nlp("Warm up.")
+    gc.collect()  # A full collection takes longer than the fastest of these passes.
     prediction = sum(map(len, unseen)) / cpu_seconds(drain, nlp.pipe(unseen))
     peak = round(memory_mb())
     return {"training": round(training), "prediction": round(prediction), "peak_mb": peak}
