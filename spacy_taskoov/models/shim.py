@@ -20,6 +20,8 @@ from spacy_taskoov.nn.network_format import dump_network, load_network
 from spacy_taskoov.nn.predictor import Prediction, Predictor
 from spacy_taskoov.nn.specs import NetworkSpec
 
+Weights = Network
+
 
 class NetworkShim(PyTorchShim):
     def __init__(self, spec: NetworkSpec) -> None:
@@ -39,6 +41,11 @@ class NetworkShim(PyTorchShim):
     def network(self) -> Network:
         """The network that predicts and is saved."""
         return self.predictor.network
+
+    @property
+    def weights(self) -> Weights:
+        """What predicts, for its `scheme`, `vocabulary`, `decoding` and `stage`."""
+        return self.network
 
     @property
     def predictor(self) -> Predictor:

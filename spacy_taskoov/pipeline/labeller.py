@@ -1,4 +1,4 @@
-"""What the labelling components share: everything but reading and writing a Doc's labels."""
+"""What the labelling components share: training and storing. writers/ has the Docs' side."""
 
 import math
 import warnings
@@ -15,17 +15,13 @@ from thinc.api import Model, Optimizer
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import Request, get_shim, has_moving_input
+from spacy_taskoov.models.shim import Weights
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.pipeline import loop_config
 from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
-from spacy_taskoov.pipeline.extensions import (
-    register_extensions,
-    set_expected_errors,
-    set_extension,
-)
 from spacy_taskoov.pipeline.first_network import build_network, find_memory
 from spacy_taskoov.pipeline.gold import Gold, training_batch
 from spacy_taskoov.pipeline.memory_training import dev_docs
@@ -35,13 +31,12 @@ from spacy_taskoov.pipeline.session import Origin, TrainingSession
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.stored import Stored
 from spacy_taskoov.pipeline.word_counts import WordCounts
+from spacy_taskoov.pipeline.writers.base import Writer
 from spacy_taskoov.tasks import TASKS, get_task
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
 
 _CHOICES = ("replace_below", "mention_weight")  # Settings that overrule what is stored.
-
-register_extensions()
 
 
 class Predicted(NamedTuple):
@@ -50,13 +45,12 @@ class Predicted(NamedTuple):
 
 
 class Labeller(Stored):
-    """Subclasses give the attributes that they write, and turn their values into tags and back."""
+    """Subclasses name their Writer, and turn gold labels into tags."""
 
     parts = ("model", "census")  # The second holds the WordCounts.
     task = ""
-    attributes: tuple[int, ...] = ()
+    writer_class = Writer
     prefix = ""  # Of the score keys.
-    _fixed_labels: tuple[str, ...] = ()  # Written, but never learned.
     _mention_weight = 0.0  # What a new network stores.
     _no_labels = ""  # What to say of training data that has none.
 
@@ -67,33 +61,41 @@ class Labeller(Stored):
         name: str,
         settings: LabellerSettings,
         scorer: Callable | None,
+        **writer_settings: Any,
     ) -> None:
         if not isinstance(model, Model) or "spec" not in model.attrs:
             raise TaskoovError(f"{name}: model is {model!r}; expected spacy_taskoov.Labeller.v1.")
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
         self.settings = settings
-        self.cfg: dict[str, Any] = {key: getattr(settings, key) for key in _CHOICES}
-        self._session: TrainingSession | None = None  # There is one once there are weights.
-        self._added: list[str] = []  # Labels added before that.
+        self.cfg = {key: getattr(settings, key) for key in _CHOICES} | writer_settings
+        self.writer = self.writer_class(vocab, name, self.cfg)
+        self.attributes = self.writer.attributes
+        self._session: TrainingSession | None = None
+        self._added: list[str] = []  # Labels added before there are weights.
+        self._loaded_counts = WordCounts()  # Kept for the session of a loaded model.
         self._memory: PooledMemory | None = None
         self.folds = True  # Does the network take words folded? Those of 0.1.1 do not.
 
     @property
     def session(self) -> TrainingSession:
+        """A loaded model has none until training asks for it. Prediction never does."""
         if self._session is None:
-            raise self._untrained()
+            self._check_trained()
+            self._start_session(Origin.LOADED, self._loaded_counts)
+        assert self._session is not None
         return self._session
 
     @property
     def network(self) -> Network:
-        """The network that predicts and is saved."""
-        if self._session is None:
-            raise self._untrained()
+        """The network that predicts and is saved. A loaded model builds it at the first use."""
+        self._check_trained()
         return get_shim(self.model).network
 
     @property
     def labels(self) -> tuple[str, ...]:
-        return self._session.latest.scheme.labels if self._session else tuple(self._added)
+        if get_shim(self.model).is_empty:
+            return tuple(self._added)
+        return self._latest.scheme.labels
 
     @property
     def label_data(self) -> tuple[str, ...]:
@@ -106,12 +108,21 @@ class Labeller(Stored):
     @property
     def lexicon(self) -> Lexicon:
         """The training counts."""
-        return self.session.latest.vocabulary.lexicon
+        return self._latest.vocabulary.lexicon
 
     @property
     def stage(self) -> str:
         """One of "teacher", "student", and "done" once `spacy train` has finished both."""
-        return self.session.stage.value
+        return (self._session or self._latest).stage.value
+
+    @property
+    def word_counts(self) -> WordCounts:
+        return self._session.word_counts if self._session else self._loaded_counts
+
+    @property
+    def _latest(self) -> Weights:
+        self._check_trained()
+        return self._session.latest if self._session else get_shim(self.model).weights
 
     @property
     def score_prefixes(self) -> tuple[str, ...]:
@@ -134,20 +145,21 @@ class Labeller(Stored):
     @property
     def student_reach(self) -> int | None:
         """The count below which the student replaces words, or None if there is no trained one."""
-        network = self.network
-        if network.oov is None or not network.decoding.student_ready:
+        self._check_trained()
+        decoding = get_shim(self.model).weights.decoding
+        if not decoding.student_ready:
             return None
-        return network.decoding.overruled(self.cfg["replace_below"]).replace_below
+        return decoding.overruled(self.cfg["replace_below"]).replace_below
 
     def add_label(self, label: str) -> int:
         self._check_label(label)
         if label in self.labels:
             return 0
-        if self._session:
-            self._session.grow(self._session.latest.scheme.extended([label]))
-            self._intern_labels()
-        else:
+        if get_shim(self.model).is_empty:
             self._added.append(label)
+        else:
+            self.session.grow(self.session.latest.scheme.extended([label]))
+            self._intern_labels()
         return 1
 
     def initialize(
@@ -274,18 +286,19 @@ class Labeller(Stored):
 
     def set_annotations(self, docs: Iterable[Doc], predicted: Predicted | None) -> None:
         if predicted is None:
+            for doc in docs:
+                self.writer.write_empty(doc)
             return
-        tokens, prediction = predicted
-        rare = tokens.kept[prediction.rare]
-        set_extension(tokens, "is_rare", [True] * len(rare), rare)
-        if prediction.errors is not None:
-            set_expected_errors(tokens, self.name, prediction.errors)
-        self._annotate(tokens, prediction)
+        if self.writer.labels != self.labels:
+            self._intern_labels()
+        self.writer.write(*predicted)
 
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
         settings = {**self.cfg, "labels": self.labels, "lexicon": self.lexicon, **kwargs}
         scores = dict(self.scorer(examples, **settings)) if self.scorer else {}
-        if self.session.has_begun:  # For a training loop that lacks our callback.
+        if (
+            self._session and self._session.has_begun
+        ):  # For a training loop that lacks our callback.
             scores |= progress_keys(self.score_prefixes, scores.get(self.score_key()) or 0.0)
         return scores
 
@@ -293,39 +306,32 @@ class Labeller(Stored):
         if self._session:
             self._session.label_watch.report()
         if part == "census":
-            return (self._session.word_counts if self._session else WordCounts()).to_bytes()
+            return self.word_counts.to_bytes()
         return super().dump_part(part)
 
     def load_part(self, part: str, data: bytes) -> None:
         if part == "census":
-            counts = WordCounts.from_bytes(data)
+            self._loaded_counts = WordCounts.from_bytes(data)
             if self._session:
-                self._session.word_counts = counts
+                self._session.word_counts = self._loaded_counts
             return
         super().load_part(part, data)
-        self._session = None
+        self._session, self._loaded_counts = None, WordCounts()
         if (shim := get_shim(self.model)).is_empty:
             return
-        if (scheme := type(shim.network.scheme)) is not get_task(self.task).scheme:
+        if (scheme := type(shim.weights.scheme)) is not get_task(self.task).scheme:
             found = " or ".join(name for name, task in TASKS.items() if task.scheme is scheme)
             raise TaskoovError(
                 f"This model was trained for the task {found}, but {self.name!r} does "
                 f"{self.task}. Copy the component's own files here."
             )
-        self._start_session(Origin.LOADED, WordCounts())
+        self._take_up_weights()
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
         raise NotImplementedError
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         """[kept tokens]: tag ids, or FREE."""
-        raise NotImplementedError
-
-    def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
-        """[kept tokens] tag ids or FREE, and [all tokens] places that no span may cross."""
-        raise NotImplementedError
-
-    def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
         raise NotImplementedError
 
     def recall_biases(self) -> Sequence[float]:
@@ -336,8 +342,9 @@ class Labeller(Stored):
         if not isinstance(label, str) or not label:
             raise TaskoovError(f"{self.name}: a label is {label!r}; expected a non-empty string.")
 
-    def _choices(self) -> dict[str, Any]:
-        return {key: self.cfg[key] for key in _CHOICES}
+    def _check_trained(self) -> None:
+        if get_shim(self.model).is_empty:
+            raise self._untrained()
 
     def _untrained(self) -> TaskoovError:
         return TaskoovError(
@@ -346,9 +353,7 @@ class Labeller(Stored):
         )
 
     def _intern_labels(self) -> None:
-        """A string that was first added inside a memory zone would be freed with it."""
-        for label in (*self.labels, *self._fixed_labels):
-            self.vocab.strings.add(label, allow_transient=False)  # type: ignore[call-arg]
+        self.writer.use_labels(self.labels)
 
     def _prepare_loop(self, nlp: Language) -> None:
         loop_config.add_callbacks(nlp)
@@ -366,6 +371,9 @@ class Labeller(Stored):
             word_counts=word_counts,
             keeps_best=not has_moving_input(self.model),
         )
+        self._take_up_weights()
+
+    def _take_up_weights(self) -> None:
         self.folds = self.lexicon.folds
         for label in self.labels:
             self._check_label(label)
@@ -373,8 +381,6 @@ class Labeller(Stored):
 
     def request(self, docs: Sequence[Doc]) -> Request:
         """What the model needs to label these Docs."""
-        tokens = DocTokens(docs, self.attributes, folds=self.folds)
-        scheme = self.session.latest.scheme
-        tags, breaks = self._preset_tags(tokens, scheme)
-        batch = tokens.batch(tokens.sentence_starts | breaks, tags, scheme.continues(tags))
-        return Request(tokens, batch, self._choices())
+        latest = self._latest
+        tokens, batch = self.writer.read(docs, latest.scheme, latest.vocabulary.lexicon)
+        return Request(tokens, batch, self.writer.choices())

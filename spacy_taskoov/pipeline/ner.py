@@ -8,16 +8,12 @@ from spacy.language import Language
 from spacy.training import Example
 from thinc.api import Model
 
-from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
-from spacy_taskoov.pipeline.extensions import set_extension
-from spacy_taskoov.pipeline.gold import Gold, label_indices, read_gold
+from spacy_taskoov.pipeline.gold import Gold, read_gold
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.pipeline.writers.entities import BEGIN, INSIDE, MISSING, OUTSIDE, EntityWriter
 from spacy_taskoov.scoring import score_entities
-from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
-
-_MISSING, _INSIDE, _OUTSIDE, _BEGIN = range(4)  # spaCy's values of ENT_IOB.
+from spacy_taskoov.text.schemes import FREE, Scheme
 
 
 @Language.factory(
@@ -73,7 +69,8 @@ def make_ner(
 class EntityLabeller(BiluoLabeller):
     """Sets `doc.ents`, around any entities and blocked tokens that are already there."""
 
-    attributes = (ENT_IOB, ENT_TYPE)
+    writer: EntityWriter
+    writer_class = EntityWriter
     prefix = "ents"
     task = "ner"
     _no_labels = (
@@ -85,57 +82,21 @@ class EntityLabeller(BiluoLabeller):
         return read_gold(examples, self.attributes, _align_entities, folds=self.folds)
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
-        tags, labels = self._encode(gold.tokens, gold.values, scheme)
+        tags, labels = self.writer.encode(gold.tokens, gold.values, scheme)
         iob, types = gold.values[gold.tokens.kept].T
-        return np.where((iob == _MISSING) | ((types != 0) & (labels == FREE)), FREE, tags)
-
-    def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
-        """A preset O may be changed, since rulers set O on every token that they do not match."""
-        preset = _is_preset(tokens)
-        if not preset.any():
-            return np.full(len(tokens.kept), FREE), preset
-        tags = np.where(preset[tokens.kept], self._encode(tokens, tokens.values, scheme)[0], FREE)
-        preset[tokens.kept] = False  # What is left is whitespace, which the model cannot see.
-        return tags, preset
-
-    def _encode(
-        self, tokens: DocTokens, values: np.ndarray, scheme: Scheme
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """[kept] tag ids, with O for labels that the scheme lacks, and [kept] label indices."""
-        labels = label_indices(values[tokens.kept, 1], scheme, self.vocab)
-        return BiluoScheme.encode(labels, tokens.opens(values[:, 0] == _BEGIN)), labels
-
-    def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
-        spans, preset = prediction.spans, _is_preset(tokens)
-        firsts, lasts = tokens.kept[spans.starts], tokens.kept[spans.stops - 1]
-        new = ~preset[firsts] & (prediction.scores >= self.cfg["threshold"])
-        firsts, lasts = firsts[new], lasts[new]
-        ids = np.array([self.vocab.strings[label] for label in self.labels], np.uint64)
-        sizes = lasts - firsts + 1
-        inside = np.arange(sizes.sum()) + np.repeat(firsts - sizes.cumsum() + sizes, sizes)
-        values = tokens.values.copy()
-        values[~preset] = _OUTSIDE, 0
-        values[inside, 0], values[inside, 1] = _INSIDE, np.repeat(ids[spans.labels[new]], sizes)
-        values[firsts, 0] = _BEGIN
-        tokens.write(self.attributes, values)
-        set_extension(tokens, "ent_score", prediction.scores[new].tolist(), firsts, lasts)
-
-
-def _is_preset(tokens: DocTokens) -> np.ndarray:
-    """[all tokens]: is the token blocked, or in an entity?"""
-    return (tokens.values[:, 0] & 1).astype(bool)
+        return np.where((iob == MISSING) | ((types != 0) & (labels == FREE)), FREE, tags)
 
 
 def _align_entities(example: Example) -> np.ndarray:
     """Unlike spaCy's own alignment, this never gives O to a token that holds part of an entity."""
     aligned, count = example.alignment.x2y, len(example.predicted)
     iob, types = example.reference.to_array([ENT_IOB, ENT_TYPE]).T
-    doubtful = ((iob == _MISSING) | (types != 0))[aligned.data]
+    doubtful = ((iob == MISSING) | (types != 0))[aligned.data]
     owners = np.repeat(np.arange(count), aligned.lengths)
     outside = (aligned.lengths > 0) & (np.bincount(owners[doubtful], minlength=count) == 0)
     values = np.zeros((count, 2), np.uint64)
-    values[outside, 0] = _OUTSIDE
+    values[outside, 0] = OUTSIDE
     for span in example.get_aligned_spans_y2x(example.reference.ents):
-        values[span.start : span.end] = np.array([_INSIDE, span.label], np.uint64)
-        values[span.start, 0] = _BEGIN
+        values[span.start : span.end] = np.array([INSIDE, span.label], np.uint64)
+        values[span.start, 0] = BEGIN
     return values

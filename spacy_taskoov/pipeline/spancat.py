@@ -1,23 +1,18 @@
 """The `taskoov_spancat` component."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, cast
 
 import numpy as np
 from spacy.language import Language
-from spacy.tokens import Doc, Span, SpanGroup
 from spacy.training import Example
-from spacy.vocab import Vocab
 from thinc.api import Model
 
-from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
 from spacy_taskoov.pipeline.gold import Gold
 from spacy_taskoov.pipeline.gold_spans import levels_needed, nested_tags, read_gold_spans
-from spacy_taskoov.pipeline.labeller import Predicted
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.pipeline.writers.spans import SpanWriter
 from spacy_taskoov.text.nesting import NestedScheme
 from spacy_taskoov.text.schemes import Scheme
 
@@ -67,34 +62,19 @@ class SpanLabeller(BiluoLabeller):
 
     prefix = "spans_sc"
     task = "spans"
+    writer_class = SpanWriter
 
-    def __init__(
-        self,
-        vocab: Vocab,
-        model: Model,
-        name: str,
-        settings: LabellerSettings,
-        *,
-        spans_key: str,
-        **shared: Any,
-    ) -> None:
-        super().__init__(vocab, model, name, settings, **shared)
-        if not isinstance(spans_key, str) or not spans_key:
-            raise TaskoovError(f"spans_key is {spans_key!r}; expected a name such as 'sc'.")
-        self.cfg["spans_key"], self.prefix = spans_key, f"spans_{spans_key}"
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
+        self.prefix = f"spans_{self.key}"
         self._no_labels = (
             f"the training data has no spans. Check that the reference Docs have labelled spans "
-            f"in `spans[{spans_key!r}]`, and that their offsets fit the tokens."
+            f"in `spans[{self.key!r}]`, and that their offsets fit the tokens."
         )
 
     @property
     def key(self) -> str:
         return self.cfg["spans_key"]
-
-    def set_annotations(self, docs: Iterable[Doc], predicted: Predicted | None) -> None:
-        for doc in docs if predicted is None else ():  # They are all empty.
-            self._write(doc, [], np.zeros(0, np.float32))
-        super().set_annotations(docs, predicted)
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
         return read_gold_spans(examples, self.key, folds=self.folds)
@@ -104,20 +84,3 @@ class SpanLabeller(BiluoLabeller):
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         return nested_tags(gold, cast(NestedScheme, scheme))
-
-    def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
-        return scheme.free(len(tokens.kept)), np.zeros(len(tokens), bool)
-
-    def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
-        spans, sure = prediction.spans, prediction.scores >= self.cfg["threshold"]
-        starts, stops = tokens.kept[spans.starts[sure]], tokens.kept[spans.stops[sure] - 1] + 1
-        offsets, labels = tokens.offsets[tokens.owners(starts)], self.labels
-        rows = np.column_stack([starts - offsets, stops - offsets, spans.labels[sure]]).tolist()
-        scores = prediction.scores[sure].astype(np.float32)
-        edges = np.searchsorted(starts, tokens.offsets).tolist()
-        for doc, first, last in zip(tokens.docs, edges, edges[1:], strict=False):
-            found = [Span(doc, start, stop, labels[i]) for start, stop, i in rows[first:last]]
-            self._write(doc, found, scores[first:last])
-
-    def _write(self, doc: Doc, spans: list[Span], scores: np.ndarray) -> None:
-        doc.spans[self.key] = SpanGroup(doc, name=self.key, attrs={"scores": scores}, spans=spans)

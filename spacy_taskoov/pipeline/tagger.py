@@ -1,29 +1,25 @@
 """The `taskoov_tagger` component."""
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 from spacy.attrs import POS, TAG
 from spacy.language import Language
 from spacy.parts_of_speech import IDS as UD_TAGS
 from spacy.training import Example
-from spacy.vocab import Vocab
 from thinc.api import Model
 
-from spacy_taskoov.errors import TaskoovError, check_choice, check_flag
-from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.predictor import Prediction
-from spacy_taskoov.pipeline.extensions import set_extension
-from spacy_taskoov.pipeline.gold import Gold, label_indices, read_gold
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.gold import Gold, read_gold
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.pipeline.writers.base import label_indices
+from spacy_taskoov.pipeline.writers.tags import TagWriter
 from spacy_taskoov.scoring import score_written_tags
-from spacy_taskoov.text.schemes import FREE, Scheme
+from spacy_taskoov.text.schemes import Scheme
 
-# The last attribute is the one that is learned.
-_ATTRIBUTES = {"tag": (TAG,), "pos": (POS,), "both": (TAG, POS)}
 _NAMES = {TAG: "tag", POS: "pos"}
-_WHITESPACE = {TAG: "_SP", POS: "SPACE"}
 
 
 @Language.factory(
@@ -73,24 +69,10 @@ class TagLabeller(Labeller):
 
     prefix = "tag"
     task = "pos"
-    _fixed_labels = (_WHITESPACE[TAG],)
+    writer_class = TagWriter
 
-    def __init__(
-        self,
-        vocab: Vocab,
-        model: Model,
-        name: str,
-        settings: LabellerSettings,
-        *,
-        attribute: str,
-        overwrite: bool,
-        scorer: Callable | None = score_written_tags,
-    ) -> None:
-        super().__init__(vocab, model, name, settings, scorer)
-        check_choice("attribute", attribute, _ATTRIBUTES)
-        check_flag("overwrite", overwrite)
-        self.cfg.update(attribute=attribute, overwrite=overwrite)
-        self.attributes = _ATTRIBUTES[attribute]
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
         self.prefix = _NAMES[self.attributes[0]]
         self._no_labels = (
             f"the training data has no `{_NAMES[self.attributes[-1]]}_` values. Check the "
@@ -116,22 +98,3 @@ class TagLabeller(Labeller):
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         return label_indices(gold.values[gold.tokens.kept, 0], scheme, self.vocab)
-
-    def _preset_tags(self, tokens: DocTokens, scheme: Scheme) -> tuple[np.ndarray, np.ndarray]:
-        preset, breaks = tokens.values[tokens.kept, -1], np.zeros(len(tokens), bool)
-        if self.cfg["overwrite"] or not preset.any():
-            return np.full(len(preset), FREE), breaks
-        return label_indices(preset, scheme, self.vocab), breaks
-
-    def _annotate(self, tokens: DocTokens, prediction: Prediction) -> None:
-        strings, kept, scores = self.vocab.strings, tokens.kept, prediction.scores
-        ids = np.array([strings[label] for label in self.labels], np.uint64)
-        values = np.empty_like(tokens.values)
-        values[:] = np.array([strings[_WHITESPACE[a]] for a in self.attributes], np.uint64)
-        values[kept] = ids[prediction.spans.labels, None]
-        if not self.cfg["overwrite"] and tokens.values.any():
-            values = np.where(tokens.values != 0, tokens.values, values)
-            ours = tokens.values[kept, -1] == 0
-            kept, scores = kept[ours], scores[ours]
-        tokens.write(self.attributes, values)
-        set_extension(tokens, "tag_score", scores.tolist(), kept)

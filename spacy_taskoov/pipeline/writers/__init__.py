@@ -1,0 +1,1 @@
+"""How each task's labels are read from a Doc and written to it. Nothing here needs torch."""
