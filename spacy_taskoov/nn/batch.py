@@ -19,6 +19,7 @@ class Batch:
     tags: np.ndarray  # The gold or preset tag id, or FREE: [tokens], or [tokens, levels].
     vectors: Tensor | None = None  # [tokens, width], from outside the network.
     docs: np.ndarray | None = None  # [tokens]: the Doc's number, where no sequence spans two.
+    targets: np.ndarray | None = None  # [tokens, tags]: probabilities to learn, instead of `tags`.
 
     def __len__(self) -> int:
         return len(self.index)
@@ -30,7 +31,8 @@ class Batch:
         vectors = None if self.vectors is None else self.vectors[tokens]
         words = [self.words[i] for i in used.tolist()]
         docs = None if self.docs is None else self.docs[tokens]
-        return Batch(words, index, lengths, self.tags[tokens], vectors, docs)
+        targets = None if self.targets is None else self.targets[tokens]
+        return Batch(words, index, lengths, self.tags[tokens], vectors, docs, targets)
 
     def by_word_and_tag(self) -> tuple["Batch", np.ndarray]:
         """This batch with a word listed once for each tag that it has, and those [words] tags."""

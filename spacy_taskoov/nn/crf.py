@@ -38,6 +38,12 @@ class Crf(nn.Module):
         scores = rows(self.weights.view(-1), self._used)
         return _Loss.apply(emissions, scores, self, permitted, lengths)
 
+    def marginals(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
+        """[tokens, tags]: the probability of each tag."""
+        from spacy_taskoov.kernels.crf import expectations
+
+        return expectations(_array(emissions), self._transitions(), lengths)[1]
+
     def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
         from spacy_taskoov.kernels.crf import viterbi
 

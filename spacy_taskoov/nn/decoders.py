@@ -19,6 +19,18 @@ class Decoder(nn.Module):
         """-log P(the [tokens] gold tags), where FREE permits any tag. Summed over the batch."""
         raise NotImplementedError
 
+    def marginals(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
+        """[tokens, tags]: the probability of each tag."""
+        raise NotImplementedError
+
+    def soft_loss(self, emissions: Tensor, targets: np.ndarray, lengths: np.ndarray) -> Tensor:
+        """The distance from the [tokens, tags] target probabilities, summed over the batch.
+
+        Its gradient for the emissions is that of the cross-entropy: marginals - targets.
+        """
+        gap = torch.as_tensor(self.marginals(emissions, lengths) - targets).to(emissions)
+        return ((emissions - emissions.detach()) * gap).sum() + gap.abs().sum() / 2
+
     def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
         """Emissions under which only the [tokens] preset tags are possible, or any where FREE."""
         raise NotImplementedError
@@ -55,6 +67,9 @@ class CrfDecoder(Decoder):
 
     def loss(self, emissions: Tensor, tags: np.ndarray, lengths: np.ndarray) -> Tensor:
         return self.crf.loss(emissions, self.scheme.permitted(tags), lengths)
+
+    def marginals(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
+        return self.crf.marginals(emissions, lengths)
 
     def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
         is_free = (tags == FREE).all()

@@ -37,6 +37,10 @@ class NestedDecoder(CrfDecoder):
     def loss(self, emissions: Tensor, tags: np.ndarray, lengths: np.ndarray) -> Tensor:
         return super().loss(self._stacked(emissions), tags.T.ravel(), np.tile(lengths, self.levels))
 
+    def marginals(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
+        stacked = super().marginals(self._stacked(emissions), np.tile(lengths, self.levels))
+        return np.hstack(np.split(stacked, self.levels))
+
     def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
         if (tags == FREE).all():
             return emissions

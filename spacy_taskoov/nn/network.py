@@ -186,6 +186,8 @@ class Network(nn.Module):
         if student and student.hiding.objective == "reconstruction":
             targets = rows(self.teacher.words, spellings.ids[batch.index[hidden]])
             return (output.guess.vectors - targets).norm(dim=1).sum()
+        if batch.targets is not None:
+            return self.teacher.decoder.soft_loss(output.emissions, batch.targets, batch.lengths)
         return self.teacher.decoder.loss(output.emissions, batch.tags, batch.lengths)
 
     def clone(self) -> "Network":
