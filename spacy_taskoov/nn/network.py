@@ -13,7 +13,7 @@ from torch import Tensor, nn
 from spacy_taskoov.nn.batch import Batch, rows
 from spacy_taskoov.nn.calibration import Calibration
 from spacy_taskoov.nn.encoders import ProjectingEncoder
-from spacy_taskoov.nn.materials import Materials
+from spacy_taskoov.nn.materials import Materials, State
 from spacy_taskoov.nn.oov import Context, Guess, Hiding
 from spacy_taskoov.nn.specs import NetworkSpec, TeacherWidths
 from spacy_taskoov.nn.teacher import Teacher
@@ -82,6 +82,10 @@ class Network(nn.Module):
         if self.oov and isinstance(spec.oov, Hiding):
             self.oov.hiding = spec.oov
         self.eval()
+
+    @property
+    def states(self) -> dict[str, State]:
+        return self.materials.states
 
     @property
     def device(self) -> torch.device:
