@@ -12,10 +12,9 @@ import torch
 from torch import Tensor
 from torch.nn.functional import embedding_bag
 
+from spacy_taskoov.memory.word_means import CONTEXT_WIDTH, ending_clue, shape_clue
+from spacy_taskoov.text.identity import word_hashes
 from spacy_taskoov.text.words import clip, normalize, shape
-
-CONTEXT_WIDTH = 96
-WIDTH = CONTEXT_WIDTH + 2  # Then: is it capitalized inside a sentence? Is it in lower case?
 
 _COMMON_WORDS, _ENDINGS, _SHAPES = 3000, 500, 100  # The most of each that are told apart.
 _LEAST_COUNT = 3
@@ -33,13 +32,17 @@ class Sentences:
         tokens = [places.setdefault(word, len(places)) for words in sentences for word in words]
         self.words, self.index = list(places), np.array(tokens, np.int64)
         self.lengths = np.array([len(words) for words in sentences], np.int64)
-        self.keys = clip(map(normalize, self.words))  # [words]: what the memory files them under.
+        self.keys = clip(map(normalize, self.words))
+        self.hashes: list[int] = word_hashes(self.keys).tolist()  # Of the keys.
 
 
 class ContextSpace:
-    """A neighbour gives two clues: its shape, and itself if it is common or else its ending."""
+    """A neighbour gives two clues: its shape, and itself if it is common or else its ending.
 
-    def __init__(self, clues: Sequence[str], projection: Tensor) -> None:
+    Clues are known by hash, since they come from the user's text.
+    """
+
+    def __init__(self, clues: Sequence[int], projection: Tensor) -> None:
         """`projection` is [places * (2 + clues), CONTEXT_WIDTH]."""
         self.clues, self.projection = list(clues), projection
         self._ids = {clue: number for number, clue in enumerate(clues, _EDGE + 1)}
@@ -49,14 +52,11 @@ class ContextSpace:
     def fit(cls, text: Sentences) -> "ContextSpace":
         """Take the leading singular vectors of the text's [words, place and clue] counts."""
         counts = np.bincount(text.index, minlength=len(text.words)).tolist()
-        common = _commonest([_word_clue(key) for key in text.keys], counts, _COMMON_WORDS)
+        common = _commonest(text.hashes, counts, _COMMON_WORDS)
         listed = set(common)
-        rare = [
-            count * (_word_clue(key) not in listed)
-            for key, count in zip(text.keys, counts, strict=True)
-        ]
-        endings = _commonest([_ending_clue(key) for key in text.keys], rare, _ENDINGS)
-        shapes = _commonest([_shape_clue(word) for word in text.words], counts, _SHAPES)
+        rare = [0 if key in listed else n for key, n in zip(text.hashes, counts, strict=True)]
+        endings = _commonest([ending_clue(key[-2:]) for key in text.keys], rare, _ENDINGS)
+        shapes = _commonest([shape_clue(shape(word)[:4]) for word in text.words], counts, _SHAPES)
         clues = [*common, *endings, *shapes]
         weights = torch.tensor(_PLACE_WEIGHTS).repeat_interleave(len(clues) + _EDGE + 1)
         weights[_NOTHING :: len(clues) + _EDGE + 1] = 0
@@ -78,8 +78,9 @@ class ContextSpace:
     def _columns(self, text: Sentences) -> np.ndarray:
         """[tokens, 2 * places]: the rows of the projection that each mention sums."""
         find, stride, reach = self._ids.get, len(self._ids) + _EDGE + 1, max(_PLACES)
-        own = [find(_word_clue(key)) or find(_ending_clue(key), _NOTHING) for key in text.keys]
-        shapes = [find(_shape_clue(word), _NOTHING) for word in text.words]
+        words = zip(text.hashes, text.keys, strict=True)
+        own = [find(whole) or find(ending_clue(key[-2:]), _NOTHING) for whole, key in words]
+        shapes = [find(shape_clue(shape(word)[:4]), _NOTHING) for word in text.words]
         # Gaps between the sentences keep each one's clues from the next.
         sentence = np.repeat(np.arange(len(text.lengths)), text.lengths)
         at = np.arange(len(sentence)) + reach * (sentence + 1)
@@ -123,20 +124,8 @@ def _product(
     )
 
 
-def _commonest(clues: Sequence[str], counts: Sequence[int], most: int) -> list[str]:
-    totals: Counter[str] = Counter()
+def _commonest(clues: Sequence[int], counts: Sequence[int], most: int) -> list[int]:
+    totals: Counter[int] = Counter()
     for clue, count in zip(clues, counts, strict=True):
         totals[clue] += count
     return [clue for clue, total in totals.most_common(most) if total >= _LEAST_COUNT]
-
-
-def _word_clue(key: str) -> str:
-    return "w" + key
-
-
-def _ending_clue(key: str) -> str:
-    return "e" + key[-2:]
-
-
-def _shape_clue(word: str) -> str:
-    return "s" + shape(word)[:4]

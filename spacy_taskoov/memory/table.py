@@ -1,4 +1,4 @@
-"""The store of pooled vectors by word, for `pooled_memory` and for the student's memory."""
+"""The store of pooled vectors by word, for `pooled_memory`."""
 
 import hashlib
 import math
@@ -63,14 +63,6 @@ class Table:
         """The weight of a word's mentions and its aggregate [width], as of its last mention."""
         row = self._rows.get(table_key(word))
         return None if row is None else (float(self._weights[row]), self._values[row].copy())
-
-    def look_up(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        """`get` for many words: [words] weights and [words, width] aggregates, 0 if unknown."""
-        rows = np.array([self._rows.get(table_key(word), -1) for word in words], np.int64)
-        weights, values = np.zeros(len(rows)), np.zeros((len(rows), self.width), np.float32)
-        known = rows >= 0
-        weights[known], values[known] = self._weights[rows[known]], self._values[rows[known]]
-        return weights, values
 
     def add(
         self, words: Sequence[str], vectors: np.ndarray, base: "Table | None" = None
@@ -142,14 +134,6 @@ class Table:
         table = cls(arrays["values"].shape[1], settings)
         table._fill(meta["words"], arrays["values"], arrays["weights"], arrays["stamps"])
         table._clock = meta["clock"]
-        return table
-
-    @classmethod
-    def of_means(cls, words: list[str], means: np.ndarray, counts: np.ndarray) -> "Table":
-        """A table of [words, width] means that were pooled elsewhere, from [words] mentions."""
-        table = cls(means.shape[1], Settings(max_words=max(len(words), 1)))
-        table._fill(words, means, counts, np.arange(len(words)))
-        table._clock = len(words)
         return table
 
     def _place(

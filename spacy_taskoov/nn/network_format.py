@@ -4,6 +4,8 @@
 2: adds `mention_weight` and `word_scale`, which format 1 takes from their defaults.
 3: features and the decoder have tensor names of their own, and States are stored by name. Label
    counts have room for more tags, and large tag sets share transitions.
+4: tells less of the training text. The vocabulary is sorted, the lexicon may hold hashes, and the
+   student's memory holds nothing but hashes.
 """
 
 import re
@@ -16,9 +18,11 @@ import torch
 from torch import Tensor
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.memory.word_means import hashed_arrays
 from spacy_taskoov.nn.calibration import Calibration
 from spacy_taskoov.nn.features.label_counts import FIXED_INPUTS
 from spacy_taskoov.nn.materials import Materials, State
+from spacy_taskoov.nn.memory_student import MEMORY
 from spacy_taskoov.nn.network import Decoding, Network, Stage
 from spacy_taskoov.nn.specs import BLOCK_NAMES, BLOCKS, SLOTS, NetworkSpec
 from spacy_taskoov.nn.storage import pack, unpack
@@ -27,9 +31,17 @@ from spacy_taskoov.text.label_counts import LabelCounts
 from spacy_taskoov.text.schemes import OWN_TRANSITIONS
 from spacy_taskoov.text.vocabulary import Vocabulary
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 _FROM_CONFIG = "config"  # Stored in place of a block that another package registered.
 _SCHEMES = {task.scheme.name: task.scheme for task in TASKS.values()}
+# The weights with a row for each item of one of the vocabulary's lists, and the first such row.
+_TABLES = {
+    "teacher.words": ("words", 1),
+    "teacher.word_features.shapes.table": ("shapes", 1),
+    "teacher.word_features.chars.table": ("chars", 1),
+    "teacher.word_features.ngrams.table": ("ngrams", 0),
+    "oov.ngrams.table": ("ngrams", 0),
+}
 _STRIDE_BEFORE_3 = 2004
 _RENAMED_IN_3 = {
     r"teacher\.spelling\.shapes": "teacher.word_features.shapes.table",
@@ -43,10 +55,14 @@ _RENAMED_IN_3 = {
 
 
 def dump_network(network: Network) -> bytes:
-    materials, counts = network.materials, network.vocabulary.label_counts
+    materials, spec = network.materials, describe_spec(network.spec)
+    # Another package's part may have a table by word, whose rows we could not move.
+    is_all_ours = not spec["features"] and _FROM_CONFIG not in spec["blocks"].values()
+    vocabulary, orders = network.vocabulary.for_saving(sort=is_all_ours)
+    counts = vocabulary.label_counts
     meta = {
-        "spec": describe_spec(network.spec),
-        "vocabulary": network.vocabulary.to_dict(),
+        "spec": spec,
+        "vocabulary": vocabulary.to_dict(),
         "scheme": [network.scheme.name, network.scheme.labels, *network.scheme.settings],
         "vector_width": materials.vector_width,
         "states": {name: state.meta for name, state in materials.states.items()},
@@ -54,6 +70,11 @@ def dump_network(network: Network) -> bytes:
         "decoding": asdict(network.decoding),
     }
     arrays = {**network.state_dict(), "usage": np.stack([counts.cells, counts.counts])}
+    for name, (items, first) in _TABLES.items():
+        if name in arrays:
+            rows = np.arange(len(arrays[name]))
+            rows[first : first + len(orders[items])] = first + orders[items]
+            arrays[name] = arrays[name][rows]
     for name, state in materials.states.items():
         arrays |= {f"states.{name}.{key}": array for key, array in state.arrays.items()}
     return pack("network", FORMAT_VERSION, meta, arrays)
@@ -75,6 +96,9 @@ def load_network(data: bytes, configured: NetworkSpec) -> Network:
     states = {
         name: State(own, _take(tensors, f"states.{name}.")) for name, own in meta["states"].items()
     }
+    if (memory := states.get(MEMORY)) and "words" in memory.meta:
+        arrays = hashed_arrays(memory.meta, memory.arrays)
+        states[MEMORY] = State({}, {name: torch.from_numpy(own) for name, own in arrays.items()})
     scheme, *arguments = meta["scheme"]
     materials = Materials(vocabulary, _SCHEMES[scheme](*arguments), meta["vector_width"], states)
     stored = _stored_spec(meta["spec"], configured)
@@ -99,6 +123,8 @@ def describe_spec(spec: NetworkSpec) -> dict[str, Any]:
         return [name, asdict(block)] if name else block and _FROM_CONFIG
 
     blocks = {slot: describe(getattr(spec, slot)) for slot in SLOTS}
+    if spec.embed.pieces:  # It may be a path of the user's, and the network holds its own copy.
+        blocks["embed"][1]["pieces"] = "stored"
     return {"blocks": blocks, "features": sorted(spec.features), "dropout": spec.dropout}
 
 

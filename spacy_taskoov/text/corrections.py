@@ -20,7 +20,7 @@ def corrected(vocabulary: Vocabulary, again: TaggedCounts) -> Vocabulary:
     rows = {word: row for row, word in enumerate(counts, 1)}
     given: dict[str, Counter[int]] = defaultdict(Counter)
     for (word, tag), count in again.items():
-        if tag >= 0 and (key := normalize(word)) in rows:
+        if tag >= 0 and (key := vocabulary.lexicon.entry(normalize(word))) in rows:
             given[key][FIRST_TAG + tag] += count
     earlier: list[Counter[int]] = [Counter() for _ in given]
     entries = vocabulary.label_counts.entries(np.array([rows[key] for key in given], np.int64))
@@ -32,7 +32,8 @@ def corrected(vocabulary: Vocabulary, again: TaggedCounts) -> Vocabulary:
         changes += [(rows[key], column, count) for column, count in (new - old).items()]
         excess = (new | old).total() - counts[key]
         for column, count in (old - new).most_common():
-            changes += [(rows[key], column, -min(count, excess))] * (excess > 0)
+            if excess > 0:
+                changes.append((rows[key], column, -min(count, excess)))
             excess -= count
     table = np.array(changes, np.int64).reshape(-1, 3).T
     return replace(vocabulary, label_counts=vocabulary.label_counts.added(*table))

@@ -1,14 +1,21 @@
-"""When two texts count as the same one."""
+"""Hashes of words and texts. They are stored, so they must never change."""
 
 from collections.abc import Iterable
 from hashlib import blake2b
 
+import numpy as np
+
+
+def word_hash(word: str) -> int:
+    """64 bits of BLAKE2b. Unlike spaCy's hash, it cannot be run backwards to a short word."""
+    digest = blake2b(word.encode(errors="surrogatepass"), digest_size=8).digest()
+    return int.from_bytes(digest, "little", signed=True)
+
+
+def word_hashes(words: Iterable[str]) -> np.ndarray:
+    return np.fromiter(map(word_hash, words), np.int64)
+
 
 def text_id(words: Iterable[str], *, any_tokens: bool = False) -> int:
-    """A 64-bit fingerprint of these words. It is stored, so it must never change.
-
-    With `any_tokens` it is the same however the text is spaced or cut into tokens.
-    """
-    text = "".join("".join(words).split()) if any_tokens else "\0".join(words)
-    digest = blake2b(text.encode(errors="surrogatepass"), digest_size=8).digest()
-    return int.from_bytes(digest, "little", signed=True)
+    """With `any_tokens` the id is the same however the text is spaced or cut into tokens."""
+    return word_hash("".join("".join(words).split()) if any_tokens else "\0".join(words))

@@ -41,6 +41,11 @@ class LabelCounts:
         rows, columns = np.divmod(self.cells, stored)
         return LabelCounts(rows * _STRIDE + columns, self.counts)
 
+    def reordered(self, order: np.ndarray) -> "LabelCounts":
+        """These counts, with the row `order[i]` as the row i."""
+        rows, columns = np.divmod(self.cells, _STRIDE)
+        return LabelCounts().added(np.argsort(order)[rows], columns, self.counts)
+
     def entries(self, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """For each cell of these rows: its row's place in `rows`, its column and its count."""
         edges, columns, counts = self.by_row
@@ -60,7 +65,7 @@ class Relatives:
     """Finds a word's relatives: other forms of its stem, and the parts of a compound or hashtag."""
 
     def __init__(self, known: Sequence[str]) -> None:
-        """`known` holds the normalized words of rows 1, 2, 3 and so on."""
+        """`known` holds the normalized words of rows 1, 2, 3 and so on. "" is no relative."""
         words = clip(known)
         self._by_start, self._by_end = _sorted_words(words), _sorted_words([w[::-1] for w in words])
 
@@ -85,10 +90,10 @@ def _sorted_words(words: Sequence[str]) -> tuple[np.ndarray, ...]:
     """The words as `find_relatives` takes them."""
     from spacy_taskoov.kernels.relatives import index_words
 
-    order = sorted(range(len(words)), key=words.__getitem__)
+    order = sorted((i for i, word in enumerate(words) if word), key=words.__getitem__)
     codes, edges = _end_to_end([words[i] for i in order])
     rows, places = np.array(order, np.int64) + 1, np.full(len(words) + 1, -1)
-    places[rows] = np.where(np.diff(edges) < CLIPPED_LENGTH, np.arange(len(words)), -1)
+    places[rows] = np.where(np.diff(edges) < CLIPPED_LENGTH, np.arange(len(order)), -1)
     return codes, edges, rows, *index_words(codes, edges), places
 
 

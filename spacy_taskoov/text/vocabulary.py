@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from spacy_taskoov.text.label_counts import FIRST_TAG, LabelCounts, Relatives, cases
-from spacy_taskoov.text.lexicon import Lexicon
+from spacy_taskoov.text.lexicon import Lexicon, safe_entry
 from spacy_taskoov.text.schemes import FREE
 from spacy_taskoov.text.words import clip, code_points, normalize, shape
 
@@ -63,9 +63,8 @@ class Vocabulary:
             counts[word] += count
         lexicon = Lexicon(self.lexicon.counts, folds=self.lexicon.folds)
         lexicon.add(counts)
-        ngrams = Counter(
-            gram for key in clip(lexicon.counts) for gram in _ngrams(key, ngram_length)
-        )
+        readable = clip(filter(None, lexicon.spellings()))
+        ngrams = Counter(gram for key in readable for gram in _ngrams(key, ngram_length))
         spelled = zip(clip(counts), counts.values(), strict=True)
         chars = Counter(char for word, count in spelled for char in word * min(count, 2))
         return Vocabulary(
@@ -73,20 +72,54 @@ class Vocabulary:
             _appended(self.shapes, Counter(map(shape, counts)), 2),
             _appended(self.chars, chars, 2),
             _appended(self.ngrams, ngrams, ngram_min_words),
-            _with_counts(self.label_counts, tagged, _rows(lexicon.counts)),
+            _with_counts(self.label_counts, tagged, lexicon),
         )
+
+    def with_text_words(self, tagged: TaggedCounts) -> "Vocabulary":
+        """Add label counts from text that is not gold data, and leave the gold counts as they are.
+
+        A word that is new gets a row, by hash only and with a gold count of 0.
+        """
+        known, keys = self.lexicon.counts, {normalize(word) for word, _ in tagged}
+        new = set(map(self.lexicon.entry, keys)) - known.keys()
+        lexicon = Lexicon({**known, **dict.fromkeys(sorted(new), 0)}, folds=self.lexicon.folds)
+        label_counts = _with_counts(self.label_counts, tagged, lexicon)
+        return replace(self, lexicon=lexicon, label_counts=label_counts)
+
+    def for_saving(self, *, sort: bool) -> tuple["Vocabulary", dict[str, np.ndarray]]:
+        """A copy that holds private words by hash, and whose order tells nothing of the sentences.
+
+        Also the new order of "words", "shapes", "chars" and "ngrams", as places in the old one.
+        """
+        lists = {"shapes": self.shapes, "chars": self.chars, "ngrams": self.ngrams}
+        lists["words"] = [safe_entry(entry) for entry in self.lexicon.counts]
+        orders = {}
+        for name, items in lists.items():
+            places = range(len(items))
+            order = sorted(places, key=items.__getitem__) if sort else list(places)
+            lists[name], orders[name] = [items[i] for i in order], np.array(order, np.int64)
+        counts = dict(
+            zip(lists.pop("words"), self._counts[orders["words"] + 1].tolist(), strict=True)
+        )
+        lexicon = Lexicon(counts, folds=self.lexicon.folds)
+        label_counts = self.label_counts.reordered(np.append(UNKNOWN, orders["words"] + 1))
+        return Vocabulary(lexicon, label_counts=label_counts, **lists), orders
+
+    def word_ids(self, keys: Iterable[str]) -> np.ndarray:
+        """The rows of normalized words."""
+        rows, entry = self._word_ids, self.lexicon.entry
+        return np.array([rows.get(entry(key), UNKNOWN) for key in keys], np.int64)
 
     def spell(self, words: Sequence[str], own_tags: np.ndarray | None = None) -> Spellings:
         keys = [normalize(word) for word in words]
-        word_ids, shape_ids = self._word_ids, self._shape_ids
-        ids = np.array([word_ids.get(key, UNKNOWN) for key in keys], dtype=np.int64)
+        ids, shape_ids = self.word_ids(keys), self._shape_ids
         shapes = np.array([shape_ids.get(shape(word), UNKNOWN) for word in words], dtype=np.int64)
         chars, ngrams = self._char_windows(words), self._ngram_ids(keys)
         return Spellings(words, keys, ids, self._counts[ids], shapes, *chars, *ngrams, own_tags)
 
     @cached_property
     def relatives(self) -> Relatives:
-        return Relatives(list(self.lexicon.counts))
+        return Relatives(self.lexicon.spellings())
 
     def to_dict(self) -> dict[str, Any]:
         """All but the label counts, which are arrays."""
@@ -148,11 +181,9 @@ def _rows(keys: Iterable[str]) -> dict[str, int]:
     return {key: row for row, key in enumerate(keys, 1)}
 
 
-def _with_counts(
-    label_counts: LabelCounts, tagged: TaggedCounts, word_ids: Mapping[str, int]
-) -> LabelCounts:
+def _with_counts(label_counts: LabelCounts, tagged: TaggedCounts, lexicon: Lexicon) -> LabelCounts:
     words = [word for word, _ in tagged]
-    rows = np.array([word_ids[normalize(word)] for word in words], np.int64)
+    rows = Vocabulary(lexicon).word_ids(map(normalize, words))
     tags = np.array([tag for _, tag in tagged], np.int64)
     counts, known = np.array(list(tagged.values()), np.int64), tags > FREE
     by_case = label_counts.added(rows, cases(words), counts)
@@ -166,4 +197,4 @@ def _ngrams(key: str, longest: int) -> Iterable[str]:
 
 
 def _appended(known: Sequence[str], counts: Mapping[str, int], floor: int) -> list[str]:
-    return list(dict.fromkeys([*known, *(key for key, n in counts.items() if n >= floor)]))
+    return list(dict.fromkeys([*known, *sorted(key for key, n in counts.items() if n >= floor)]))

@@ -55,7 +55,7 @@ def adapt(
             sentences = read_sentences(text, nlp, options, findings, quiet=quiet)
             notes = adapt_labellers(labellers, sentences)
             read, memory = findings.totals["tokens"], memory_of(labellers[0].network)
-            held = f" The memory holds {len(memory.table):,} words." if memory else ""
+            held = f" The memory holds {len(memory.words):,} words." if memory else ""
             lines += [*findings.lines(), f"Read {read:,} tokens.{held}"]
         lines += added.apply() if added else ()
         if output:

@@ -35,11 +35,13 @@ def test_a_word_gets_the_mean_of_its_mentions_in_any_case(empty):
 
 def test_the_least_mentioned_words_go_first_and_the_older_of_those(empty):
     old = empty.read([["a", "b", "c"], ["a", "b"], ["a"]])
-    assert old.read([["d"]], max_words=3).state()[0]["words"] == ["a", "b", "d"]
+    assert old.read([["d"]], max_words=3).look_up("abcd")[0].tolist() == [3, 2, 0, 1]
 
 
 def test_a_flood_of_new_words_stays_within_the_cap(empty, monkeypatch):
     monkeypatch.setattr(text_memory, "_BLOCK", 20)
+    monkeypatch.setattr(text_memory, "MAX_SENTENCES", 30)
     words = ["".join(chr(97 + int(digit)) for digit in str(number)) for number in range(500)]
     memory = empty.read(([word, "closed"] for word in words), max_words=10)
-    assert len(memory.table) == 10 and memory.look_up(["closed"])[0][0] == 500
+    assert (len(memory.words), len(memory.sentence_ids)) == (10, 30)
+    assert memory.look_up(["closed"])[0][0] == 500
