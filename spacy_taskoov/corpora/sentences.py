@@ -8,14 +8,11 @@ from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, cut, word_starts
-from spacy_taskoov.corpora.scripts import (
-    BOUNDARIES,
-    CHARACTER_TOKENIZER,
-    is_unspaced,
-    split_characters,
-)
+from spacy_taskoov.corpora.scripts import is_unspaced, split_characters
 from spacy_taskoov.corpora.spans import SpanAligner, overlap
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.text.cuts import boundary_name
+from spacy_taskoov.text.scripts import BOUNDARIES, CHARACTER_TOKENIZER
 
 if TYPE_CHECKING:
     from spacy.language import Language
@@ -49,6 +46,8 @@ def _with_words(
             yield record
             continue
         words, starts = _tokens(record, record.text, nlp)
+        if record.entities and options.misaligned == "skip":
+            words, starts = _cut_at_spans(words, starts, record)
         ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
         spaces = [
             end < start for end, start in zip(ends, [*starts[1:], len(record.text)], strict=False)
@@ -117,6 +116,24 @@ def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list
         words = [c for word in words if word.strip() for c in BOUNDARIES["unspaced"].split(word)]
         return _with_whitespace(words, word_starts(words, text) or [], text)
     return words, starts
+
+
+def _cut_at_spans(
+    words: list[str], starts: list[int], record: Record
+) -> tuple[list[str], list[int]]:
+    """Cut the tokens in which a span ends at a mark, or where digits or capitals begin or end.
+
+    Training then teaches the tokenizer such cuts. Any other edge is more likely a slip.
+    """
+    text = record.text or ""
+    spans = [span.trimmed(text) for span in record.entities if span.label is not None]
+    edges = {edge for span in spans for edge in span[:2] if 0 < edge < len(text)}
+    cuts = {edge for edge in edges if boundary_name(text[edge - 1], text[edge])}
+    if cuts.issubset(starts):
+        return words, starts
+    ends = {start + len(word) for start, word in zip(starts, words, strict=True)}
+    starts = sorted(cuts.union(starts))
+    return [text[a:b] for a, b in zip(starts, sorted(ends | cuts), strict=True)], starts
 
 
 def _with_whitespace(given: list[str], at: list[int], text: str) -> tuple[list[str], list[int]]:

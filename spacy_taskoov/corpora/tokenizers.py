@@ -1,53 +1,47 @@
 """A tokenizer that fits the training tokens. A model finds nothing in tokens of another kind."""
 
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from itertools import accumulate
 from typing import Any
 
 import spacy
 from spacy.language import Language
-from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc, Span
-from spacy.util import registry
 
 from spacy_taskoov.corpora.findings import Findings, quote
-from spacy_taskoov.corpora.scripts import BOUNDARIES, CHARACTER_TOKENIZER, UNSPACED, join_words
+from spacy_taskoov.corpora.scripts import join_words
 from spacy_taskoov.corpora.spans import CUT_THROUGH
-from spacy_taskoov.errors import check_choice
-from spacy_taskoov.models.folding_tokenizer import make_folding_tokenizer
+from spacy_taskoov.models.document_tokenizer import (
+    DOCUMENT_TOKENIZER,
+    DocumentTokenizer,
+    tokenizer_config,
+)
 from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.tasks import Task
+from spacy_taskoov.text.cuts import boundary_name, boundary_pattern
+from spacy_taskoov.text.scripts import BOUNDARIES, CHARACTER_TOKENIZER, UNSPACED
 
 _SAMPLE_TOKENS = 20_000
 _MANY = 0.05  # The share of entities that may miss the tokens before a warning.
-
-
-@registry.tokenizers("spacy_taskoov.CharacterTokenizer.v1")
-def make_character_tokenizer(scripts: str = "unspaced") -> Callable[[Language], Tokenizer]:
-    """spaCy's rules for the language, and a token for each character of some scripts.
-
-    scripts: "unspaced" for those with no spaces between words, such as Chinese, or "all".
-    """
-    check_choice("scripts", scripts, BOUNDARIES)
-
-    def create(nlp: Language) -> Tokenizer:
-        tokenizer: Any = make_folding_tokenizer()(nlp)
-        boundary = BOUNDARIES[scripts].pattern
-        if scripts == "all":
-            return Tokenizer(nlp.vocab, infix_finditer=re.compile(boundary).finditer)
-        infixes = [*map(str, nlp.Defaults.infixes or ()), boundary]
-        tokenizer.infix_finditer = re.compile("|".join(infixes)).finditer
-        if tokenizer.url_match:  # Or it would take two clauses around a dot for an address.
-            url = tokenizer.url_match.__self__.pattern.removeprefix("(?u)")
-            tokenizer.url_match = re.compile(f"(?!.*{UNSPACED.pattern})(?:{url})").match
-        return tokenizer
-
-    return create
+_REGULAR = 0.02  # The share of the places of one kind at which spans must end for a learned cut.
 
 
 def choose_tokenizer(docs: Sequence[Doc], lang: str, task: Task) -> dict[str, Any] | None:
     """The config of the tokenizer to save, or None if the language's own serves."""
+    if scripts := _character_scripts(docs, lang, task):
+        return {"@tokenizers": CHARACTER_TOKENIZER, "scripts": scripts}
+    config = tokenizer_config(spacy.util.get_lang_class(lang))
+    if config["@tokenizers"] != DOCUMENT_TOKENIZER or not task.labels_spans:
+        return None
+    nlp = spacy.blank(lang, config={"nlp": {"tokenizer": config}})
+    cuts = _regular_cuts(docs, _missed_edges(docs, nlp))
+    return {**config, "cuts": cuts} if cuts else None
+
+
+def _character_scripts(docs: Sequence[Doc], lang: str, task: Task) -> str | None:
+    """The character tokenizer's setting `scripts`, if the training tokens call for it."""
     words = [token.text for part in _sample(docs) for token in part if not token.is_space]
     longer = [word for word in words if len(word) > 1]
     if len(longer) < 0.005 * len(words) < 0.015 * sum(not word.isascii() for word in words):
@@ -63,7 +57,49 @@ def choose_tokenizer(docs: Sequence[Doc], lang: str, task: Task) -> dict[str, An
     split = sum(bool(BOUNDARIES[scripts].search(word)) for word in longer)
     if split > _MANY * len(words) and not task.labels_spans:
         return None
-    return {"@tokenizers": CHARACTER_TOKENIZER, "scripts": scripts}
+    return scripts
+
+
+def _missed_edges(docs: Sequence[Doc], nlp: Language) -> dict[str, list[str]]:
+    """By kind of place, the tokens of `nlp` in which a labelled span starts or ends."""
+    missed: dict[str, list[str]] = {}
+    for doc in docs:
+        spans = () if doc.has_unknown_spaces else _labelled(doc)
+        glued = {
+            i
+            for span in spans
+            for i in (span.start, span.end)
+            if 0 < i < len(doc) and not doc[i - 1].whitespace_
+        }
+        text = doc.text if glued else ""
+        for i in sorted(glued):
+            edge = doc[i].idx
+            if name := boundary_name(text[edge - 1], text[edge]):
+                start = max(0, edge - 100)
+                around = tokenize(nlp, text[start : edge + 100])
+                token = around.char_span(edge - start, edge - start + 1, alignment_mode="expand")
+                if token is not None and token.start_char < edge - start:
+                    missed.setdefault(name, []).append(token.text)
+    return missed
+
+
+def _regular_cuts(docs: Sequence[Doc], missed: dict[str, list[str]]) -> list[str]:
+    """The kinds of place at which spans end too often for it to be a slip."""
+    repeated = {name: len(tokens) for name, tokens in missed.items() if len(tokens) > 1}
+    if not repeated:
+        return []
+    words = Counter(token.text for doc in docs for token in doc)
+    cuts = []
+    for name, count in sorted(repeated.items()):
+        is_inside = re.compile(boundary_pattern(name)).search
+        if count >= _REGULAR * sum(words[word] for word in filter(is_inside, words)):
+            cuts.append(name)
+    return cuts
+
+
+def _labelled(doc: Doc) -> list[Span]:
+    spans = [*doc.ents, *(span for group in doc.spans.values() for span in group)]
+    return [span for span in spans if span.label]
 
 
 def tokenizer_notes(
@@ -77,12 +113,24 @@ def tokenizer_notes(
             "model cannot find their like. Give the text's own language with --lang; or learn the "
             "whole tokens with --misaligned expand; or, if the offsets are off, see --offsets."
         )
-    if choose_tokenizer(docs, str(nlp.lang), task):
+    if _character_scripts(docs, str(nlp.lang), task):
         yield (
             f"The tokenizer of --lang {nlp.lang} does not give the training tokens, so the model "
             "gets one that makes a token of each character."
         )
         return
+    missed = _missed_edges(docs, nlp) if task.labels_spans else {}
+    is_new = not nlp.component_names and isinstance(nlp.tokenizer, DocumentTokenizer)
+    if cuts := _regular_cuts(docs, missed) if is_new else []:
+        examples = ", ".join(quote(missed.pop(name)[0]) for name in cuts)
+        yield f"Spans often end inside tokens such as {examples}, so the model learns to cut them."
+        config = {"@tokenizers": DOCUMENT_TOKENIZER, "cuts": cuts}
+        nlp = spacy.blank(str(nlp.lang), config={"nlp": {"tokenizer": config}})
+    if rest := [token for tokens in missed.values() for token in tokens]:
+        yield (
+            f"Span edges inside a token that the model will not cut, not learned: {len(rest):,}, "
+            f"such as in {quote(rest[0])}."
+        )
     misfits, total = _misfits(docs, nlp, entities=task.labels_spans)
     if len(misfits) > (_MANY if task.labels_spans else 0.2) * total:
         yield (
@@ -112,8 +160,7 @@ def _misfits(docs: Sequence[Doc], nlp: Language, *, entities: bool) -> tuple[lis
         gold = [0, *_ends(words)]
         spans = [(i, i + 1) for i in range(len(words))]
         if entities:
-            labelled = [*part.ents, *(span for group in part.doc.spans.values() for span in group)]
-            spans = [(s.start, s.end) for s in labelled if s.label_ and s.end <= len(words)]
+            spans = [(s.start, s.end) for s in _labelled(part.doc) if s.end <= len(words)]
         total += len(spans)
         misfits += (" ".join(words[a:b]) for a, b in spans if not {gold[a], gold[b]} <= found)
     return misfits, total

@@ -4,6 +4,7 @@ spaCy's tokenizer takes punctuation off a word's ends one mark at a time, and se
 word again after each. A line of 20,000 `!` or emoji takes it minutes.
 """
 
+import copy
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
@@ -12,6 +13,7 @@ from itertools import islice, pairwise
 from spacy.language import Language
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
+from spacy.vocab import Vocab
 
 _MOST_AFFIXES = 64  # A word with no more than these at its ends is left to spaCy.
 _LONG_WORD = re.compile(rf"(?<!\S)\S{{{_MOST_AFFIXES + 1},}}")
@@ -26,9 +28,19 @@ def tokenize(nlp: Language, text: str) -> Doc:
     return tokenize_in_parts(nlp.tokenizer, nlp.make_doc, text)
 
 
+def with_own_vocab(nlp: Language) -> Language:
+    """A stand-in that tokenizes as `nlp` does, and leaves no word in the vocab that `nlp` saves."""
+    if not isinstance(nlp.tokenizer, Tokenizer):  # Others may not be copyable.
+        return nlp
+    stand_in = copy.copy(nlp)
+    stand_in.vocab = Vocab(lex_attr_getters=nlp.vocab.lex_attr_getters)
+    stand_in.tokenizer = copy.deepcopy(nlp.tokenizer, {id(nlp.vocab): stand_in.vocab})
+    return stand_in
+
+
 def tokenize_in_parts(tokenizer: Tokenizer, make_doc: Callable[[str], Doc], text: str) -> Doc:
     """Call `make_doc` on the whole text, or on what lies between the marks that are cut off."""
-    if len(text) <= _MOST_AFFIXES or not _LONG_WORD.search(text):
+    if len(text) <= _MOST_AFFIXES or max(map(len, text.split()), default=0) <= _MOST_AFFIXES:
         return make_doc(text)
     words: list[str] = []
     spaces: list[bool] = []

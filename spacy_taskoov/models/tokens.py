@@ -4,22 +4,22 @@ from collections.abc import Sequence
 from itertools import count, repeat
 
 import numpy as np
-from spacy.attrs import IDX, LENGTH, ORTH, SENT_START
+from spacy.attrs import IDX, LENGTH, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 
 from spacy_taskoov.nn.batch import Batch, sequence_lengths
-from spacy_taskoov.text.folding import fold
+from spacy_taskoov.text.layout import ALL_RULES, Layout
 from spacy_taskoov.text.schemes import FREE
 
 
 class DocTokens:
-    """The tokens of some Docs, end to end. The network sees only the `kept` ones: no whitespace.
+    """The tokens of some Docs, end to end. The network sees only the `kept` ones.
 
-    With `folds`, its words are folded (text/folding.py), and invisible tokens are left out too.
+    The `layout` says which tokens are hidden, as whitespace is, and which of those are boundaries.
     """
 
     def __init__(
-        self, docs: Sequence[Doc], attributes: Sequence[int] = (), *, folds: bool = True
+        self, docs: Sequence[Doc], attributes: Sequence[int] = (), *, layout: Layout = ALL_RULES
     ) -> None:
         self.docs = docs
         columns = [ORTH, SENT_START, IDX, LENGTH, *attributes]
@@ -31,13 +31,22 @@ class DocTokens:
         self.start_chars = table[:, 2]
         self.end_chars = table[:, 2] + table[:, 3]
         self.values = table[:, 4:]  # One column for each of `attributes`.
-        orths, firsts, index = np.unique(self.orths, return_index=True, return_inverse=True)
+        orths, firsts, distinct = np.unique(self.orths, return_index=True, return_inverse=True)
         owners = self.owners(firsts).tolist()
-        words = [docs[d].vocab.strings[o] for d, o in zip(owners, orths.tolist(), strict=True)]
-        words = [*map(fold, words)] if folds else words
-        self.words = [*filter(str.strip, dict.fromkeys(words))]
+        texts = [docs[d].vocab.strings[o] for d, o in zip(owners, orths.tolist(), strict=True)]
+        words = [*map(layout.word, texts)]
+        self.words = [*filter(None, dict.fromkeys(words))]
         numbers = dict(zip(self.words, count()))
-        index = np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))[index]
+        index = np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))[distinct]
+        self.breaks = np.zeros(len(self), bool)  # The layout's boundaries. They start sentences.
+        shaping = [i for i, word in enumerate(words) if not word and layout.shapes_text(texts[i])]
+        if shaping:
+            for d in np.unique(self.owners(np.flatnonzero(np.isin(distinct, shaping)))).tolist():
+                own = slice(*self.offsets[d : d + 2])
+                tokens = [*map(texts.__getitem__, distinct[own].tolist())]
+                hidden, breaks = layout.arrange(tokens, docs[d].to_array(SPACY).tolist())
+                index[own][hidden], self.breaks[own][breaks] = -1, True
+            self.sentence_starts |= self.breaks
         self.kept = np.flatnonzero(index >= 0)  # [kept]: the place among all tokens.
         self.index = index[self.kept]  # [kept]: the place in `words`.
 

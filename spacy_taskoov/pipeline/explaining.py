@@ -21,6 +21,7 @@ from spacy_taskoov.nn.batch import Batch, rows
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.oov import Guess
 from spacy_taskoov.nn.predictor import BUDGET, Predictor
+from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.lexicon import OOV_BELOW
 from spacy_taskoov.text.words import NUMBER, URL
 
@@ -50,7 +51,7 @@ def explain_doc(model: Model, name: str, doc: Doc, reach: int | None) -> list[Ex
     if reach is None:
         raise TaskoovError(f"{name!r} has no trained student, so there is nothing to explain.")
     predictor = get_shim(model).predictor
-    tokens = DocTokens([doc], folds=predictor.network.vocabulary.lexicon.folds)
+    tokens = DocTokens([doc], layout=Layout.of(predictor.network))
     if not len(tokens.kept):
         return []
     batch, _ = add_vectors(model, Request(tokens, tokens.batch(limit=BUDGET), {}), False)

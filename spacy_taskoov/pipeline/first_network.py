@@ -25,6 +25,7 @@ from spacy_taskoov.nn.specs import EmbedSpec
 from spacy_taskoov.pipeline.name_lists import lists_for_training
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.requirements import list_requirement
+from spacy_taskoov.text.layout import LAYOUT, Layout
 from spacy_taskoov.text.schemes import Scheme
 from spacy_taskoov.text.vocabulary import TaggedCounts, Vocabulary
 
@@ -36,6 +37,7 @@ def build_network(
     docs: Sequence[Doc],
     tagged: TaggedCounts,
     scheme: Scheme,
+    layout: Layout,
     teacher: Path | None,
     names: Sequence[str | Path] = (),
 ) -> Network:
@@ -47,7 +49,7 @@ def build_network(
     vector_width = initialize_inputs(model, docs, memory.width if memory else 0)
     if teacher is None:
         vocabulary = extend(Vocabulary(), tagged, spec.embed)
-        states: dict[str, State] = {}
+        states = {LAYOUT: State(layout.to_meta(), {})}
         if spec.embed.pieces:
             states["pieces"] = load_pieces(spec.embed.pieces)
         if names:

@@ -11,6 +11,7 @@ from spacy.vocab import Vocab
 
 from spacy_taskoov.models.tokens import DocTokens, same_tokens
 from spacy_taskoov.nn.batch import Batch, sequence_lengths
+from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.schemes import FREE, Scheme
 
 _WINDOW = 512  # Tokens. Training cuts longer sequences, between spans.
@@ -28,7 +29,7 @@ def read_gold(
     attributes: Sequence[int],
     align: Callable[[Example], np.ndarray],
     *,
-    folds: bool = True,
+    layout: Layout,
 ) -> Gold:
     """`align` gives the [tokens, attributes] values of an example that is tokenized otherwise."""
     tables: list[np.ndarray] = [np.zeros((0, len(attributes) + 1), np.uint64)]
@@ -39,7 +40,7 @@ def read_gold(
             starts = [bool(start) for start in example.get_aligned_sent_starts()]
             tables.append(np.column_stack([np.array(starts, np.uint64), align(example)]))
     table = np.concatenate(tables)
-    tokens = DocTokens([example.predicted for example in examples], folds=folds)
+    tokens = DocTokens([example.predicted for example in examples], layout=layout)
     ids, firsts = np.unique(table[tokens.kept, -1], return_index=True)
     # A sourced component's own Vocab lacks the strings that are new to it.
     owners = [examples[number] for number in tokens.owners(tokens.kept[firsts])]
@@ -58,7 +59,7 @@ def label_indices(ids: np.ndarray, scheme: Scheme, vocab: Vocab) -> np.ndarray:
 def training_batch(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> Batch:
     """One sequence a sentence, but a share `join` run on from the one before, as in raw text."""
     tokens = gold.tokens
-    opens = tokens.opens(gold.sentence_starts)
+    opens = tokens.opens(gold.sentence_starts | tokens.breaks)
     if join and len(opens):
         opens[1:] &= torch.rand(len(opens) - 1).numpy() >= join
     lengths = sequence_lengths(opens, scheme.continues(tags), _WINDOW)

@@ -10,16 +10,17 @@ from spacy.training import Example
 from spacy_taskoov.models.span_groups import Row, read_spans
 from spacy_taskoov.models.tokens import DocTokens, same_tokens
 from spacy_taskoov.pipeline.gold import Gold
+from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.nesting import NestedScheme, assign_levels
 from spacy_taskoov.text.schemes import FREE, Spans
 
 
-def read_gold_spans(examples: Sequence[Example], key: str, *, folds: bool) -> Gold:
+def read_gold_spans(examples: Sequence[Example], key: str, *, layout: Layout) -> Gold:
     """`values` is [spans, 4]: start and stop among the kept tokens, place in `labels`, and level.
 
     An unknown stretch has FREE as its label.
     """
-    tokens = DocTokens([example.predicted for example in examples], folds=folds)
+    tokens = DocTokens([example.predicted for example in examples], layout=layout)
     rows: list[Row] = []
     sentence_starts = [np.zeros(0, bool)]
     for example, offset in zip(examples, tokens.offsets.tolist(), strict=False):

@@ -23,6 +23,7 @@ from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.pipeline import loop_config
 from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
 from spacy_taskoov.pipeline.first_network import build_network, find_memory
+from spacy_taskoov.pipeline.fitting_layout import fit_layout
 from spacy_taskoov.pipeline.gold import Gold, training_batch
 from spacy_taskoov.pipeline.memory_training import dev_docs
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
@@ -33,6 +34,7 @@ from spacy_taskoov.pipeline.stored import Stored
 from spacy_taskoov.pipeline.word_counts import WordCounts
 from spacy_taskoov.pipeline.writers.base import Writer
 from spacy_taskoov.tasks import TASKS, get_task
+from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
 
@@ -74,7 +76,7 @@ class Labeller(Stored):
         self._added: list[str] = []  # Labels added before there are weights.
         self._loaded_counts = WordCounts()  # Kept for the session of a loaded model.
         self._memory: PooledMemory | None = None
-        self.folds = True  # Does the network take words folded? Those of 0.1.1 do not.
+        self.layout = Layout()  # How the network reads tokens.
 
     @property
     def session(self) -> TrainingSession:
@@ -179,7 +181,7 @@ class Labeller(Stored):
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         if nlp is not None:
             self._prepare_loop(nlp)
-        examples, self.folds = list(get_examples()), True
+        examples, self.layout = list(get_examples()), Layout(rules=None)
         docs = [example.predicted for example in examples]
         gold = self._read_gold(examples)
         for label in (all_labels := [*self.labels, *(labels or ()), *gold.labels]):
@@ -187,12 +189,16 @@ class Labeller(Stored):
         if not all_labels and len(examples) > 1:
             raise TaskoovError(f"{self.name}: {self._no_labels}")
         scheme = self.fitted_scheme(get_task(self.task).scheme(all_labels), gold)
-        counts = WordCounts()
+        counts, self.layout = WordCounts(), Layout()
         if gold.labels:
+            self.layout = fit_layout(gold.tokens, scheme.spans(self._gold_tags(gold, scheme)))
+            gold = self._read_gold(examples)
             counts.count(gold.tokens, self._gold_tags(gold, scheme))
         files = [names] if isinstance(names, str | Path) else names or ()
         tagged = counts.take()
-        network = build_network(self.model, self.name, nlp, docs, tagged, scheme, teacher, files)
+        network = build_network(
+            self.model, self.name, nlp, docs, tagged, scheme, self.layout, teacher, files
+        )
         network.decoding = network.decoding.overruled(mention_weight=self._mention_weight)
         get_shim(self.model).use(network)
         self._start_session(Origin.RANDOM if teacher is None else Origin.GIVEN_TEACHER, counts)
@@ -271,7 +277,7 @@ class Labeller(Stored):
         if select is not None:
             stream = list(stream)
             if prediction := select(self, stream):
-                tokens = DocTokens(stream, self.attributes, folds=self.folds)
+                tokens = DocTokens(stream, self.attributes, layout=self.layout)
                 self.set_annotations(stream, Predicted(tokens, prediction))
                 return iter(stream)
         return super().pipe(stream, batch_size=batch_size)
@@ -374,7 +380,7 @@ class Labeller(Stored):
         self._take_up_weights()
 
     def _take_up_weights(self) -> None:
-        self.folds = self.lexicon.folds
+        self.layout = Layout.of(self._latest)
         for label in self.labels:
             self._check_label(label)
         self._intern_labels()
@@ -382,5 +388,5 @@ class Labeller(Stored):
     def request(self, docs: Sequence[Doc]) -> Request:
         """What the model needs to label these Docs."""
         latest = self._latest
-        tokens, batch = self.writer.read(docs, latest.scheme, latest.vocabulary.lexicon)
+        tokens, batch = self.writer.read(docs, latest.scheme, self.layout)
         return Request(tokens, batch, self.writer.choices())

@@ -88,7 +88,7 @@ class MorphLabeller(Labeller):
             raise TaskoovError(f"{self.name}: {pos!r} in {label!r} is not a Universal POS tag.")
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
-        gold = read_gold(examples, self.attributes, _align, folds=self.folds)
+        gold = read_gold(examples, self.attributes, _align, layout=self.layout)
         for features in gold.labels:
             self.vocab.morphology.add(features)
         pairs, _ = self.writer.distinct(gold.values[gold.tokens.kept])

@@ -79,7 +79,7 @@ class EntityLabeller(BiluoLabeller):
     )
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
-        return read_gold(examples, self.attributes, _align_entities, folds=self.folds)
+        return read_gold(examples, self.attributes, _align_entities, layout=self.layout)
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         tags, labels = self.writer.encode(gold.tokens, gold.values, scheme)

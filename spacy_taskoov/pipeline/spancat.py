@@ -77,7 +77,7 @@ class SpanLabeller(BiluoLabeller):
         return self.cfg["spans_key"]
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
-        return read_gold_spans(examples, self.key, folds=self.folds)
+        return read_gold_spans(examples, self.key, layout=self.layout)
 
     def fitted_scheme(self, scheme: Scheme, gold: Gold) -> Scheme:
         return cast(NestedScheme, super().fitted_scheme(scheme, gold)).deepened(levels_needed(gold))

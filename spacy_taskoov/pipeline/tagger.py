@@ -94,7 +94,7 @@ class TagLabeller(Labeller):
             tags = example.get_aligned(_NAMES[learned].upper())
             return np.array([tag or 0 for tag in tags], np.uint64)
 
-        return read_gold(examples, [learned], align, folds=self.folds)
+        return read_gold(examples, [learned], align, layout=self.layout)
 
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         return label_indices(gold.values[gold.tokens.kept, 0], scheme, self.vocab)

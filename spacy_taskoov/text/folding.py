@@ -6,6 +6,8 @@ Networks store their words folded, so what `fold` returns must never change.
 import re
 import unicodedata
 
+Edit = tuple[int, int, str]  # The start and end of a stretch of text, and what takes its place.
+
 # The soft hyphen, zero-width spaces and joiners, direction marks and the byte-order mark.
 INVISIBLE = "\u00ad\u061c\u200b-\u200f\u202a-\u202e\u2060\u2066-\u2069\ufeff"
 LONG_DASHES = "\u2013\u2014\u2015\ufe58"

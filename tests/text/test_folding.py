@@ -6,7 +6,7 @@ import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from spacy_taskoov.models.folding_tokenizer import tokenizer_config
+from spacy_taskoov.models.document_tokenizer import tokenizer_config
 from spacy_taskoov.text.folding import fold
 
 PLAIN = "Zoë wasn't in \"São Paulo-Sul\" (Peña's office) in 1990-91, said José."

@@ -16,7 +16,7 @@ from spacy_taskoov.pipeline.extensions import (
     set_expected_errors,
     set_extension,
 )
-from spacy_taskoov.text.lexicon import Lexicon
+from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.schemes import FREE, Scheme
 
 # The settings that overrule a network's stored `Decoding`, with their checks and ranges.
@@ -55,11 +55,9 @@ class Writer:
         self._ids = np.array([self._keep_string(label) for label in labels], np.uint64)
         self.labels = labels
 
-    def read(
-        self, docs: Sequence[Doc], scheme: Scheme, lexicon: Lexicon
-    ) -> tuple[DocTokens, Batch]:
+    def read(self, docs: Sequence[Doc], scheme: Scheme, layout: Layout) -> tuple[DocTokens, Batch]:
         """The Docs' tokens, and those as a batch with the tags that are already set."""
-        tokens = DocTokens(docs, self.attributes, folds=lexicon.folds)
+        tokens = DocTokens(docs, self.attributes, layout=layout)
         tags, breaks = self._preset_tags(tokens, scheme)
         return tokens, tokens.batch(tokens.sentence_starts | breaks, tags, scheme.continues(tags))
 

@@ -1,0 +1,140 @@
+"""How a network reads tokens: which it does not see, and where no span may go on."""
+
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import accumulate, compress, pairwise
+from operator import add
+from typing import Any, NamedTuple
+
+from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.text.folding import fold
+from spacy_taskoov.text.lines import LINE_BREAK, ending_breaks
+from spacy_taskoov.text.markup import markup_kind, plain_word
+
+LAYOUT = "layout"  # The name under which a network stores its rules.
+FORMAT_VERSION = 1
+
+HIDDEN = frozenset({"tag", "footnote", "emphasis"})
+BOUNDARIES = frozenset({"blank line", "line", "tab", "block", "cell", "bullet"})  # Also hidden.
+_LINK_OPENING = 40  # How many tokens a Markdown link's text may have.
+_LONGEST_CACHED = 100
+
+
+class Arrangement(NamedTuple):
+    """Places among one Doc's tokens."""
+
+    hidden: list[int]  # Tokens that are markup only where they stand, such as a link's `[`.
+    breaks: list[int]  # Hidden tokens that no span may cross.
+
+
+@dataclass(frozen=True)
+class Layout:
+    """rules: the kinds of token, of HIDDEN and BOUNDARIES, that are treated as such. With None,
+        as in networks that store no rules, only whitespace is hidden and nothing is a boundary.
+    folds: whether words are folded (folding.py).
+    """
+
+    rules: frozenset[str] | None = HIDDEN | BOUNDARIES
+    folds: bool = True
+
+    @classmethod
+    def of(cls, network: Any) -> "Layout":
+        """The layout of a network, or of a network's stored weights."""
+        folds = network.vocabulary.lexicon.folds
+        if LAYOUT not in network.states:
+            return cls(None, folds)
+        meta = network.states[LAYOUT].meta
+        if meta["version"] > FORMAT_VERSION:
+            raise TaskoovError(
+                f"This model's layout rules have version {meta['version']}; the newest known is "
+                f"{FORMAT_VERSION}. Upgrade spacy-taskoov."
+            )
+        return cls(frozenset(meta["rules"]), folds)
+
+    def to_meta(self) -> dict[str, Any]:
+        return {"version": FORMAT_VERSION, "rules": sorted(self.rules or ())}
+
+    def word(self, token: str) -> str:
+        """What the network sees of a token: an empty string if it is hidden."""
+        if self.rules is not None and not token.isalpha():
+            if token_kind(token) in self.rules:
+                return ""
+            token = plain_word(token)
+        word = fold(token) if self.folds else token
+        return word if word.strip() else ""
+
+    def shapes_text(self, token: str) -> bool:
+        """Does a Doc that has this token need `arrange`?"""
+        if self.rules is None or token.isalpha():
+            return False
+        kind = token_kind(token)
+        return kind in self.rules and (kind in BOUNDARIES or token.startswith("]("))
+
+    def arrange(self, tokens: Sequence[str], spaces: Sequence[int]) -> Arrangement:
+        """`spaces` says whether a space follows each token."""
+        shaping = set(filter(self.shapes_text, set(tokens)))
+        hidden, breaks, line_ends = [], [], []
+        for i in compress(range(len(tokens)), map(shaping.__contains__, tokens)):
+            kind = token_kind(tokens[i])
+            if kind == "line":
+                line_ends.append(i)
+                hidden += _quotation_marks(tokens, i + 1)
+            elif kind == "tag":
+                hidden += _link_opening(tokens, i)
+            else:
+                breaks.append(i)
+        if line_ends:
+            pieces = list(map(add, tokens, map(("", " ").__getitem__, spaces)))
+            ends = list(accumulate(map(len, pieces)))
+            ending = {bisect_right(ends, offset) for offset in ending_breaks("".join(pieces))}
+            breaks = sorted([*breaks, *ending.intersection(line_ends)])
+        return Arrangement(hidden, breaks)
+
+    def sequences(self, tokens: Sequence[str], spaces: Sequence[int]) -> Iterator[list[str]]:
+        """The words that the network sees, from each boundary to the next."""
+        hidden, breaks = self.arrange(tokens, spaces)
+        words = list(map(self.word, tokens))
+        for i in hidden:
+            words[i] = ""
+        for start, stop in pairwise([0, *breaks, len(words)]):
+            if sequence := list(filter(None, words[start:stop])):
+                yield sequence
+
+
+ALL_RULES = Layout()
+
+
+def token_kind(token: str) -> str | None:
+    """One of HIDDEN or BOUNDARIES, or None for any other token."""
+    return _cached_kind(token) if len(token) <= _LONGEST_CACHED else _kind(token)
+
+
+def _kind(token: str) -> str | None:
+    if not token.isspace():
+        return markup_kind(token)
+    line_breaks = len(LINE_BREAK.findall(token))
+    if line_breaks > 1 or "\u2029" in token:
+        return "blank line"
+    if line_breaks:
+        return "line"
+    return "tab" if "\t" in token else None
+
+
+_cached_kind = lru_cache(maxsize=4096)(_kind)
+
+
+def _quotation_marks(tokens: Sequence[str], start: int) -> range:
+    """The `>` marks that open a quoted line of an e-mail."""
+    stop = start
+    while stop < len(tokens) and tokens[stop] == ">":
+        stop += 1
+    return range(start, stop)
+
+
+def _link_opening(tokens: Sequence[str], end: int) -> list[int]:
+    for i in range(end - 1, max(end - _LINK_OPENING, 0) - 1, -1):
+        if tokens[i] == "[":
+            return [i]
+    return []
