@@ -98,7 +98,7 @@ class Memory:
 
     def training_state(self) -> State:
         with _LOCK:
-            meta, arrays = self.training.state()
+            meta, arrays = self.training.state(in_order=False)
             arrays["texts"] = np.array(sorted(self._learned), np.int64)
         return {**meta, "source": self.source}, arrays
 

@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 
 from spacy_taskoov.errors import check_choice, check_integer, check_number
+from spacy_taskoov.text.identity import word_hash
 
 POOLINGS = ("mean", "min", "max")
-_LONGEST_KEY = 100
+_LONGEST_WORD = 100
 
 State = tuple[dict[str, Any], dict[str, np.ndarray]]  # What is stored as JSON, and as arrays.
 
@@ -39,7 +40,7 @@ class _RestorePoint:
 
 
 class Table:
-    """Aggregates by exact text. At the cap, the word that was mentioned longest ago leaves.
+    """Aggregates by the hash of the exact text. At the cap, the word mentioned longest ago leaves.
 
     Everything, eviction included, happens token by token, so it cannot matter how a stream of
     words is cut into calls.
@@ -49,8 +50,8 @@ class Table:
         self.width = width
         self.settings = settings
         self._clock = 0
-        self._rows: OrderedDict[str, int] = OrderedDict()  # Least recently mentioned first.
-        self._words: list[str] = []
+        self._rows: OrderedDict[int, int] = OrderedDict()  # Least recently mentioned first.
+        self._words: list[int] = []  # Each row's hash.
         self._values = np.zeros((0, width), np.float32)
         self._weights = np.zeros(0, np.float64)
         self._stamps = np.zeros(0, np.int64)
@@ -61,7 +62,7 @@ class Table:
 
     def get(self, word: str) -> tuple[float, np.ndarray] | None:
         """The weight of a word's mentions and its aggregate [width], as of its last mention."""
-        row = self._rows.get(table_key(word))
+        row = self._rows.get(word_key(word))
         return None if row is None else (float(self._weights[row]), self._values[row].copy())
 
     def add(
@@ -73,7 +74,7 @@ class Table:
         """
         rows, origins, arrivals = self._place(words, {} if base is None else base._rows)
         self._save_rows(rows)
-        self._words.extend([""] * (len(self._rows) - len(self._words)))
+        self._words.extend([0] * (len(self._rows) - len(self._words)))
         for row, word in arrivals.items():
             self._words[row] = word
         self._reserve(len(self._words))
@@ -83,7 +84,7 @@ class Table:
         """Pool each of `vectors` [words, width] with its word's aggregate, and keep nothing."""
         from spacy_taskoov.kernels.pooling import FRESH
 
-        origins = np.array([self._rows.get(table_key(word), FRESH) for word in words], np.int64)
+        origins = np.array([self._rows.get(word_key(word), FRESH) for word in words], np.int64)
         scratch = Table(self.width, self.settings)
         scratch._reserve(1)
         return scratch._fold(vectors, np.zeros_like(origins), origins, self)
@@ -117,13 +118,19 @@ class Table:
         )
         self._clock += newer._clock
 
-    def state(self) -> State:
+    def state(self, *, in_order: bool = True) -> State:
+        """Unless `in_order`, nothing tells which word came after which. Fading needs the order."""
         rows = list(self._rows.values())
-        meta = {"words": list(self._rows), "clock": self._clock, "pooling": self.settings.pooling}
+        stamps = self._stamps
+        if not in_order and self.settings.half_life is None:
+            rows.sort(key=self._words.__getitem__)
+            stamps = np.full_like(stamps, self._clock)
+        meta = {"clock": self._clock, "pooling": self.settings.pooling}
         arrays: dict[str, np.ndarray] = {
+            "words": np.array(self._words, np.int64),
             "values": self._values,
             "weights": self._weights,
-            "stamps": self._stamps,
+            "stamps": stamps,
         }
         return meta, {name: array[rows] for name, array in arrays.items()}
 
@@ -132,21 +139,19 @@ class Table:
         cls, meta: Mapping[str, Any], arrays: Mapping[str, np.ndarray], settings: Settings
     ) -> "Table":
         table = cls(arrays["values"].shape[1], settings)
-        table._fill(meta["words"], arrays["values"], arrays["weights"], arrays["stamps"])
+        table._fill(arrays["words"].tolist(), arrays["values"], arrays["weights"], arrays["stamps"])
         table._clock = meta["clock"]
         return table
 
     def _place(
-        self, words: Sequence[str], base_rows: Mapping[str, int]
-    ) -> tuple[np.ndarray, np.ndarray, dict[int, str]]:
+        self, words: Sequence[str], base_rows: Mapping[int, int]
+    ) -> tuple[np.ndarray, np.ndarray, dict[int, int]]:
         """Each token's row and origin, and the word that each newly taken row ends up with."""
         from spacy_taskoov.kernels.pooling import CONTINUE, FRESH
 
         index, cap = self._rows, self.settings.max_words
         rows, origins, arrivals = [], [], {}
-        for word in words:
-            if len(word) > _LONGEST_KEY:
-                word = table_key(word)
+        for word in map(word_key, words):
             row = index.get(word)
             if row is None:
                 row = len(index) if len(index) < cap else index.popitem(last=False)[1]
@@ -193,7 +198,7 @@ class Table:
             self._weights = _grown(self._weights, capacity)
             self._stamps = _grown(self._stamps, capacity)
 
-    def _fill(self, words: list[str], *arrays: np.ndarray) -> None:
+    def _fill(self, words: list[int], *arrays: np.ndarray) -> None:
         """Replace the contents by these words, oldest first, and their values, weights, stamps."""
         newest = slice(-self.settings.max_words, None)
         self._words = words[newest]
@@ -202,7 +207,7 @@ class Table:
         self._index()
 
     def _index(self) -> None:
-        order = np.argsort(self._stamps[: len(self)]).tolist()
+        order = np.argsort(self._stamps[: len(self)], kind="stable").tolist()
         self._rows = OrderedDict((self._words[row], row) for row in order)
 
 
@@ -212,8 +217,8 @@ def _grown(array: np.ndarray, rows: int) -> np.ndarray:
     return grown
 
 
-def table_key(word: str) -> str:
-    """The word itself, or a digest of a long one, so that the cap bounds bytes too."""
-    if len(word) <= _LONGEST_KEY:
-        return word
-    return "\0" + hashlib.blake2b(word.encode(), digest_size=16).hexdigest()
+def word_key(word: str) -> int:
+    """A word's hash. Format 1 stored a digest of a long word, so that is what is hashed."""
+    if len(word) > _LONGEST_WORD:
+        word = "\0" + hashlib.blake2b(word.encode(), digest_size=16).hexdigest()
+    return word_hash(word)

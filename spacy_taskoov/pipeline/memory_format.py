@@ -1,11 +1,18 @@
-"""The two stored parts of `pooled_memory`: the training set's words, and those seen since."""
+"""The two stored parts of `pooled_memory`: the training set's words, and those seen since.
+
+1: lists the words.
+2: has only their hashes.
+"""
+
+import numpy as np
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.memory.layers import Memory
 from spacy_taskoov.memory.table import Settings, State
 from spacy_taskoov.nn.storage import pack, unpack
+from spacy_taskoov.text.identity import word_hashes
 
-_TRAINING, _SEEN, _VERSION = "training memory", "memory of seen words", 1
+_TRAINING, _SEEN, _VERSION = "training memory", "memory of seen words", 2
 
 
 def dump_training(memory: Memory) -> bytes:
@@ -31,4 +38,7 @@ def _read(kind: str, data: bytes, settings: Settings) -> State:
             f"pooling is {settings.pooling!r}, but the stored {kind} was pooled by "
             f"{meta['pooling']!r}. Keep that setting, or train again with the new one."
         )
-    return meta, {name: tensor.numpy() for name, tensor in tensors.items()}
+    arrays = {name: np.asarray(tensor) for name, tensor in tensors.items()}
+    if "words" in meta:
+        arrays["words"] = word_hashes(meta["words"])
+    return meta, arrays

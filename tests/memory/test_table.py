@@ -16,8 +16,8 @@ def stream(length, seed=0):
     return [f"w{i}" for i in rng.integers(12, size=length)], rng.normal(size=(length, 3))
 
 
-def contents(table):
-    meta, arrays = table.state()
+def contents(table, **options):
+    meta, arrays = table.state(**options)
     return meta, {name: array.tolist() for name, array in arrays.items()}
 
 
@@ -87,12 +87,20 @@ def test_peeking_keeps_nothing():
     assert len(table) == 1 and table.get("a") == (1, [2])
 
 
-def test_long_words_are_told_apart_but_not_stored():
+def test_long_words_are_told_apart():
     table = Table(1, Settings())
     one, other = ("x" * 5000 + middle + "x" * 5000 for middle in "ab")
     assert table.add([one, other, one], column(1, 5, 3)).ravel().tolist() == [1, 5, 2]
     assert table.get(other) == (1, [5])
-    assert max(map(len, table.state()[0]["words"])) < 100
+
+
+def test_the_order_of_the_words_can_be_left_out():
+    forth, back = Table(1, Settings()), Table(1, Settings())
+    forth.add(["Oda", "met", "Kim"], column(1, 2, 3))
+    back.add(["Kim", "met", "Oda"], column(3, 2, 1))
+    assert contents(forth) != contents(back)
+    assert contents(forth, in_order=False) == contents(back, in_order=False)
+    assert Table.from_state(*forth.state(in_order=False), Settings()).get("Kim") == (1, [3])
 
 
 def test_overwriting_keeps_the_words_that_the_newer_table_lacks():

@@ -13,6 +13,7 @@ from spacy.lang.en import English
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline import memory_format
+from spacy_taskoov.text.identity import word_hashes
 
 TEXTS = ["Quorvane met Kalo", "They thanked Quorvane", "Quorvane and Quorvane left"]
 
@@ -194,7 +195,7 @@ def test_round_trips_keep_seen_words_only_on_request(tmp_path, save_seen):
         English.from_config(nlp.config).from_bytes(nlp.to_bytes()),
         pickle.loads(pickle.dumps(nlp)),
     ]
-    assert (b"Quorvane" in memory.to_bytes()) == save_seen
+    assert (word_hashes(["Quorvane"]).tobytes() in memory.to_bytes()) == save_seen
     if not save_seen:
         memory.reset()
     expected = vectors(nlp.pipe(TEXTS))
