@@ -1,11 +1,9 @@
 """Reading new text into the memories of trained labellers."""
 
-import json
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from itertools import islice
-from tempfile import TemporaryFile
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -18,7 +16,8 @@ from spacy_taskoov.nn.memory_student import MemoryState
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.pipeline.training_text import check_language, folded, pooling, sentences_of
+from spacy_taskoov.pipeline.spool import spooled
+from spacy_taskoov.pipeline.training_text import check_language, folded, sentences_of
 
 _CHECKED = 2000  # Sentences from which the text's language is judged.
 
@@ -38,14 +37,9 @@ def adaptable(nlp: Language, name: str) -> list[Labeller]:
 
 def adapt_labellers(labellers: Sequence[Labeller], text: Iterable[Sequence[str]]) -> list[str]:
     """Read the sentences into each memory, and return warnings. An error changes nothing."""
-    with TemporaryFile("w+", encoding="ascii") as spool:  # The text can be read only once.
-        spool.writelines(json.dumps(words) + "\n" for words in folded(text))
-        spool.seek(0)
-        start = list(map(json.loads, islice(spool, _CHECKED)))
-        notes, networks = [check_language(start, labellers[0].lexicon)[1]], []
-        for labeller in labellers:
-            spool.seek(0)
-            networks.append(adapted(labeller.network, pooling(spool)))
+    with spooled(folded(text)) as sentences:
+        notes = [check_language(islice(sentences, _CHECKED), labellers[0].lexicon)[1]]
+        networks = [adapted(labeller.network, sentences) for labeller in labellers]
     for labeller, network in zip(labellers, networks, strict=True):
         labeller.session.use_adapted(network)
         if not labeller.student_reach:

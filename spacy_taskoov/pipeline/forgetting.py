@@ -4,7 +4,6 @@ import warnings
 from collections.abc import Iterable, Sequence
 
 _FEW = 5  # Updates. Fewer say nothing about the data.
-_LISTED = 10
 _MANY = 100  # Updates after which every label should have occurred.
 _NAMED = 10  # Labels in a warning.
 
@@ -32,9 +31,9 @@ class LabelWatch:
     def report(self) -> None:
         if self._absent and self._updates >= _FEW:
             absent, self._absent = sorted(self._absent), set()
-            absent[_NAMED:] = [f"and {len(absent) - _NAMED:,} more"] * (len(absent) > _NAMED)
-            more = f" and {len(absent) - _LISTED:,} more" * (len(absent) > _LISTED)
-            listed = ", ".join(absent[:_LISTED]) + more
+            listed = ", ".join(absent[:_NAMED])
+            if len(absent) > _NAMED:
+                listed += f" and {len(absent) - _NAMED:,} more"
             warnings.warn(
                 f"{self._name!r} knows {listed}, which the new training data has not "
                 "shown so far. Training on it makes the model forget them. Mix in some of the "

@@ -1,18 +1,16 @@
 """The sentences that one training run reads into the student's memory."""
 
-import json
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, pairwise
-from tempfile import TemporaryFile
 
 import numpy as np
-from tqdm import tqdm
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.memory.text_memory import TextMemory
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.pipeline.spool import spooled
 from spacy_taskoov.pipeline.word_counts import UNCOUNTED
 from spacy_taskoov.text.folding import fold
 from spacy_taskoov.text.identity import text_id
@@ -56,20 +54,15 @@ class TrainingText:
         What dev holds is left out, so that dev stays as new to the memory as later text will be.
         """
         sample = _Sample()
-        with TemporaryFile("w+", encoding="ascii") as spool:  # The text can be read only once.
-            for words in self._apart_from(dev, folded(text)):
-                spool.write(json.dumps(words) + "\n")
-                for start in range(0, len(words), _LONGEST):
-                    sample.add(words[start : start + _LONGEST])
+        with spooled(sample.adding(self._apart_from(dev, folded(text)))) as sentences:
             if not self.tokens:
                 raise TaskoovError("The unlabelled text holds nothing but the dev data.")
             is_foreign, doubt = check_language(sample.drawn().values(), lexicon)
             if is_foreign:
                 raise TaskoovError(f"{doubt} Give text like the training data.")
             self.sample = [words for n, words in sample.drawn().items() if n not in self._labelled]
-            spool.seek(0)
             memory = self._memory or memory or self._empty_memory()
-            self._memory = memory.read(pooling(spool))
+            self._memory = memory.read(sentences)
         return doubt
 
     def filled(self, memory: TextMemory | None) -> TextMemory | None:
@@ -104,12 +97,6 @@ class TrainingText:
 def sentences_of(batch: Batch) -> Iterator[list[str]]:
     tokens, stops = [batch.words[i] for i in batch.index.tolist()], batch.lengths.cumsum().tolist()
     return (tokens[start:stop] for start, stop in pairwise([0, *stops]))
-
-
-def pooling(spool: Iterable[str]) -> Iterator[list[str]]:
-    """The sentences in a file of JSON lines, with a progress bar if they take a while."""
-    lines = tqdm(spool, "Pooling", leave=False, disable=None, unit=" sentences", delay=2)
-    return map(json.loads, lines)
 
 
 def folded(sentences: Iterable[Sequence[str]]) -> Iterator[list[str]]:
@@ -152,6 +139,13 @@ class _Sample:
         self._tokens += len(words)
         if self._tokens > 3 * _SAMPLE_TOKENS:
             self.drawn()
+
+    def adding(self, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
+        """Pass the sentences on, and add each on its way."""
+        for words in sentences:
+            for start in range(0, len(words), _LONGEST):
+                self.add(words[start : start + _LONGEST])
+            yield words
 
     def drawn(self) -> dict[int, list[str]]:
         kept, self._tokens = {}, 0
