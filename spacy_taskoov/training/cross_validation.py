@@ -88,8 +88,7 @@ def _run_folds(
     docs: Sequence[Doc], members: list[list[int]], options: RunOptions, workers: int | None
 ) -> list[FoldResult]:
     corpus = DocBin(docs=docs).to_bytes()
-    settings = {k: v for k, v in vars(options).items() if k not in _NO_EFFECT_ON_FOLDS}
-    store = _Store(options, _digest([corpus, members, settings]))
+    store = _Store(options, _digest([corpus, members, _settings(options)]))
     results = store.read(len(members))
     todo = [fold for fold in range(len(members)) if fold not in results]
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
@@ -162,16 +161,32 @@ class _Store:
         return self._folder / f"{fold + 1}.json"
 
 
+def _settings(options: RunOptions) -> dict[str, Any]:
+    """The options that a fold's result depends on, with a Path for each file that they name."""
+
+    def as_path(value: Any) -> Any:
+        return Path(value) if isinstance(value, str) and os.path.exists(value) else value  # noqa: PTH110
+
+    settings = {k: v for k, v in vars(options).items() if k not in _NO_EFFECT_ON_FOLDS}
+    settings |= {key: as_path(settings[key]) for key in ("start_from", "encoder_model")}
+    # RunOptions has made the paths among these absolute.
+    settings["overrides"] = {
+        key: as_path(value) if isinstance(value, str) and Path(value).is_absolute() else value
+        for key, value in options.overrides.items()
+    }
+    return settings
+
+
 def _digest(value: Any) -> str:
-    """Changes with the value, and with the contents of any file that it names."""
+    """Changes with the value, and with the files at any Path in it."""
     if isinstance(value, Language):
-        value = value.to_bytes()
+        value = value.to_bytes(exclude=["strings"])  # These grow with every text that it reads.
     elif isinstance(value, Doc):
         value = value.text
     elif isinstance(value, Mapping):
         value = sorted(value.items())
-    if isinstance(value, str | Path) and os.path.exists(value):  # noqa: PTH110
-        files = filter(Path.is_file, [Path(value), *sorted(Path(value).rglob("*"))])
+    if isinstance(value, Path):
+        files = filter(Path.is_file, [value, *sorted(value.rglob("*"))])
         value = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):
         value = list(map(_digest, value))
