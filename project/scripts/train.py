@@ -1,7 +1,6 @@
 """Train OUTPUT/TASK for each task, with the changes in configs/TASK.cfg, and join them."""
 
 import json
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,8 @@ from spacy.language import Language
 
 from scripts.commands import run_script, taskoov
 from scripts.corpora import READ_TEXT, SAMPLE, Corpus
+from spacy_taskoov.files import replacing_folder
+from spacy_taskoov.pipeline.saving import save_pipeline
 
 _SAMPLE_MINUTES = "0.5"  # For each task, so that the demo is short on any machine.
 
@@ -31,8 +32,8 @@ def main(fetched: str, converted: str, output: str, preset: str, seed: str) -> N
     nlp = _join([Path(output, task, "model-best") for task in corpus.tasks])
     name = f"taskoov_{corpus.name}" + ("" if preset == "default" else f"_{preset}")
     nlp.meta["name"] = name.replace("-", "_").lower()
-    shutil.rmtree(Path(output, "pipeline"), ignore_errors=True)
-    nlp.to_disk(Path(output, "pipeline"))
+    with replacing_folder(Path(output, "pipeline")) as folder:
+        save_pipeline(nlp, folder)
 
 
 def _overrides(section: Mapping[str, Any], prefix: str) -> Iterator[str]:

@@ -1,5 +1,6 @@
 """Counts of words and their tags, to which each training Doc adds once."""
 
+import re
 from collections import Counter
 from hashlib import blake2b
 from itertools import compress
@@ -11,7 +12,9 @@ from spacy.tokens import Doc
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.storage import pack, unpack
 from spacy_taskoov.text.identity import text_id
+from spacy_taskoov.text.lexicon import is_private
 from spacy_taskoov.text.nesting import innermost
+from spacy_taskoov.text.words import URL, normalize
 
 FORMAT_VERSION = 2  # Version 1 knew Docs by `_format_1_id`.
 UNCOUNTED = "taskoov_uncounted"  # In the user_data of an augmented copy of a training Doc.
@@ -54,7 +57,7 @@ class WordCounts:
     def to_bytes(self) -> bytes:
         sets = {"ids": self._seen, "seen": self._seen_in_format_1}
         arrays = {name: np.array(sorted(ids), np.int64) for name, ids in sets.items()}
-        return pack(_KIND, FORMAT_VERSION, {"pending": list(self.pending.items())}, arrays)
+        return pack(_KIND, FORMAT_VERSION, {"pending": _for_saving(self.pending)}, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "WordCounts":
@@ -68,6 +71,17 @@ class WordCounts:
         """Has this text been counted, in any case?"""
         is_old = bool(self._seen_in_format_1) and _format_1_id(doc) in self._seen_in_format_1
         return is_old or _id(doc) in self._seen
+
+
+def _for_saving(pending: Counter[tuple[str, int]]) -> list[tuple[tuple[str, int], int]]:
+    """Sorted, and with no more of a number or an address than the lexicon would keep."""
+    kept: Counter[tuple[str, int]] = Counter()
+    for (word, tag), count in pending.items():
+        if (key := normalize(word)) == URL:
+            kept["http://", tag] += count
+        elif not is_private(key):
+            kept[re.sub(r"\d+", "0", word), tag] += count
+    return sorted(kept.items())
 
 
 def _id(doc: Doc) -> int:

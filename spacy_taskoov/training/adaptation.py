@@ -3,7 +3,9 @@
 import warnings
 from contextlib import ExitStack
 from pathlib import Path
+from threading import RLock
 from typing import Any
+from weakref import WeakKeyDictionary
 
 from spacy.language import Language
 
@@ -16,7 +18,11 @@ from spacy_taskoov.files import best_or_itself, check_output_pipeline, locked, r
 from spacy_taskoov.nn.adapting import memory_of
 from spacy_taskoov.pipeline.adapting import adapt_labellers, adaptable
 from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
+from spacy_taskoov.pipeline.saving import save_pipeline
 from spacy_taskoov.training.adding_names import AddedNames
+
+# Threads that adapt one pipeline take turns, or each would replace what the other has read.
+_TURNS: "WeakKeyDictionary[Language, RLock]" = WeakKeyDictionary()
 
 
 def adapt(
@@ -44,10 +50,11 @@ def adapt(
             own = [] if isinstance(model, Language) else [Path(best_or_itself(model))]
             if own and Path(output).resolve().is_relative_to(own[0].resolve()):
                 raise TaskoovError(f"{output}: would change {model}. Choose another --output.")
-            inputs = [*own, *given.paths, *(() if text is None else text_paths(text))]
+            inputs = [*own, *given.paths, *text_paths(text)]
             stack.enter_context(locked(output))
             check_output_pipeline(output, overwrite=overwrite, inputs=inputs)
         nlp = model if isinstance(model, Language) else load_pipeline(model)
+        stack.enter_context(_TURNS.setdefault(nlp, RLock()))
         added = AddedNames(given, find_labellers(nlp)) if given else None
         if text is not None:
             labellers = adaptable(nlp, "The pipeline" if is_loaded else str(model))
@@ -57,12 +64,14 @@ def adapt(
             read, memory = findings.totals["tokens"], memory_of(labellers[0].network)
             held = f" The memory holds {len(memory.words):,} words." if memory else ""
             lines += [*findings.lines(), f"Read {read:,} tokens.{held}"]
-        lines += added.apply() if added else ()
+        if added:
+            lines += added.apply()
         if output:
             with replacing_folder(output) as folder:
-                nlp.to_disk(folder)
-    if not quiet:
-        print(*lines, sep="\n")
-    for note in notes:
-        warnings.warn(note, stacklevel=2) if quiet else print(f"Warning: {note}")
+                save_pipeline(nlp, folder)
+    if quiet:
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+    else:
+        print(*lines, *(f"Warning: {note}" for note in notes), sep="\n")
     return nlp

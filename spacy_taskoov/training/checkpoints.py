@@ -1,6 +1,6 @@
 """Keeping the best pipeline of a run, so that a kill at any moment leaves one that loads."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +10,7 @@ from spacy.util import registry
 
 from spacy_taskoov.files import BEST, UNFINISHED, move_folder, replacing_folder
 from spacy_taskoov.pipeline.loading import find_labellers
+from spacy_taskoov.pipeline.saving import save_pipeline
 from spacy_taskoov.report.evaluation import real_scores
 
 Info = dict[str, Any]
@@ -22,13 +23,19 @@ class Checkpoints:
     """
 
     def __init__(
-        self, output: Path, *, on_best: Callable[[], None], whole: Language | None = None
+        self,
+        output: Path,
+        *,
+        on_best: Callable[[], None],
+        whole: Language | None = None,
+        strings: Collection[str] | None = None,
     ) -> None:
         """`on_best` runs once, when `model-best` first holds a pipeline of this run.
 
         If the components that train are part of a `whole` pipeline, that one is saved.
+        `strings` are those that its vocab had before the run: see `save_pipeline`.
         """
-        self._whole = whole
+        self._whole, self._strings = whole, strings
         self.best, self._on_best = output / BEST, on_best
         self.folder = output / UNFINISHED if self.best.exists() else self.best
         self._saved: Info | None = None
@@ -62,7 +69,8 @@ class Checkpoints:
         config = nlp.config.interpolate()["training"]
         callback = registry.resolve({"call": config["before_to_disk"]})["call"]
         with replacing_folder(self.folder) as folder:
-            create_before_to_disk_callback(callback)(self._whole or nlp).to_disk(folder)
+            saved = create_before_to_disk_callback(callback)(self._whole or nlp)
+            save_pipeline(saved, folder, self._strings)
         if self._saved is None and self.folder == self.best:
             self._on_best()
         self._saved = state

@@ -1,6 +1,7 @@
 """`--from`: the pipeline that a run starts from, and into which its components go."""
 
 import warnings
+from dataclasses import replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -13,9 +14,12 @@ from thinc.api import Config
 from spacy_taskoov.corpora.holdout import split_sentences
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
-from spacy_taskoov.models.labeller import has_moving_input
+from spacy_taskoov.models.labeller import get_shim, has_moving_input
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.nn.specs import MemoryStudentSpec
 from spacy_taskoov.pipeline.continuing import count_new_data
 from spacy_taskoov.pipeline.first_network import find_memory
+from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import load_pipeline, own_labeller
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.options import RunOptions
@@ -39,6 +43,12 @@ class Start:
             if isinstance(model, Language):
                 model.to_disk(folder)
             self.nlp = self._load(folder if isinstance(model, Language) else model)
+            labeller = own_labeller(self.nlp, self._task.name)
+            if options.text and labeller and _give_memory_student(self.nlp, labeller):
+                options.say(f"{labeller.name!r} gets a new student, which can use the text.")
+                self.nlp.to_disk(folder)
+                self.nlp = load_pipeline(folder)
+        self.strings = list(self.nlp.vocab.strings)  # Before any data adds its words.
         self.labeller = own_labeller(self.nlp, self._task.name)
         if options.lang not in ("xx", self.nlp.lang):
             raise TaskoovError(f"--lang is {options.lang!r}, but {self.name} is {self.nlp.lang!r}.")
@@ -62,9 +72,8 @@ class Start:
             if component is labeller or component is memory or labeller.name in listeners:
                 names.append(name)
                 # Training a shared encoder would spoil the other components that read it.
-                frozen += [name] * bool(
-                    listeners[1:] or (listeners and name in old["frozen_components"])
-                )
+                if listeners[1:] or (listeners and name in old["frozen_components"]):
+                    frozen.append(name)
         config = config.copy()
         config["nlp"]["pipeline"], config["components"] = [], {}
         config["initialize"]["components"] = {}
@@ -94,6 +103,11 @@ class Start:
         place = len(names) if old is None else names.index(old)
         if old is not None:
             nlp.remove_pipe(old)
+        if self._task.name == "pos" and f"components.{kind}.overwrite" not in self._overrides:
+            # A tagger leaves alone what an earlier component has set, such as a morphologizer.
+            assigned = {key for name in names[:place] for key in nlp.get_pipe_meta(name).assigns}
+            if not assigned.isdisjoint(("token.tag", "token.pos")):
+                ours.get_pipe_config(kind)["overwrite"] = True
         for number, name in enumerate(ours.pipe_names, place):
             is_last = number == len(nlp.component_names)
             with warnings.catch_warnings():
@@ -101,7 +115,8 @@ class Start:
                     warnings.filterwarnings("ignore", ".W113")
                 nlp.add_pipe(name, source=ours, before=None if is_last else number)
         needs = [*nlp.meta.get("requirements", ()), *ours.meta.get("requirements", ())]
-        nlp.meta.update({"requirements": list(dict.fromkeys(needs))} if needs else {})
+        if needs:
+            nlp.meta["requirements"] = list(dict.fromkeys(needs))
 
     def _load(self, model: str | Path) -> Language:
         nlp = load_pipeline(model)
@@ -112,6 +127,20 @@ class Start:
             return nlp
         with naming_bad_settings():
             return spacy.load(best_or_itself(model), config=settings)
+
+
+def _give_memory_student(nlp: Language, labeller: Labeller) -> bool:
+    """Put an untrained memory student beside the teacher, unless it has one. Then load it again."""
+    old = labeller.network
+    if isinstance(old.spec.oov, MemoryStudentSpec) or not old.spec.embed.word_width:
+        return False
+    network = Network(replace(old.spec, oov=MemoryStudentSpec()), old.materials).to(old.device)
+    network.teacher.load_state_dict(old.teacher.state_dict())
+    network.decoding = replace(old.decoding, student_ready=False, replace_below=0)
+    get_shim(labeller.model).use(network)
+    student = {"@architectures": "spacy_taskoov.MemoryStudent.v1"}
+    nlp.get_pipe_config(labeller.name)["model"]["oov"] = student
+    return True
 
 
 def resume(nlp: Language, task: str, config: Config) -> None:
