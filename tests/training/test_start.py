@@ -1,5 +1,7 @@
 """`--from`, several tasks, and the roles of the files."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import samples
@@ -55,6 +57,31 @@ def test_two_tasks_join_someone_elses_pipeline(tmp_path, capsys):
     assert [doc.ents[0].label_, doc.ents[-1].label_] == ["PER", "LAW"]
     assert {"ents_f", "pos_acc"} <= nlp.meta["performance"].keys()
     assert nlp.meta["notes"].count("which also chose the model") == 2
+
+
+def test_a_tagger_writes_after_a_morphologizer(tmp_path):
+    base = spacy.blank("en")
+    base.add_pipe("morphologizer").add_label("POS=X")
+    base.initialize()
+    file, overrides = (
+        samples.write_conllu(tmp_path / "a.conllu", 80),
+        samples.tiny_overrides("tagger"),
+    )
+    nlp = spacy_taskoov.train(file, task="pos", start_from=base, overrides=overrides, quiet=True)
+    assert [token.pos_ for token in nlp("we left .")] == ["PRON", "VERB", "PUNCT"]
+
+
+@pytest.mark.filterwarnings(r"ignore:\[W095\]")
+def test_a_pipeline_with_no_memory_goes_on_with_text(tmp_path):
+    old = Path(__file__).parents[1] / "fixtures" / "0.1.1" / "ner"
+    text = [*samples.texts(40, seed=3), "we met Quorvane ."]
+    brief = {"quiet": True, "overrides": {"training.max_steps": 20, "training.eval_frequency": 5}}
+    file = samples.write_conll(tmp_path / "a.conll", 60)
+    nlp = spacy_taskoov.train(file, task="ner", start_from=old, text=text, **brief)
+    doc = nlp("we met Quorvane .")
+    assert [(row.token.text, row.mentions) for row in nlp.get_pipe("ner").explain(doc)] == [
+        ("Quorvane", 1)
+    ]
 
 
 @pytest.mark.parametrize(
