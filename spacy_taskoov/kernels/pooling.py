@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from spacy_taskoov.kernels.jit import kernel
+from spacy_taskoov import kernels
 
 MEAN, MIN, MAX = range(3)
 CONTINUE, FRESH = -2, -1
 
 
-@kernel
 def add_and_pool(
     mode: int,
     fading: float,
@@ -25,11 +24,13 @@ def add_and_pool(
     becomes a copy of the base's row `origins[i]`, or is emptied (FRESH), or is kept (CONTINUE).
     Earlier mentions keep exp(-fading * tokens since) of their weight.
     """
+    pooled = np.empty_like(vectors)
+    if kernels.native:
+        kernels.native.add_and_pool(vectors, rows, origins, mode, fading, *table, *base, pooled)
+        return pooled
     values, weights, stamps, clock = table
     base_values, base_weights, base_stamps, base_clock = base
-    pooled = np.empty_like(vectors)
-    for i in range(len(rows)):
-        row, origin, new, out = rows[i], origins[i], vectors[i], pooled[i]
+    for i, (row, origin, new) in enumerate(zip(rows, origins, vectors, strict=True)):
         now = clock + i + 1
         if origin == CONTINUE:
             old, weight, age = values[row], weights[row], now - stamps[row]
@@ -39,26 +40,10 @@ def add_and_pool(
             old, weight = base_values[origin], base_weights[origin]
             age = now + base_clock - base_stamps[origin]
         kept = np.exp(-fading * age)
-        weight = weight * kept + 1.0
-        _combine(mode, old, new, np.float32(1.0 / weight), np.float32(1.0 - kept), out)
-        stored = values[row]
-        for j in range(len(out)):
-            stored[j] = out[j]
-        weights[row], stamps[row] = weight, now
+        weights[row], stamps[row] = weight * kept + 1, now
+        # A mean moves by the new vector's share. An extreme first relaxes towards it as it fades.
+        moved = old + (1 / weights[row] if mode == MEAN else 1 - kept) * (new - old)
+        if mode != MEAN:
+            moved = np.minimum(moved, new) if mode == MIN else np.maximum(moved, new)
+        values[row] = pooled[i] = moved
     return pooled
-
-
-@kernel
-def _combine(
-    mode: int, old: np.ndarray, new: np.ndarray, share: float, faded: float, out: np.ndarray
-) -> None:
-    """A mean moves by the new vector's `share`. An extreme first relaxes towards it by `faded`."""
-    if mode == MEAN:
-        for j in range(len(out)):
-            out[j] = old[j] + share * (new[j] - old[j])
-    elif mode == MIN:
-        for j in range(len(out)):
-            out[j] = min(new[j], old[j] + faded * (new[j] - old[j]))
-    else:
-        for j in range(len(out)):
-            out[j] = max(new[j], old[j] + faded * (new[j] - old[j]))

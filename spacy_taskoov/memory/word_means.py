@@ -12,6 +12,10 @@ from spacy_taskoov.text.words import clip, normalize
 
 CONTEXT_WIDTH = 96
 WIDTH = CONTEXT_WIDTH + 2  # Then: is it capitalized inside a sentence? Is it in lower case?
+MEMORY = "memory"  # The name of its State in a network.
+
+_BANDS = 7  # Numbers of mentions are told apart as 1, 2-3, 4-7 and so on.
+DESCRIBED_WIDTH = CONTEXT_WIDTH + 4 + _BANDS
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,19 @@ class WordMeans:
     words: np.ndarray  # [words]: their hashes, ascending.
     counts: np.ndarray  # [words]: their mentions, as float32.
     means: np.ndarray  # [words, WIDTH], as float16.
+
+    @staticmethod
+    def stored(arrays: Mapping[str, Any]) -> "WordMeans":
+        words, counts, means = (np.asarray(arrays[name]) for name in ("words", "counts", "means"))
+        if counts.shape != words.shape or means.shape != (len(words), WIDTH) or words.ndim != 1:
+            raise ValueError("the memory's arrays do not fit each other")
+        return WordMeans(words, counts, means)
+
+    def find(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The places of the normalized words that have mentions, and `look_up` of those."""
+        places, known = find_sorted(self.words, word_hashes(clip(keys)))
+        rows = places[known]
+        return known.nonzero()[0], self.counts[rows], self.means[rows].astype(np.float32)
 
     def look_up(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The [words] numbers of mentions and their [words, WIDTH] means, in any case."""
@@ -33,10 +50,24 @@ class WordMeans:
         return counts, means
 
 
+def describe_mentions(mentions: np.ndarray, means: np.ndarray) -> np.ndarray:
+    """[words] and [words, WIDTH] to the student's input. Few mentions weigh little."""
+    mentions = mentions[:, None].astype(np.float32)
+    contexts, cases = means[:, :CONTEXT_WIDTH], means[:, CONTEXT_WIDTH:] * mentions
+    norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", contexts, contexts)), 1e-12)[:, None]
+    contexts = contexts * (CONTEXT_WIDTH**0.5 * mentions / (mentions + 2) / norms)
+    of_cased = 2 * cases / (cases.sum(1, keepdims=True) + 0.5)
+    of_all = 2 * np.sqrt(cases / (mentions + 0.5))
+    bands = np.minimum(np.frexp(mentions)[1], _BANDS) == np.arange(1, _BANDS + 1)
+    return np.concatenate([contexts, of_cased, of_all, bands], axis=1)
+
+
 def find_sorted(ascending: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Where each wanted number belongs, and whether it is there."""
-    places = np.searchsorted(ascending, wanted)
-    return places, np.searchsorted(ascending, wanted, "right") > places
+    places = ascending.searchsorted(wanted)
+    if not len(ascending):
+        return places, np.zeros(len(wanted), bool)
+    return places, ascending.take(places, mode="clip") == wanted
 
 
 @lru_cache(4096)

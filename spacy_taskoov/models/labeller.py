@@ -20,9 +20,9 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.embedders.reader import check_finite
 from spacy_taskoov.models.shim import NetworkShim
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.specs import BLOCKS, CrfSpec, NetworkSpec
 from spacy_taskoov.nn.trainer import Trainer
+from spacy_taskoov.runtime.batch import Batch
 
 _SAMPLE = 10  # Docs from which a trainable layer infers its sizes.
 
@@ -95,6 +95,8 @@ def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, 
     """The batch with its outside vectors, and a call that hands their gradient upstream."""
     tokens, parts = request.tokens, []
     learns = is_train and has_moving_input(model)
+    if len(model.layers) == 1 and not model.attrs["pooled_width"]:
+        return request.batch, lambda: None
     device = (request.trainer or get_shim(model)).network.device
     if len(model.layers) > 1:
         outputs, backprop = model.layers[1](list(tokens.docs), is_train=is_train)
@@ -105,8 +107,6 @@ def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, 
         parts.append(xp2torch(joined, device=device))
     if width := model.attrs["pooled_width"]:
         parts.append(torch.from_numpy(np.concatenate([_pooled(d, width) for d in tokens.docs])))
-    if not parts:
-        return request.batch, lambda: None
     kept = torch.from_numpy(tokens.kept)
     vectors = torch.cat([part[kept].to(device) for part in parts], dim=1).requires_grad_(learns)
 

@@ -15,7 +15,7 @@ from spacy_taskoov.models.pretrained import (
     library_tokenizer,
     weight_files,
 )
-from spacy_taskoov.nn.features.pieces import PieceTable
+from spacy_taskoov.runtime.pieces import PieceTable
 
 _MAX_WIDTH = 256
 _MAX_BYTES = 24_000_000  # A model with more subwords gets a narrower table.

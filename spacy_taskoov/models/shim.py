@@ -6,72 +6,77 @@ trains a copy with torch's optimizer, and says when its weights are to be used.
 """
 
 import os
-import threading
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
+import srsly
 import torch
 from thinc.api import ArgsKwargs, Optimizer, PyTorchShim
 
+from spacy_taskoov import kernels
 from spacy_taskoov.models.devices import default_device
 from spacy_taskoov.nn.network import Network
-from spacy_taskoov.nn.network_format import dump_network, load_network
-from spacy_taskoov.nn.predictor import Prediction, Predictor
+from spacy_taskoov.nn.network_format import build_network, dump_network, is_stored_spec
 from spacy_taskoov.nn.specs import NetworkSpec
+from spacy_taskoov.runtime import weights as stored
+from spacy_taskoov.runtime.compiled import compiled_predictor, needs_torch
+from spacy_taskoov.runtime.locks import ForkSafeLock
+from spacy_taskoov.runtime.predictor import Prediction, Predictor
 
-Weights = Network
+Weights = Network | stored.Weights
 
 
 class NetworkShim(PyTorchShim):
     def __init__(self, spec: NetworkSpec) -> None:
-        load = partial(_deserialize, spec)
-        super().__init__(None, serialize_model=_serialize, deserialize_model=load)
+        super().__init__(None, serialize_model=_serialize)
         self.spec = spec
         self._get_network: Callable[[], Network] | None = None
+        self._network: Network | None = None
+        self._loaded: stored.Weights | None = None  # Only until a Network is built from them.
         self._predictor: Predictor | None = None
-        self._lock = threading.Lock()
-        self._process = os.getpid()
+        self._lock = ForkSafeLock()
 
     @property
     def is_empty(self) -> bool:
         return self._get_network is None
 
     @property
-    def network(self) -> Network:
-        """The network that predicts and is saved."""
-        return self.predictor.network
+    def weights(self) -> Weights:
+        """What predicts, for its `scheme`, `vocabulary`, `states`, `decoding` and `stage`."""
+        return self._loaded or self.network
 
     @property
-    def weights(self) -> Weights:
-        """What predicts, for its `scheme`, `vocabulary`, `decoding` and `stage`."""
-        return self.network
+    def network(self) -> Network:
+        """The torch network that is saved. Like `predictor`, it is made when it is first needed."""
+        with self._lock:
+            if self._network is None:
+                assert self._get_network is not None
+                kernels.warn_once_if_slow()
+                _keep_torch_usable_after_fork()
+                self._network, self._loaded = self._get_network(), None
+            return self._network
 
     @property
     def predictor(self) -> Predictor:
-        """Made when it is first needed after `use`, and then kept."""
-        if self._process != os.getpid():
-            # After a fork, torch's thread pool hangs, and locks may be held for good.
-            torch.set_num_threads(1)
-            self._lock, self._predictor, self._process = threading.Lock(), None, os.getpid()
         with self._lock:
             if self._predictor is None:
-                assert self._get_network is not None
-                self._predictor = Predictor(self._get_network())
+                self._predictor = self.network.export()
             return self._predictor
 
     def use(self, network: Network) -> None:
         """Predict with this network from now on, and save it."""
         self.use_later(lambda: network)
 
-    def use_later(self, get_network: Callable[[], Network]) -> None:
+    def use_later(self, get_network: Callable[[], Network] | None) -> None:
         """Like `use`, for a network that costs time to make and may never be asked for."""
         with self._lock:
-            self._get_network, self._predictor = get_network, None
+            self._get_network = get_network
+            self._network = self._loaded = self._predictor = None
 
     def predict(self, inputs: ArgsKwargs) -> Prediction:
-        request, predictor = inputs.args[0], self.predictor
-        return predictor(request.batch, predictor.network.decoding.overruled(**request.choices))
+        request = inputs.args[0]
+        return self.predictor(request.batch, self.weights.decoding.overruled(**request.choices))
 
     def begin_update(self, inputs: ArgsKwargs) -> tuple[float, Callable[[Any], Any]]:
         """The output is the loss, so the trainer takes its gradients at once."""
@@ -91,11 +96,19 @@ class NetworkShim(PyTorchShim):
         return super().to_bytes()
 
     def from_bytes(self, bytes_data: bytes) -> "NetworkShim":
-        super().from_bytes(bytes_data)
-        if self._model is None:
-            self._get_network = None
+        """Where the compiled runtime serves, torch is not used until something asks for it."""
+        if not (data := srsly.msgpack_loads(bytes_data)["state"]):
+            self.use_later(None)
+            return self
+        weights, device = stored.read_weights(data), default_device()
+        is_compiled = kernels.native and device.type == "cpu" and not needs_torch(weights)
+        if is_compiled and is_stored_spec(self.spec, weights):
+            predictor = compiled_predictor(weights, is_loaded=True)
+            self.use_later(partial(build_network, weights, self.spec))
+            self._loaded, self._predictor = weights, predictor
         else:
-            self.use(self._model)
+            _keep_torch_usable_after_fork()
+            self.use(build_network(weights, self.spec).to(device))
         return self
 
     def __reduce__(self) -> tuple:
@@ -109,5 +122,8 @@ def _serialize(network: Network | None) -> bytes:
     return dump_network(network) if network else b""
 
 
-def _deserialize(spec: NetworkSpec, _: Any, data: bytes, device: torch.device) -> Network | None:
-    return load_network(data, spec).to(default_device()) if data else None
+@cache
+def _keep_torch_usable_after_fork() -> None:
+    """Once torch has used several threads, a forked child would wait for them forever."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=partial(torch.set_num_threads, 1))

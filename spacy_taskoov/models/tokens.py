@@ -7,7 +7,7 @@ import numpy as np
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 
-from spacy_taskoov.nn.batch import Batch, sequence_lengths
+from spacy_taskoov.runtime.batch import Batch, sequence_lengths
 from spacy_taskoov.text.layout import ALL_RULES, Layout
 from spacy_taskoov.text.schemes import FREE
 

@@ -3,7 +3,8 @@
 from dataclasses import replace
 
 from spacy_taskoov.memory.text_memory import TextMemory
-from spacy_taskoov.nn.memory_student import MEMORY, MemoryState, MemoryStudent
+from spacy_taskoov.memory.word_means import MEMORY
+from spacy_taskoov.nn.memory_student import MemoryState, MemoryStudent
 from spacy_taskoov.nn.network import Network
 
 

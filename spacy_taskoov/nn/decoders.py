@@ -1,11 +1,15 @@
 """Decoders, which turn the encoder's states into tags."""
 
+from typing import Any
+
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spacy_taskoov.nn.crf import Crf, restrict
-from spacy_taskoov.text.schemes import FREE, Scheme
+from spacy_taskoov.nn.batch import float_array
+from spacy_taskoov.nn.crf import Crf
+from spacy_taskoov.runtime.decoding import CrfPaths, Paths
+from spacy_taskoov.text.schemes import Scheme
 
 
 class Decoder(nn.Module):
@@ -19,29 +23,32 @@ class Decoder(nn.Module):
         """-log P(the [tokens] gold tags), where FREE permits any tag. Summed over the batch."""
         raise NotImplementedError
 
-    def marginals(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        """[tokens, tags]: the probability of each tag."""
-        raise NotImplementedError
-
     def soft_loss(self, emissions: Tensor, targets: np.ndarray, lengths: np.ndarray) -> Tensor:
         """The distance from the [tokens, tags] target probabilities, summed over the batch.
 
         Its gradient for the emissions is that of the cross-entropy: marginals - targets.
         """
-        gap = torch.as_tensor(self.marginals(emissions, lengths) - targets).to(emissions)
+        marginals = self.export().marginals(float_array(emissions), lengths)
+        gap = torch.as_tensor(marginals - targets).to(emissions)
         return ((emissions - emissions.detach()) * gap).sum() + gap.abs().sum() / 2
 
-    def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
-        """Emissions under which only the [tokens] preset tags are possible, or any where FREE."""
-        raise NotImplementedError
+    def export(self) -> Paths:
+        """What finds paths at prediction, with the present weights."""
+        return _OwnPaths(self)
 
-    def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        """The most probable [tokens] tags."""
-        raise NotImplementedError
 
-    def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
-        """[tokens, 2]: the probability of the path's tag, alone and given its tag before."""
-        raise NotImplementedError
+class _OwnPaths:
+    """For a decoder that has the methods of `Paths` itself, and takes emissions as tensors."""
+
+    def __init__(self, decoder: Any) -> None:
+        self._decoder = decoder
+
+    def restrict(self, emissions: np.ndarray, tags: np.ndarray) -> np.ndarray:
+        return float_array(self._decoder.restrict(torch.from_numpy(emissions), tags))
+
+    def __getattr__(self, name: str) -> Any:
+        method = torch.no_grad()(getattr(self._decoder, name))
+        return lambda emissions, *others: method(torch.from_numpy(emissions), *others)
 
 
 class CrfDecoder(Decoder):
@@ -68,15 +75,11 @@ class CrfDecoder(Decoder):
     def loss(self, emissions: Tensor, tags: np.ndarray, lengths: np.ndarray) -> Tensor:
         return self.crf.loss(emissions, self.scheme.permitted(tags), lengths)
 
-    def marginals(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        return self.crf.marginals(emissions, lengths)
-
-    def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
-        is_free = (tags == FREE).all()
-        return emissions if is_free else restrict(emissions, self.scheme.permitted(tags))
+    def export(self) -> Paths:
+        return CrfPaths(self.scheme, self.crf.transitions())
 
     def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        return self.crf.best_path(emissions, lengths)
+        return self.export().best_path(float_array(emissions), lengths)
 
     def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
-        return self.crf.probabilities(emissions, lengths, path)
+        return self.export().probabilities(float_array(emissions), lengths, path)

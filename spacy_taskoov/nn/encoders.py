@@ -8,7 +8,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import linear, pad
 
-from spacy_taskoov.nn.batch import is_compiled, neighbours, padding, rows, rows_or_zeros
+from spacy_taskoov import kernels
+from spacy_taskoov.kernels.matrices import aligned_copy, aligned_empty, panels
+from spacy_taskoov.nn.batch import float_array, is_compiled, neighbours, padding, rows_or_zeros
 
 _LARGE_PRODUCT = 50_000  # Weights. With fewer, converting to bfloat16 costs more than it saves.
 
@@ -20,22 +22,28 @@ class Encoder(nn.Module):
         """[tokens, input width] to [tokens, output width], for sequences that lie end to end."""
         raise NotImplementedError
 
+    def first_product(self, inputs: Tensor) -> Tensor:
+        """What a student may add to. An encoder with no first linear map gives its inputs."""
+        return inputs
+
+    def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
+        """Everything after `first_product`. It may overwrite `projected`."""
+        return self(projected, lengths)
+
 
 class ProjectingEncoder(Encoder):
-    """An encoder that starts with a linear map of each token, which prediction caches by word."""
+    """An encoder that starts with a linear map of each token, to which a student may add."""
 
     project: nn.Linear
 
     def forward(self, inputs: Tensor, lengths: np.ndarray) -> Tensor:
         return self.mix(self.project(inputs), lengths)
 
-    def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
-        """Everything after `project`. It may overwrite `projected`."""
-        raise NotImplementedError
+    def first_product(self, inputs: Tensor) -> Tensor:
+        return self.project(inputs)
 
-    def mix_rows(self, table: Tensor, index: np.ndarray, lengths: np.ndarray) -> Tensor:
-        """`mix` of table[index], at prediction."""
-        return self.mix(rows(table, index), lengths)
+    def mix(self, projected: Tensor, lengths: np.ndarray) -> Tensor:
+        raise NotImplementedError
 
 
 class _RoundedLinear(nn.Linear):
@@ -74,16 +82,6 @@ class BiLstm(ProjectingEncoder):
             weights = pad(weights, (0, 0, 0, spare))
         return _Recurrence.apply(gates, weights, lengths)[:, :, :width].flatten(1)
 
-    def mix_rows(self, table: Tensor, index: np.ndarray, lengths: np.ndarray) -> Tensor:
-        """The kernel reads the rows where they lie."""
-        if not is_compiled(table) or self.output_width % 32 or not len(index):
-            return super().mix_rows(table, index, lengths)
-        from spacy_taskoov.kernels import lstm
-
-        inputs, weights = table.numpy().reshape(len(table), 2, -1), self.recurrent.detach().numpy()
-        states, _ = lstm.forward(inputs, index, weights, *lstm.longest_first(lengths))
-        return torch.from_numpy(states.reshape(len(index), -1))
-
 
 class Cnn(ProjectingEncoder):
     """h[t] = relu(A x[t - 1] + B x[t] + C x[t + 1] + b), `depth` times, as [tokens, width]."""
@@ -112,13 +110,12 @@ class Cnn(ProjectingEncoder):
 @cache
 def _has_bfloat16() -> bool:
     """Does the CPU multiply bfloat16 itself? Elsewhere torch imitates it, slowly."""
-    from llvmlite.binding import get_host_cpu_features
-
-    return torch.backends.mkldnn.is_available() and get_host_cpu_features().get("avx512bf16", False)
+    features: Any = getattr(torch.cpu, "get_capabilities", dict)()
+    return torch.backends.mkldnn.is_available() and bool(features.get("avx512_bf16"))
 
 
 def _recur(gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tensor:
-    """kernels/lstm.py in plain torch: the path for GPUs, and the reference."""
+    """kernels/c/lstm.h in plain torch: the path for GPUs, and the reference."""
     ahead = _recur_one_way(gates[:, 0], weights[0], lengths)
     back = _recur_one_way(gates[:, 1].flip(0), weights[1], lengths[::-1]).flip(0)
     return torch.stack([ahead, back], dim=1)
@@ -139,33 +136,19 @@ def _recur_one_way(gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tenso
 class _Recurrence(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, gates: Tensor, weights: Tensor, lengths: np.ndarray) -> Tensor:
-        from spacy_taskoov.kernels import lstm
-
-        activations = gates.detach().contiguous().numpy()
-        states, cells = lstm.forward(
-            activations,
-            np.zeros(0, np.int64),
-            weights.detach().numpy(),
-            *lstm.longest_first(lengths),
-        )
+        activations, lengths = float_array(gates), np.ascontiguousarray(lengths)
+        states, cells = aligned_empty((2, len(gates), 2, weights.shape[1]))
+        recurrent = panels(float_array(weights))
+        kernels.native.lstm_forward(activations, lengths, recurrent, states, cells)
         ctx.kept = activations, states, cells, weights.detach(), lengths
         return torch.from_numpy(states)
 
     @staticmethod
     def backward(ctx: Any, d_states: Tensor) -> tuple[Tensor, Tensor | None, None]:
-        from spacy_taskoov.kernels import lstm
-
         activations, states, cells, weights, lengths = ctx.kept
-        transposed = weights.transpose(1, 2).contiguous().numpy()
-        d_gates = torch.from_numpy(
-            lstm.backward(
-                d_states.numpy().copy(),
-                activations,
-                cells,
-                transposed,
-                *lstm.longest_first(lengths),
-            )
-        )
+        transposed, d_gates = panels(weights.numpy().swapaxes(1, 2)), torch.empty(activations.shape)
+        gradients = aligned_copy(d_states.numpy()), d_gates.numpy()
+        kernels.native.lstm_backward(activations, lengths, transposed, cells, *gradients)
         if not ctx.needs_input_grad[1]:
             return d_gates, None, None
         before = neighbours(lengths, np.arange(len(states)), (-1, 1))

@@ -7,16 +7,13 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from spacy_taskoov.memory.contexts import CONTEXT_WIDTH
 from spacy_taskoov.memory.text_memory import TextMemory
+from spacy_taskoov.memory.word_means import DESCRIBED_WIDTH, MEMORY, describe_mentions
 from spacy_taskoov.nn.dropout import Dropout
-from spacy_taskoov.nn.materials import Materials, State
 from spacy_taskoov.nn.oov import Context, Guess, OovStrategy
+from spacy_taskoov.runtime.materials import Materials, State
 from spacy_taskoov.text.vocabulary import Spellings
 
-MEMORY = "memory"  # The name of its State.
-
-_BANDS = 7  # Numbers of mentions are told apart as 1, 2-3, 4-7 and so on.
 _FORGET = 0.1  # Training hides this share of words' mentions, since new text has words with none.
 
 
@@ -55,7 +52,7 @@ class MemoryStudent(OovStrategy):
         self.state = materials.state(MEMORY, MemoryState) if MEMORY in materials.states else None
         self.sentence, self.gives_vectors = sentence, sentence is not None
         self.dropout = Dropout(dropout)
-        self.read = nn.Linear(CONTEXT_WIDTH + 4 + _BANDS, width)
+        self.read = nn.Linear(DESCRIBED_WIDTH, width)
         self.to_shift = nn.Linear(width, output_width, bias=False)
         nn.init.zeros_(self.to_shift.weight)
 
@@ -74,7 +71,7 @@ class MemoryStudent(OovStrategy):
             mentions *= torch.rand(len(words)).numpy() >= _FORGET
         if not len(read := np.flatnonzero(mentions)) and not self.training:
             return shifts
-        described = _describe(mentions[read, None].astype(np.float32), means[read])
+        described = describe_mentions(mentions[read], means[read])
         inputs, places = (torch.as_tensor(a, device=weight.device) for a in (described, read))
         found = self.to_shift(self.dropout(self.read(self.dropout(inputs)).tanh()))
         return shifts.index_copy_(0, places, found)
@@ -85,14 +82,3 @@ class MemoryStudent(OovStrategy):
     def forward(self, context: Context) -> Guess:
         assert self.sentence is not None
         return self.sentence(context)
-
-
-def _describe(mentions: np.ndarray, means: np.ndarray) -> np.ndarray:
-    """[words, 1] and [words, memory width] to the student's input. Few mentions weigh little."""
-    contexts, cases = means[:, :CONTEXT_WIDTH], means[:, CONTEXT_WIDTH:] * mentions
-    norms = np.maximum(np.sqrt(np.einsum("ij,ij->i", contexts, contexts)), 1e-12)[:, None]
-    contexts = contexts * (CONTEXT_WIDTH**0.5 * mentions / (mentions + 2) / norms)
-    of_cased = 2 * cases / (cases.sum(1, keepdims=True) + 0.5)
-    of_all = 2 * np.sqrt(cases / (mentions + 0.5))
-    bands = np.minimum(np.frexp(mentions)[1], _BANDS) == np.arange(1, _BANDS + 1)
-    return np.concatenate([contexts, of_cased, of_all, bands], axis=1)

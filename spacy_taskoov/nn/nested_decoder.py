@@ -6,7 +6,7 @@ from torch import Tensor, nn
 
 from spacy_taskoov.nn.decoders import CrfDecoder
 from spacy_taskoov.text.nesting import NestedScheme
-from spacy_taskoov.text.schemes import FREE, OUTSIDE
+from spacy_taskoov.text.schemes import OUTSIDE
 
 _OUTSIDE_BIAS = 3.0  # A level that is added to a trained model starts by finding nothing.
 
@@ -15,8 +15,8 @@ class NestedDecoder(CrfDecoder):
     """P(tags) = the product over levels of P(that level's tags), each as in eq. 7 and 8.
 
     Each level has its own linear map to emissions, and all share the transitions. Emissions are
-    [tokens, levels * tags], the first level first. Tags and paths are [tokens, levels], and
-    probabilities [tokens, levels, 2]. With one level, this is the plain decoder.
+    [tokens, levels * tags], the first level first. Tags are [tokens, levels].
+    With one level, this is the plain decoder.
     """
 
     def __init__(self, *, input_width: int, scheme: NestedScheme) -> None:
@@ -36,24 +36,6 @@ class NestedDecoder(CrfDecoder):
 
     def loss(self, emissions: Tensor, tags: np.ndarray, lengths: np.ndarray) -> Tensor:
         return super().loss(self._stacked(emissions), tags.T.ravel(), np.tile(lengths, self.levels))
-
-    def marginals(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        stacked = super().marginals(self._stacked(emissions), np.tile(lengths, self.levels))
-        return np.hstack(np.split(stacked, self.levels))
-
-    def restrict(self, emissions: Tensor, tags: np.ndarray) -> Tensor:
-        if (tags == FREE).all():
-            return emissions
-        by_level = emissions.reshape(-1, self.scheme.size)
-        return super().restrict(by_level, tags.ravel()).view_as(emissions)
-
-    def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        path = super().best_path(self._stacked(emissions), np.tile(lengths, self.levels))
-        return path.reshape(self.levels, -1).T
-
-    def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
-        stacked = self._stacked(emissions), np.tile(lengths, self.levels), path.T.ravel()
-        return super().probabilities(*stacked).reshape(self.levels, -1, 2).swapaxes(0, 1)
 
     def _stacked(self, emissions: Tensor) -> Tensor:
         """[levels * tokens, tags]: the CRF takes each level of a sequence as another sequence."""

@@ -6,7 +6,7 @@ those of the `default` preset.
 """
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Any, NamedTuple
 
 from spacy_taskoov.errors import TaskoovError, check_integer, check_number
@@ -17,15 +17,17 @@ from spacy_taskoov.nn.features.characters import CharCnn
 from spacy_taskoov.nn.features.label_counts import LabelCountFeature
 from spacy_taskoov.nn.features.names import NameFeature
 from spacy_taskoov.nn.features.ngrams import NgramBag
-from spacy_taskoov.nn.features.pieces import PieceFeature, PieceTable
+from spacy_taskoov.nn.features.pieces import PieceFeature
 from spacy_taskoov.nn.features.shapes import ShapeFeature
 from spacy_taskoov.nn.features.vectors import VectorFeature
-from spacy_taskoov.nn.materials import Materials
 from spacy_taskoov.nn.memory_student import MemoryStudent
-from spacy_taskoov.nn.name_lists import NAMES, NameLists
 from spacy_taskoov.nn.nested_decoder import NestedDecoder
 from spacy_taskoov.nn.oov import ContextMean, Hiding, OovStrategy
 from spacy_taskoov.nn.student import Student, WindowStudent
+from spacy_taskoov.runtime.materials import Materials
+from spacy_taskoov.runtime.name_lists import NAMES, NameLists
+from spacy_taskoov.runtime.pieces import PIECES, PieceTable
+from spacy_taskoov.runtime.weights import FROM_CONFIG
 from spacy_taskoov.text.nesting import NestedScheme
 from spacy_taskoov.text.schemes import Scheme
 
@@ -88,7 +90,7 @@ class EmbedSpec:
             tags = materials.scheme.size
             features["labels"] = LabelCountFeature(vocabulary=vocabulary, tags=tags, width=width)
         if self.pieces:
-            pieces = materials.state("pieces", PieceTable)
+            pieces = materials.state(PIECES, PieceTable)
             features["pieces"] = PieceFeature(pieces=pieces, width=self.pieces_width)
         if materials.vector_width:
             features["vectors"] = VectorFeature(width=materials.vector_width)
@@ -255,3 +257,14 @@ class NetworkSpec:
             if not (type(block) in ours.values() or is_theirs or (slot, block) == ("oov", None)):
                 expected = " or ".join(f"spacy_taskoov.{name}" for name in ours)
                 raise TaskoovError(f"{slot} is {block!r}; expected {expected}.")
+
+
+def describe_spec(spec: NetworkSpec) -> dict[str, Any]:
+    def describe(block: Any) -> Any:
+        name = BLOCK_NAMES.get(type(block))
+        return [name, asdict(block)] if name else block and FROM_CONFIG
+
+    blocks = {slot: describe(getattr(spec, slot)) for slot in SLOTS}
+    if spec.embed.pieces:  # It may be a path of the user's, and the network holds its own copy.
+        blocks["embed"][1]["pieces"] = "stored"
+    return {"blocks": blocks, "features": sorted(spec.features), "dropout": spec.dropout}

@@ -8,11 +8,11 @@ from torch import Tensor, nn
 from torch.nn.functional import embedding
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.dropout import Dropout
 from spacy_taskoov.nn.features.base import TokenFeature, WordFeature, table
-from spacy_taskoov.nn.materials import Materials
 from spacy_taskoov.nn.specs import NetworkSpec
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.materials import Materials
 from spacy_taskoov.text.vocabulary import UNKNOWN
 
 

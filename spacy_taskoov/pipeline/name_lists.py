@@ -12,11 +12,11 @@ from spacy.tokens import Doc
 from spacy.util import registry
 from thinc.api import Model
 
-from spacy_taskoov.models import token_patterns  # noqa: F401  (supplies the matcher)
 from spacy_taskoov.models.labeller import get_shim
+from spacy_taskoov.models.shim import Weights
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.name_lists import NAMES, NameLists
 from spacy_taskoov.nn.network import Network
+from spacy_taskoov.runtime.name_lists import NAMES, NameLists
 from spacy_taskoov.text.names import ListId, NameList
 
 
@@ -47,7 +47,7 @@ def never_matches(key: ListId, names: NameList) -> str:
     )
 
 
-def lists_of(network: Network) -> NameLists | None:
+def lists_of(network: Weights) -> NameLists | None:
     materials = network.materials
     return materials.state(NAMES, NameLists) if NAMES in materials.states else None
 

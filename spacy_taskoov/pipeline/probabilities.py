@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import torch
 from spacy.training import Example
 
 from spacy_taskoov.models.labeller import Request, add_vectors, get_shim
-from spacy_taskoov.nn.crf import span_probabilities
-from spacy_taskoov.nn.predictor import BUDGET
 from spacy_taskoov.pipeline.gold import training_batch
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.runtime.decoding import span_probabilities
+from spacy_taskoov.runtime.predictor import BUDGET
 
 _EXAMPLES_AT_ONCE = 256
 
@@ -30,15 +29,14 @@ def label_probabilities(
     return found
 
 
-@torch.no_grad()
 def _probabilities(
     labeller: Labeller, examples: Sequence[Example], places: np.ndarray
 ) -> np.ndarray:
-    network, predictor = labeller.network, get_shim(labeller.model).predictor
+    network, predictor = get_shim(labeller.model).weights, get_shim(labeller.model).predictor
     gold, tags = labeller.read_tags(examples, network.scheme)
     batch = training_batch(gold, tags, network.scheme, 0.0)
     batch, _ = add_vectors(labeller.model, Request(gold.tokens, batch, {}), False)
-    decoder, steps = network.teacher.decoder, []
+    decoder, steps = predictor.decoder, []
     for part in batch.split(BUDGET):
         emissions, rare = predictor.emissions(part, labeller.student_reach or 0)
         emissions = predictor.adjust(emissions, rare, part, network.decoding)

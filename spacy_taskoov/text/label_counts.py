@@ -1,4 +1,4 @@
-"""How often training gave each word each tag and each case, and which words are spelled alike."""
+"""How often training gave each word each tag and each case."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -6,12 +6,12 @@ from functools import cached_property
 
 import numpy as np
 
-from spacy_taskoov.text.words import CLIPPED_LENGTH, clip, code_points
+from spacy_taskoov.text.relatives import RELATIVES
 
 LOWER, UPPER, CASELESS = range(3)
 FIRST_TAG = 3  # A word's counts are by case, then by tag id.
-RELATIVES = 4
 COUNT_BANDS, CASE_BANDS = 8, 6  # Counts are told apart as 0, 1, 2-3, 4-7 and so on.
+FIXED_INPUTS = COUNT_BANDS + 2 * CASE_BANDS + 3 * RELATIVES  # The feature's, but those by tag.
 
 _STRIDE = 1 << 16  # A cell is stored as row * _STRIDE + column, so stored networks depend on this.
 
@@ -54,48 +54,14 @@ class LabelCounts:
         cells = np.arange(len(owners)) + (starts + sizes - sizes.cumsum())[owners]
         return owners, columns[cells], counts[cells].astype(np.float32)
 
+    def by_case(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The row, case and count of each cell that counts a case."""
+        rows, columns = np.divmod(self.cells, _STRIDE)
+        is_case = columns < FIRST_TAG
+        return rows[is_case], columns[is_case], self.counts[is_case]
+
     @cached_property
     def by_row(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """Where each row starts among the cells, and each cell's column and count."""
         rows, columns = np.divmod(self.cells, _STRIDE)
         return np.append(0, np.bincount(rows, minlength=1).cumsum()), columns, self.counts
-
-
-class Relatives:
-    """Finds a word's relatives: other forms of its stem, and the parts of a compound or hashtag."""
-
-    def __init__(self, known: Sequence[str]) -> None:
-        """`known` holds the normalized words of rows 1, 2, 3 and so on. "" is no relative."""
-        words = clip(known)
-        self._by_start, self._by_end = _sorted_words(words), _sorted_words([w[::-1] for w in words])
-
-    def find(self, keys: Sequence[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The [words, RELATIVES] rows of normalized words' relatives, and how well each matches.
-
-        A match is [3]: the shared characters as a share of the word, of the relative, and of 8.
-        """
-        from spacy_taskoov.kernels.relatives import find_relatives
-
-        codes, edges = _end_to_end(clip([key.lstrip("#@") or key for key in keys]))
-        by_start, by_end = np.zeros((2, len(rows), 2, 3), np.int64)
-        find_relatives(codes, edges, rows, self._by_start, by_start)
-        mirrored = codes[::-1].copy(), edges[-1] - edges[::-1], rows[::-1].copy()
-        find_relatives(*mirrored, self._by_end, by_end)
-        relatives, shared, sizes = np.hstack([by_start, by_end[::-1]]).transpose(2, 0, 1)
-        wholes = np.diff(edges)[:, None], np.maximum(sizes, 1), np.maximum(shared, 8)
-        return relatives, np.stack([shared / whole for whole in wholes], axis=2, dtype=np.float32)
-
-
-def _sorted_words(words: Sequence[str]) -> tuple[np.ndarray, ...]:
-    """The words as `find_relatives` takes them."""
-    from spacy_taskoov.kernels.relatives import index_words
-
-    order = sorted((i for i, word in enumerate(words) if word), key=words.__getitem__)
-    codes, edges = _end_to_end([words[i] for i in order])
-    rows, places = np.array(order, np.int64) + 1, np.full(len(words) + 1, -1)
-    places[rows] = np.where(np.diff(edges) < CLIPPED_LENGTH, np.arange(len(order)), -1)
-    return codes, edges, rows, *index_words(codes, edges), places
-
-
-def _end_to_end(words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-    return code_points("".join(words)).copy(), np.cumsum([0, *map(len, words)])

@@ -89,13 +89,13 @@ class Lexicon:
 
     def hashes(self) -> np.ndarray:
         """Each entry's `word_hash`."""
-        return np.array([_entry_hash(entry) for entry in self.counts], np.int64)
+        return np.array([entry_hash(entry) for entry in self.counts], np.int64)
 
     def _key(self, word: str) -> str:
         return normalize(fold(word) if self.folds else word)
 
 
-def _entry_hash(entry: str) -> int:
+def entry_hash(entry: str) -> int:
     if is_hashed(entry):
         return int.from_bytes(bytes.fromhex(entry.removeprefix(_HASHED)), "big", signed=True)
     return word_hash(entry)

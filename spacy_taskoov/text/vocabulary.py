@@ -4,35 +4,37 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import repeat
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from spacy_taskoov.text.label_counts import FIRST_TAG, LabelCounts, Relatives, cases
-from spacy_taskoov.text.lexicon import Lexicon, safe_entry
+from spacy_taskoov.text.identity import word_hashes
+from spacy_taskoov.text.label_counts import FIRST_TAG, UPPER, LabelCounts, cases
+from spacy_taskoov.text.lexicon import Lexicon, entry_hash, is_hashed, safe_entry
+from spacy_taskoov.text.ngrams import NgramIndex, ngrams_of
+from spacy_taskoov.text.relatives import Relatives
 from spacy_taskoov.text.schemes import FREE
 from spacy_taskoov.text.words import clip, code_points, normalize, shape
 
 UNKNOWN = 0  # The row of every table that stands for anything not listed.
 CHAR_REACH = 2  # Characters on each side that the widest convolution sees.
+GAP = 1  # The row of the character that stands beyond a word's ends.
 
-_GAP = "\0"
-_OPEN, _CLOSE = "\x02", "\x03"
 
-TaggedCounts = Mapping[
-    tuple[str, int], int
-]  # How often a word occurred with a tag id, or with FREE.
+# How often a word occurred with a tag id, or with FREE.
+TaggedCounts = Mapping[tuple[str, int], int]
 
 
 class Spellings(NamedTuple):
     """Words as arrays. An `offsets` array gives each word's first row in the array above it."""
 
     words: Sequence[str]
-    keys: Sequence[str]  # The normalized words.
+    keys: list[str]  # The normalized words.
     ids: np.ndarray  # [words]
     counts: np.ndarray  # [words]
     shapes: np.ndarray  # [words]
-    char_windows: np.ndarray  # [characters, 2 * CHAR_REACH + 1]
+    chars: np.ndarray  # [characters]
     char_offsets: np.ndarray  # [words]
     ngrams: np.ndarray  # [n-grams]
     ngram_offsets: np.ndarray  # [words]
@@ -45,7 +47,7 @@ class Vocabulary:
 
     lexicon: Lexicon = field(default_factory=Lexicon)
     shapes: Sequence[str] = ()
-    chars: Sequence[str] = (_GAP,)
+    chars: Sequence[str] = ("\0",)
     ngrams: Sequence[str] = ()
     label_counts: LabelCounts = field(default_factory=LabelCounts)
 
@@ -64,7 +66,7 @@ class Vocabulary:
         lexicon = Lexicon(self.lexicon.counts, folds=self.lexicon.folds)
         lexicon.add(counts)
         readable = clip(filter(None, lexicon.spellings()))
-        ngrams = Counter(gram for key in readable for gram in _ngrams(key, ngram_length))
+        ngrams = Counter(gram for key in readable for gram in set(ngrams_of(key, ngram_length)))
         spelled = zip(clip(counts), counts.values(), strict=True)
         chars = Counter(char for word, count in spelled for char in word * min(count, 2))
         return Vocabulary(
@@ -107,15 +109,39 @@ class Vocabulary:
 
     def word_ids(self, keys: Iterable[str]) -> np.ndarray:
         """The rows of normalized words."""
-        rows, entry = self._word_ids, self.lexicon.entry
-        return np.array([rows.get(entry(key), UNKNOWN) for key in keys], np.int64)
+        keys = list(keys)
+        ids = np.fromiter(map(self._word_ids.get, keys, repeat(UNKNOWN)), np.int64, len(keys))
+        if self._hashed_ids and len(others := (ids == UNKNOWN).nonzero()[0]):
+            hashes = word_hashes([keys[place] for place in others.tolist()]).tolist()
+            ids[others] = [*map(self._hashed_ids.get, hashes, repeat(UNKNOWN))]
+        return ids
 
     def spell(self, words: Sequence[str], own_tags: np.ndarray | None = None) -> Spellings:
-        keys = [normalize(word) for word in words]
-        ids, shape_ids = self.word_ids(keys), self._shape_ids
-        shapes = np.array([shape_ids.get(shape(word), UNKNOWN) for word in words], dtype=np.int64)
-        chars, ngrams = self._char_windows(words), self._ngram_ids(keys)
-        return Spellings(words, keys, ids, self._counts[ids], shapes, *chars, *ngrams, own_tags)
+        keys, clipped = [*map(normalize, words)], clip(words)
+        ids, shapes = (
+            self.word_ids(keys),
+            map(self._shape_ids.get, map(shape, words), repeat(UNKNOWN)),
+        )
+        lengths = np.fromiter(map(len, clipped), np.int64, len(words))
+        return Spellings(
+            words,
+            keys,
+            ids,
+            self._counts[ids],
+            np.fromiter(shapes, np.int64, len(words)),
+            self._char_ids.take(code_points("".join(clipped)), mode="clip"),
+            lengths.cumsum() - lengths,
+            *self._ngram_index.find(keys),
+            own_tags,
+        )
+
+    def commonest(self, most: int) -> list[str]:
+        """The commonest words, as they were probably typed: in lower case, or capitalized."""
+        rows, cases, counts = self.label_counts.by_case()
+        order, keys = np.argsort(-counts, kind="stable")[:most], ["", *self.lexicon.spellings()]
+        found = zip(rows[order].tolist(), cases[order].tolist(), strict=True)
+        typed = (keys[row].capitalize() if case == UPPER else keys[row] for row, case in found)
+        return [word for word in dict.fromkeys(typed) if word and word.isprintable()]
 
     @cached_property
     def relatives(self) -> Relatives:
@@ -132,26 +158,14 @@ class Vocabulary:
         lexicon = Lexicon(stored["counts"], folds=stored.get("folds", False))
         return cls(lexicon, *lists, label_counts)
 
-    def _char_windows(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        clipped = clip(words)
-        gap = _GAP * CHAR_REACH
-        codes = code_points(gap + gap.join(clipped) + gap)
-        ids = self._char_ids[np.minimum(codes, len(self._char_ids) - 1)]
-        lengths = np.fromiter(map(len, clipped), np.int64, len(clipped))
-        lefts = np.arange(lengths.sum()) + np.repeat(np.arange(len(words)) * CHAR_REACH, lengths)
-        return ids[lefts[:, None] + np.arange(2 * CHAR_REACH + 1)], lengths.cumsum() - lengths
-
-    def _ngram_ids(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
-        from spacy_taskoov.kernels.ngrams import find_ngrams
-
-        clipped = clip(keys)
-        codes = code_points(_OPEN + (_CLOSE + _OPEN).join(clipped) + _CLOSE)
-        lengths = np.fromiter(map(len, clipped), np.int64, len(clipped)) + 2
-        return find_ngrams(codes, lengths, *self._ngram_index)
-
     @cached_property
     def _word_ids(self) -> dict[str, int]:
         return _rows(self.lexicon.counts)
+
+    @cached_property
+    def _hashed_ids(self) -> dict[int, int]:
+        entries = enumerate(self.lexicon.counts, 1)
+        return {entry_hash(entry): row for row, entry in entries if is_hashed(entry)}
 
     @cached_property
     def _shape_ids(self) -> dict[str, int]:
@@ -169,12 +183,8 @@ class Vocabulary:
         return table
 
     @cached_property
-    def _ngram_index(self) -> tuple[int, np.ndarray, np.ndarray]:
-        from spacy_taskoov.kernels.ngrams import index_ngrams
-
-        lengths = np.array([len(gram) for gram in self.ngrams], dtype=np.int64)
-        keys, rows = index_ngrams(code_points("".join(self.ngrams)), lengths)
-        return int(lengths.max(initial=0)), keys, rows
+    def _ngram_index(self) -> NgramIndex:
+        return NgramIndex(self.ngrams)
 
 
 def _rows(keys: Iterable[str]) -> dict[str, int]:
@@ -188,12 +198,6 @@ def _with_counts(label_counts: LabelCounts, tagged: TaggedCounts, lexicon: Lexic
     counts, known = np.array(list(tagged.values()), np.int64), tags > FREE
     by_case = label_counts.added(rows, cases(words), counts)
     return by_case.added(rows[known], FIRST_TAG + tags[known], counts[known])
-
-
-def _ngrams(key: str, longest: int) -> Iterable[str]:
-    text = _OPEN + key + _CLOSE
-    sizes = range(1, longest + 1)
-    return dict.fromkeys(text[i : i + n] for n in sizes for i in range(len(text) - n + 1))
 
 
 def _appended(known: Sequence[str], counts: Mapping[str, int], floor: int) -> list[str]:

@@ -7,8 +7,10 @@ import re
 import numpy as np
 import pytest
 import torch
+from network_samples import INSTRUCTION_SETS, REFERENCE, using
 
-from spacy_taskoov.nn.crf import Crf, restrict, span_probabilities
+from spacy_taskoov.nn.crf import Crf
+from spacy_taskoov.runtime.decoding import CrfPaths, span_probabilities
 from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
 
 SCHEMES = {
@@ -19,8 +21,14 @@ SCHEMES = {
 }
 pytestmark = [
     pytest.mark.parametrize("scheme", SCHEMES.values(), ids=SCHEMES),
-    pytest.mark.parametrize("lengths", [[0], [1], [2], [3], [2, 0, 4, 1]], ids=str),
+    pytest.mark.parametrize("lengths", [[0], [1], [2, 0, 4, 1, 3]], ids=str),
 ]
+
+
+@pytest.fixture(autouse=True, params=[*INSTRUCTION_SETS, REFERENCE])
+def _kernels(request):
+    with using(request.param):
+        yield
 
 
 def is_legal(scheme, path):
@@ -83,9 +91,10 @@ def test_the_loss_and_its_gradients(scheme, lengths):
 def test_the_best_path_and_the_probability_of_each_part_of_it(scheme, lengths):
     problem = Problem(scheme, lengths)
     for permitted in problem.masks():
-        emissions = restrict(problem.emissions.detach(), permitted)
-        best = problem.crf.best_path(emissions, problem.lengths)
-        steps = problem.crf.probabilities(emissions, problem.lengths, best)
+        emissions = np.where(permitted, problem.emissions.detach(), -np.inf)
+        decoder = CrfPaths(scheme, problem.crf.transitions())
+        best = decoder.best_path(emissions, problem.lengths)
+        steps = decoder.probabilities(emissions, problem.lengths, best)
         assert len(best) == len(steps) == sum(lengths)
         for tokens, paths, scores in problem.sequences():
             fits = permitted[tokens, paths].all(1)

@@ -3,16 +3,24 @@ import copy
 import numpy as np
 import pytest
 import torch
+from network_samples import INSTRUCTION_SETS, using
 
+from spacy_taskoov.nn import encoders
 from spacy_taskoov.nn.encoders import BiLstm, Cnn
 from spacy_taskoov.nn.features.characters import CharCnn
 from spacy_taskoov.text.vocabulary import Vocabulary
 
-LENGTHS = np.array([3, 1, 0, 7, 2])
+LENGTHS = np.array([3, 1, 0, 7, 2] * 4)
 
 
-@pytest.mark.parametrize("width", [1, 8, 11])
-def test_the_lstm_kernel_agrees_with_the_torch_path(width):
+@pytest.fixture(params=INSTRUCTION_SETS)
+def instructions(request):
+    with using(request.param):
+        yield
+
+
+@pytest.mark.parametrize("width", [1, 16, 43])
+def test_the_lstm_kernel_agrees_with_the_torch_path(width, instructions):
     torch.manual_seed(0)
     compiled = BiLstm(input_width=5, width=width).eval()
     inputs, weights = 2 * torch.randn(LENGTHS.sum(), 5), torch.randn(LENGTHS.sum(), 2 * width)
@@ -26,12 +34,11 @@ def test_the_lstm_kernel_agrees_with_the_torch_path(width):
     torch.testing.assert_close(*results, atol=2e-3, rtol=2e-3, check_dtype=False)
 
 
-def test_the_rounded_product_of_training_is_close_to_the_exact_one():
+def test_the_rounded_product_of_training_is_close_to_the_exact_one(monkeypatch):
+    monkeypatch.setattr(encoders, "_has_bfloat16", lambda: True)  # torch imitates it if need be.
     torch.manual_seed(0)
     lstm, inputs = BiLstm(input_width=200, width=64), torch.randn(LENGTHS.sum(), 200)
-    torch.testing.assert_close(
-        lstm(inputs, LENGTHS), lstm.eval()(inputs, LENGTHS), atol=0.01, rtol=0
-    )
+    assert 0 < (lstm(inputs, LENGTHS) - lstm.eval()(inputs, LENGTHS)).abs().max() < 0.01
 
 
 def test_the_lstm_is_torchs_own():
@@ -57,7 +64,7 @@ def test_sequences_do_not_see_each_other(kind, sizes):
 
 
 @pytest.mark.parametrize("filters", [3, 8])
-def test_the_compiled_character_cnn_has_the_plain_ones_values_and_gradients(filters):
+def test_the_compiled_character_cnn_has_the_plain_ones_values_and_gradients(filters, instructions):
     torch.manual_seed(0)
     spellings = Vocabulary(chars="\0abcdefg").spell(["a", "bad", "cabbage", "x-ray", "g" * 9 + "d"])
     fast = CharCnn(chars=9, width=4, filters=filters)

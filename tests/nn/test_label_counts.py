@@ -6,7 +6,7 @@ import torch
 
 from spacy_taskoov.nn.dropout import Dropout
 from spacy_taskoov.nn.features.label_counts import LabelCountFeature
-from spacy_taskoov.text.label_counts import Relatives
+from spacy_taskoov.text.relatives import Relatives
 from spacy_taskoov.text.schemes import FREE
 from spacy_taskoov.text.vocabulary import Vocabulary
 
@@ -69,10 +69,3 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
     assert abs((dropped == 0).float().mean() - 0.3) < 0.01
     assert abs(dropped.mean() - 1) < 0.01
     assert Dropout(0.3).eval()(torch.ones(9)).tolist() == [1] * 9
-
-
-def test_the_compiled_features_are_the_plain_ones():
-    module = LabelCountFeature(vocabulary=vocabulary(USES), tags=3, width=5).eval()
-    words = ["Porto", "portos", "#porto", "Portonovo", "aporto", "the", "Vane", "x", "1"]
-    spellings = module.vocabulary.spell(words)
-    torch.testing.assert_close(module.frozen()(spellings), module(spellings))

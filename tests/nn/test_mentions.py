@@ -8,9 +8,9 @@ import torch
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn import predictor
-from spacy_taskoov.nn.batch import Batch
-from spacy_taskoov.nn.mentions import pool_mentions
+from spacy_taskoov.runtime import predictor
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.mentions import pool_mentions
 from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
 
 
@@ -42,7 +42,8 @@ def test_pooling_follows_its_formula(scheme, groups):
                 vote = (emissions[other].softmax(0)[tags].sum() + 0.02).log()
                 expected[token, tags] += 1.5 * vote / len(same)
     assert not torch.allclose(expected, emissions)
-    torch.testing.assert_close(pool_mentions(emissions, rare, batch, scheme, 1.5), expected)
+    pool_mentions(emissions.numpy(), rare, batch, scheme, 1.5)
+    torch.testing.assert_close(emissions, expected)
 
 
 def test_a_batch_is_cut_between_docs_and_a_long_doc_from_its_own_start():

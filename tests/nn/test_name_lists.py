@@ -3,10 +3,9 @@ import random
 import numpy as np
 import torch
 
-from spacy_taskoov.models import token_patterns  # noqa: F401
-from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.features.names import NameFeature
-from spacy_taskoov.nn.name_lists import NameLists
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.name_lists import NameLists
 from spacy_taskoov.text.names import ListId, NameList, name_key
 
 

@@ -15,7 +15,7 @@ from spacy.training import Example
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import get_shim
-from spacy_taskoov.nn import word_cache
+from spacy_taskoov.runtime import word_cache
 
 TEXTS = samples.texts(90, seed=1, per_doc=3)
 

@@ -13,7 +13,7 @@ from torch import nn
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.nn.encoders import Encoder
 from spacy_taskoov.nn.features.base import TokenFeature, WordFeature
-from spacy_taskoov.nn.materials import State
+from spacy_taskoov.runtime.materials import State
 
 
 class Gru(Encoder):

@@ -5,27 +5,21 @@ When training meets new words or labels, the feature is built again, and each ol
 into the start of the new one with the same name.
 """
 
-from collections.abc import Callable
-
 import torch
 from torch import Tensor, nn
 
-from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.text.vocabulary import Spellings
 
 
 class WordFeature(nn.Module):
-    """Depends on the word alone, so prediction computes it once for each distinct word."""
+    """Depends on the word alone, so it is computed once for each distinct word of a batch."""
 
     width: int
 
     def forward(self, spellings: Spellings) -> Tensor:
         """[words, width]"""
         raise NotImplementedError
-
-    def frozen(self) -> Callable[[Spellings], Tensor]:
-        """`forward`, or a faster equivalent for weights that no longer change."""
-        return self
 
 
 class TokenFeature(nn.Module):

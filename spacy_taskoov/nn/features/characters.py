@@ -1,15 +1,16 @@
 """A convolution over a word's characters."""
 
-from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag, pad
 
-from spacy_taskoov.nn.batch import is_compiled, rows
+from spacy_taskoov import kernels
+from spacy_taskoov.nn.batch import float_array, is_compiled, neighbours, rows
 from spacy_taskoov.nn.features.base import WordFeature, table
-from spacy_taskoov.text.vocabulary import CHAR_REACH, Spellings
+from spacy_taskoov.text.vocabulary import CHAR_REACH, GAP, Spellings
 
 
 class CharCnn(WordFeature):
@@ -24,22 +25,22 @@ class CharCnn(WordFeature):
 
     def forward(self, spellings: Spellings) -> Tensor:
         """[words, 2 * filters]"""
-        return self.frozen()(spellings)
-
-    def frozen(self) -> Callable[[Spellings], Tensor]:
-        """Multiply the table by the filters once, so that a response is a sum of five rows."""
         if not is_compiled(self.table):
-            return self._convolve
+            return self._convolve(spellings)
+        # The table is multiplied by the filters once, so that a response is a sum of five rows.
         width = self.table.shape[1]
         filters = torch.cat([pad(self.narrow.weight, (width, width)), self.wide.weight])
         taps = self.table @ filters.unflatten(1, (-1, width)).permute(1, 2, 0)
         taps, bias = pad(taps, (0, -self.width % 16)), torch.cat([self.narrow.bias, self.wide.bias])
-        return lambda spellings: (_Pool.apply(taps, spellings)[:, : self.width] + bias).tanh()
+        return (_Pool.apply(taps, spellings)[:, : self.width] + bias).tanh()
 
     def _convolve(self, spellings: Spellings) -> Tensor:
-        """Plain torch: the path for GPUs, and the reference for kernels/chars.py."""
+        """Plain torch: the path for GPUs, and the reference for the kernel."""
         width = self.table.shape[1]
-        windows = rows(self.table, spellings.char_windows.ravel()).view(-1, self.wide.in_features)
+        chars, reach = spellings.chars, range(-CHAR_REACH, CHAR_REACH + 1)
+        lengths = np.diff(spellings.char_offsets, append=len(chars))
+        around = np.append(chars, GAP)[neighbours(lengths, np.arange(len(chars)), reach)]
+        windows = rows(self.table, around.ravel()).view(-1, self.wide.in_features)
         responses = torch.cat([self.narrow(windows[:, width:-width]), self.wide(windows)], dim=1)
         positions = torch.arange(len(responses), device=responses.device)
         offsets = torch.as_tensor(spellings.char_offsets, device=responses.device)
@@ -49,16 +50,15 @@ class CharCnn(WordFeature):
 class _Pool(torch.autograd.Function):
     @staticmethod
     def forward(ctx: Any, taps: Tensor, spellings: Spellings) -> Tensor:
-        from spacy_taskoov.kernels.chars import pooled_responses
-
-        words = spellings.char_windows, spellings.char_offsets
-        pooled, places = pooled_responses(*words, taps.detach().contiguous().numpy())
-        ctx.kept, ctx.alphabet = (*words, places), taps.shape[1]
+        words = spellings.char_offsets, spellings.chars
+        pooled, places = np.zeros((2, len(spellings.ids), taps.shape[2]), np.float32)
+        kernels.native.pool_characters(*words, float_array(taps), pooled, places)
+        ctx.kept = words, places, taps.shape
         return torch.from_numpy(pooled)
 
     @staticmethod
     def backward(ctx: Any, d_pooled: Tensor) -> tuple[Tensor, None]:
-        from spacy_taskoov.kernels.chars import tap_gradients
-
-        d_taps = tap_gradients(*ctx.kept, d_pooled.contiguous().numpy(), ctx.alphabet)
+        words, places, shape = ctx.kept
+        d_taps = np.zeros(shape, np.float32)
+        kernels.native.tap_gradients(*words, d_taps, places, float_array(d_pooled))
         return torch.from_numpy(d_taps), None

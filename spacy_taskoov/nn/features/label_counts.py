@@ -1,29 +1,25 @@
 """A feature of each word: the tags that training gave to it and to its relatives."""
 
-from collections.abc import Callable
-
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.nn.functional import embedding_bag
 
-from spacy_taskoov.nn.batch import is_compiled
 from spacy_taskoov.nn.features.base import WordFeature
 from spacy_taskoov.text.label_counts import (
     CASE_BANDS,
     CASELESS,
     COUNT_BANDS,
     FIRST_TAG,
-    RELATIVES,
+    FIXED_INPUTS,
     cases,
 )
+from spacy_taskoov.text.relatives import RELATIVES
 from spacy_taskoov.text.vocabulary import Spellings, Vocabulary
 
 _FORGET_OWN = 1.2  # Training forgets a word's n other uses with probability this / (2 + n).
 _FORGET_RELATIVE = 0.2
 _WORDS = 1 + RELATIVES
-
-FIXED_INPUTS = COUNT_BANDS + 2 * CASE_BANDS + 3 * RELATIVES  # Those that are not by tag.
 
 
 class LabelCountFeature(WordFeature):
@@ -75,25 +71,6 @@ class LabelCountFeature(WordFeature):
         )
         tagged = embedding_bag(ids, self.by_tag, starts, mode="sum", per_sample_weights=weights)
         return torch.addmm(self.bias, dense, self.fixed) + tagged
-
-    def frozen(self) -> Callable[[Spellings], Tensor]:
-        if self.training or not is_compiled(self.bias):
-            return self
-        from spacy_taskoov.kernels.label_counts import add_count_features
-
-        bias, *tables = (p.detach().numpy() for p in (self.bias, self.fixed, self.by_tag))
-        layout = FIRST_TAG, RELATIVES, COUNT_BANDS, CASELESS, CASE_BANDS
-
-        def compiled(spellings: Spellings) -> Tensor:
-            relatives, matches = self.vocabulary.relatives.find(spellings.keys, spellings.ids)
-            rows = np.column_stack([spellings.ids, relatives])
-            features, cells = bias[None].repeat(len(rows), 0), self.vocabulary.label_counts.by_row
-            add_count_features(
-                features, rows, np.ascontiguousarray(matches), cells, layout, *tables
-            )
-            return torch.from_numpy(features)
-
-        return compiled
 
 
 def _leave_out(by_case: np.ndarray, case: np.ndarray) -> None:

@@ -2,8 +2,8 @@
 
 from torch import Tensor, nn
 
-from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.features.base import TokenFeature
+from spacy_taskoov.runtime.batch import Batch
 
 
 class VectorFeature(TokenFeature):

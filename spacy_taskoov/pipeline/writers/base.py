@@ -9,13 +9,13 @@ from spacy.vocab import Vocab
 
 from spacy_taskoov.errors import check_integer, check_number
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.batch import Batch
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.extensions import (
     register_extensions,
     set_expected_errors,
     set_extension,
 )
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.schemes import FREE, Scheme
 

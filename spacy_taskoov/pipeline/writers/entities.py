@@ -4,9 +4,9 @@ import numpy as np
 from spacy.attrs import ENT_IOB, ENT_TYPE
 
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.extensions import set_extension
 from spacy_taskoov.pipeline.writers.base import Writer, label_indices
+from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.text.schemes import FREE, BiluoScheme, Scheme
 
 MISSING, INSIDE, OUTSIDE, BEGIN = range(4)  # spaCy's values of ENT_IOB.

@@ -10,9 +10,9 @@ from spacy.vocab import Vocab
 
 from spacy_taskoov.errors import check_flag
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.extensions import set_extension
 from spacy_taskoov.pipeline.writers.base import Writer
+from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.text.morphology import NO_FEATURES, MorphScheme, split_label
 from spacy_taskoov.text.schemes import Scheme
 

@@ -8,8 +8,8 @@ from spacy.vocab import Vocab
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.writers.base import Writer
+from spacy_taskoov.runtime.predictor import Prediction
 
 
 class SpanWriter(Writer):

@@ -9,9 +9,9 @@ from spacy.vocab import Vocab
 
 from spacy_taskoov.errors import check_choice, check_flag
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.pipeline.extensions import set_extension
 from spacy_taskoov.pipeline.writers.base import Writer, label_indices
+from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.text.schemes import Scheme
 
 # The last attribute is the one that is learned.

@@ -1,6 +1,5 @@
 """spaCy's Matcher, for the token patterns of a name list that are more than fixed words."""
 
-import threading
 from collections.abc import Sequence
 
 from spacy.matcher import Matcher
@@ -8,7 +7,7 @@ from spacy.tokens import Doc
 from spacy.util import get_lang_class
 from spacy.vocab import create_vocab
 
-from spacy_taskoov.nn.name_lists import NameLists
+from spacy_taskoov.runtime.locks import ForkSafeLock
 from spacy_taskoov.text.names import TokenPattern
 
 
@@ -17,7 +16,7 @@ class WordMatcher:
 
     def __init__(self, lang: str, patterns: Sequence[Sequence[TokenPattern]]) -> None:
         self._vocab = create_vocab(lang, get_lang_class(lang).Defaults)
-        self._matcher, self._lock = Matcher(self._vocab), threading.Lock()
+        self._matcher, self._lock = Matcher(self._vocab), ForkSafeLock()
         self._numbers = {self._vocab.strings.add(f"list {n}"): n for n in range(len(patterns))}
         for key, own in zip(self._numbers, patterns, strict=True):
             if own:
@@ -27,6 +26,3 @@ class WordMatcher:
         with self._lock, self._vocab.memory_zone():
             found = self._matcher(Doc(self._vocab, list(words)))
         return [(self._numbers[key], start, stop) for key, start, stop in found if start < stop]
-
-
-NameLists.make_matcher = WordMatcher
