@@ -3,8 +3,9 @@
 import ctypes
 import os
 import shutil
+import stat
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from tempfile import TemporaryFile
@@ -35,6 +36,7 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
         target.parent.mkdir(parents=True, exist_ok=True)
         try:
             with partial.open("wb") as file:
+                _keep_mode(target, partial)
                 yield file
                 file.flush()
                 os.fsync(file.fileno())  # After a power cut, a file that has its name is whole.
@@ -60,6 +62,7 @@ def replacing_folder(path: str | Path) -> Iterator[Path]:
     with _naming(path, partial):
         shutil.rmtree(partial, ignore_errors=True)
         partial.mkdir(parents=True)
+        _keep_mode(target, partial)
         try:
             yield partial
             for written in filter(Path.is_file, partial.rglob("*")):
@@ -81,6 +84,8 @@ def move_folder(source: Path, target: Path) -> None:
     if not target.exists():
         source.rename(target)
     else:
+        for new in (*source.rglob("*"), source):
+            _keep_mode(target / new.relative_to(source), new)
         shutil.rmtree(aside, ignore_errors=True)
         if _swap(source, target):
             source.rename(aside)  # So that no half-deleted folder has the name of `source`.
@@ -105,7 +110,7 @@ def locked(folder: str | Path) -> Iterator[None]:
     check_output_folder(folder)
     _put_back(target)
     made = [path for path in (target, *target.parents) if not path.exists()]
-    lock_file = target / _LOCK_FILE
+    lock_file = _lock_file(target)
     lock = FileLock(lock_file, timeout=0)
     with _naming(folder, lock_file):
         target.mkdir(parents=True, exist_ok=True)
@@ -116,28 +121,41 @@ def locked(folder: str | Path) -> Iterator[None]:
                 f"{folder}: another run is writing to this folder. Wait until it ends, or choose "
                 "another --output."
             ) from None
-    identity = lock_file.stat()
     try:
         for name in (BEST, UNFINISHED):
             _put_back(target / name)
         yield
     finally:
-        with suppress(OSError):  # If the folder was replaced, a lock file in it is another run's.
-            if os.path.samestat(identity, lock_file.stat()):
-                lock_file.unlink()
+        with suppress(OSError):  # Windows refuses, and there `release` deletes it.
+            lock_file.unlink()
         lock.release()
         with suppress(OSError):
             for path in made:
                 path.rmdir()
 
 
-def check_output_file(path: str | Path, inputs: Iterable[str | Path] = ()) -> None:
-    """Refuse, before any work is done, a file that cannot be written or is one of the `inputs`."""
+def check_output_file(
+    path: str | Path,
+    inputs: Iterable[str | Path] = (),
+    *,
+    is_ours: Callable[[Path], bool] | None = None,
+    overwrite: bool = False,
+) -> None:
+    """Refuse, before any work is done, a file that cannot be written or is one of the `inputs`.
+
+    `is_ours` recognizes the command's own output. Any other file is replaced only with `overwrite`.
+    """
     path = Path(path)
     _check_apart(path, inputs)
     with _naming(path, path):
         if path.is_dir():
             raise TaskoovError(f"{path}: is a folder; expected the name of a file to write.")
+        has_content = path.is_file() and path.stat().st_size
+        if has_content and is_ours and not overwrite and not is_ours(path):
+            raise TaskoovError(
+                f"{path} already exists, and is not this command's output. Choose another name, "
+                "or pass --overwrite to replace it."
+            )
         if path.is_file() or not path.exists():
             _try_writing(path, path.resolve().parent)
 
@@ -155,7 +173,7 @@ def check_output_pipeline(
     target = Path(path).resolve()
     check_output_folder(path)
     _check_apart(Path(path), inputs)
-    if target.is_mount() or Path.cwd().is_relative_to(target):
+    if os.path.ismount(target) or Path.cwd().is_relative_to(target):
         raise TaskoovError(f"{path}: cannot be replaced as a whole. Name a folder inside it.")
     _try_writing(path, target.parent)
     if target.exists() and any(file.name != _LOCK_FILE for file in target.iterdir()):
@@ -177,6 +195,21 @@ def best_or_itself(model: str | Path) -> str | Path:
 def _beside(path: Path, suffix: str) -> Path:
     """A hidden name in the same folder, short enough for the file system if `path`'s is."""
     return path.with_name(f".{os.fsdecode(os.fsencode(path.name)[:230])}.{suffix}")
+
+
+def _lock_file(folder: Path) -> Path:
+    """Beside the folder if that can be replaced: Windows renames none that holds an open file."""
+    is_fixed = folder.exists() and (
+        os.path.ismount(folder) or not os.access(folder.parent, os.W_OK)
+    )
+    return folder / _LOCK_FILE if is_fixed else _beside(folder, "lock")
+
+
+def _keep_mode(old: Path, new: Path) -> None:
+    """What was private stays private. Some file systems have no modes."""
+    with suppress(OSError):
+        writable = stat.S_IWUSR if new.is_dir() else 0  # Or it could be neither filled nor moved.
+        new.chmod(stat.S_IMODE(old.stat().st_mode) | writable)
 
 
 def _set_aside(folder: Path) -> Path | None:

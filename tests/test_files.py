@@ -77,6 +77,26 @@ def test_a_kill_at_every_step_leaves_a_whole_folder(tmp_path, monkeypatch, can_s
     assert found == sorted(found, reverse=True) and (found[0], found[-1]) == ("old", "new")
 
 
+@pytest.mark.skipif(os.name == "nt", reason="There are no modes here.")
+def test_what_is_replaced_keeps_its_mode(tmp_path):
+    write_folder(out := tmp_path / "out", "old")
+    modes = {out: 0o700, out / "meta.json": 0o600, out / "config.cfg": 0o640}
+    for path, mode in modes.items():
+        path.chmod(mode)
+    write_folder(out, "new")
+    files.write_text(out / "meta.json", "newer")
+    assert {path: path.stat().st_mode & 0o777 for path in modes} == modes
+
+
+def test_no_file_is_open_in_a_folder_that_is_replaced(tmp_path):
+    """Windows would refuse to rename it."""
+    with files.locked(out := tmp_path / "out"):
+        assert not list(out.iterdir())
+        write_folder(out, "new")
+        with pytest.raises(TaskoovError, match="another run is writing"), files.locked(out):
+            pass
+
+
 def test_a_second_run_is_refused_and_an_unused_folder_goes(tmp_path):
     out = tmp_path / "new" / "out"
     with files.locked(out):

@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.options import Lang, Task, blank_pipeline, reads_labels
+from spacy_taskoov.cli.options import Lang, OverwriteFile, Task, blank_pipeline, reads_labels
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import check_output_file
@@ -19,26 +19,22 @@ def convert(
     task: Task,
     reading: ReadOptions,
     output: Annotated[
-        Path | None, typer.Option("--output", "-o", metavar="OUT.spacy", help="The file to write.")
-    ] = None,
-    second: Annotated[
-        Path | None, typer.Argument(metavar="OUT.spacy", help="The same as --output.")
-    ] = None,
+        Path, typer.Option("--output", "-o", metavar="OUT.spacy", help="The file to write.")
+    ],
     lang: Lang = "xx",
     by_sentence: Annotated[
         bool, typer.Option("--by-sentence", help="Write one Doc a sentence, not one a document.")
     ] = False,
+    overwrite: OverwriteFile = False,
 ) -> None:
     """Convert a labelled file to spaCy's binary format, and list whatever had to be repaired."""
-    from spacy_taskoov.corpora.writing import write_docbin
+    from spacy_taskoov.corpora.writing import is_written_by_us, write_docbin
 
-    if (output and second) or not (output := output or second):
-        raise typer.BadParameter("expected one file to write, as in --output train.spacy.")
     if output.suffix != ".spacy":
         raise TaskoovError(f"{output}: spaCy reads only files whose names end in .spacy.")
     if output.resolve().is_relative_to(file.resolve()):
         raise TaskoovError(f"{output}: would replace or join the input. Write it somewhere else.")
-    check_output_file(output)
+    check_output_file(output, is_ours=is_written_by_us, overwrite=overwrite)
     findings = Findings()
     docs = read_docs(
         file, blank_pipeline(lang), reading, by_sentence=by_sentence, findings=findings

@@ -7,10 +7,17 @@ from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.options import Lang, NameFiles, Task, blank_pipeline, reads_labels
+from spacy_taskoov.cli.options import (
+    Lang,
+    NameColumn,
+    NameFiles,
+    Task,
+    blank_pipeline,
+    reads_labels,
+)
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs, summary
 from spacy_taskoov.corpora.checks import find_faults, find_warnings
-from spacy_taskoov.corpora.name_files import read_name_lists
+from spacy_taskoov.corpora.name_files import describe_reading, read_name_lists
 from spacy_taskoov.corpora.profile import Profile
 from spacy_taskoov.errors import TaskoovError
 
@@ -25,12 +32,12 @@ def inspect(
     ],
     task: Task,
     reading: ReadOptions,
-    second: Annotated[Path | None, typer.Argument(metavar="DEV", help="The same as --dev.")] = None,
     dev: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Labelled data to compare it with.")
+        Path | None, typer.Argument(metavar="DEV", help="Labelled data to compare it with.")
     ] = None,
     lang: Lang = "xx",
     names: NameFiles = None,
+    name_column: NameColumn = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-V", help=f"List repairs past the first {_EXAMPLES}.")
     ] = False,
@@ -41,11 +48,8 @@ def inspect(
     """
     from spacy_taskoov.corpora.tokenizers import tokenizer_notes
 
-    if dev and second:
-        raise typer.BadParameter("expected one dev file. A folder can hold more.")
-    dev = dev or second
     nlp, name_findings = blank_pipeline(lang), Findings()
-    name_lists, kept = read_name_lists(names or (), name_findings), dict[str, list]()
+    name_lists, kept = read_name_lists(names or (), name_findings, name_column), dict[str, list]()
     notes: list[str] = []
 
     def read(title: str, path: Path, known: Profile | None) -> Profile:
@@ -69,7 +73,7 @@ def inspect(
         from spacy_taskoov.report.name_coverage import describe_lists
 
         lines = describe_lists(name_lists, kept, train_profile.task, train_profile.lexicon, lang)
-        _section("Name lists", [*lines, *name_findings.lines()])
+        _section("Name lists", [*lines, *describe_reading(name_findings)])
     if notes:
         _section("Tokenizer", notes)
     _section("Warnings", find_warnings(train_profile, dev_profile) or ["None."])

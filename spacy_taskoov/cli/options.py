@@ -40,6 +40,15 @@ NameFiles = Annotated[
         help="A name list: one name a line, a table, or spaCy's patterns. Repeat it for more.",
     ),
 ]
+NameColumn = Annotated[
+    str | None,
+    typer.Option(
+        metavar="NAME|N", help="The column of names in a table, or several between commas."
+    ),
+]
+OverwriteFile = Annotated[
+    bool, typer.Option("--overwrite", help="Replace a file that this command did not write.")
+]
 
 # For each field of ReadOptions but the task: the value's placeholder, and the help.
 _FLAGS = {
@@ -50,7 +59,7 @@ _FLAGS = {
     "encoding": ("NAME", "The input's encoding, if not to be detected."),
     "misaligned": ("skip|expand|refuse", "What to do with a span that cuts through a token."),
     "overlaps": ("longest|skip|refuse", "What to do with spans that overlap."),
-    "blanks": ("missing|outside", "What an empty entity tag, '_', '-' or '?' means."),
+    "blanks": ("missing|outside", "What a blank entity tag, or no field of spans, means."),
     "outside": ("TAG", "The tag that means 'no entity', if it is not O."),
     "offsets": ("UNIT", f"What offsets count, if not to be detected: {', '.join(OFFSETS)}."),
     "ends": ("exclusive|inclusive", "Whether a span includes its end, if not to be detected."),

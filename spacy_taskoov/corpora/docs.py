@@ -8,7 +8,7 @@ from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.label_checks import checked_labels
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
-from spacy_taskoov.corpora.records import Entity, Record
+from spacy_taskoov.corpora.records import Entity, Record, TokenRest
 from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, split_label
@@ -21,7 +21,16 @@ if TYPE_CHECKING:
 # spaCy's values of ENT_IOB.
 MISSING, INSIDE, OUTSIDE, BEGIN = range(4)
 NOT_A_START = 2**64 - 1  # SENT_START's -1.
-GOLD_ATTRIBUTES: list[int | str] = ["SENT_START", "ENT_IOB", "ENT_TYPE", "TAG", "POS", "MORPH"]
+GOLD_ATTRIBUTES: list[int | str] = [
+    "SENT_START",
+    "ENT_IOB",
+    "ENT_TYPE",
+    "TAG",
+    "POS",
+    "MORPH",
+    "ENT_KB_ID",
+]
+TOKEN_REST = "taskoov_token_rest"  # The ENT_KB_ID of a word that is a `TokenRest`.
 _SHOWN_SENTENCES = 3
 _SHOWN_CHARACTERS = 120
 
@@ -102,6 +111,10 @@ def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "
     columns: dict[str, list[int]] = {"SENT_START": []}
     for sentence in sentences:
         columns["SENT_START"] += [1] + [NOT_A_START] * (len(sentence.words or ()) - 1)
+    if TokenRest in map(type, words):
+        mark = vocab.strings.add(TOKEN_REST)
+        columns["ENT_KB_ID"] = [mark if type(word) is TokenRest else 0 for word in words]
+        words = list(map(str, words))
     target = get_task(task) if task else None
     if target and target.labels_spans and not target.spans_key:
         columns["ENT_IOB"], columns["ENT_TYPE"] = _entity_columns(vocab, sentences)

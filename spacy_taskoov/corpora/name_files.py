@@ -1,14 +1,19 @@
-"""Reading name lists: one name a line, a table of names and labels, or spaCy's patterns."""
+"""Reading name lists: one name a line, a table, JSON, or spaCy's patterns."""
 
+import re
 from collections.abc import Iterable, Iterator
+from itertools import chain, islice
 from pathlib import Path
-from tempfile import gettempdir
-from typing import Any, NamedTuple
+from typing import Any
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats.json_values import is_json, json_values
-from spacy_taskoov.corpora.formats.name_tables import is_name_table, read_name_table
+from spacy_taskoov.corpora.formats.name_tables import (
+    is_name_table,
+    read_json_names,
+    read_name_table,
+)
 from spacy_taskoov.corpora.formats.workbook import is_workbook
 from spacy_taskoov.corpora.inputs import find_sources
 from spacy_taskoov.corpora.options import ReadOptions
@@ -27,95 +32,137 @@ _WORD_ATTRIBUTES = {"ORTH", "TEXT", "LOWER", "NORM", "LEMMA"}
 # What a word has by itself, with no other component, besides the flags IS_* and LIKE_*.
 _LEXICAL = {"ORTH", "TEXT", "LOWER", "NORM", "LENGTH", "SHAPE", "PREFIX", "SUFFIX", "OP"}
 _EXAMPLE = '{"label": "DRUG", "pattern": "aspirin"}'
+# GATE's lists go on with features, as in `Oda:gender=female`.
+_FEATURES = re.compile(r"[:&\t][A-Za-z_][\w.-]{0,40}=.*")
+_NO_LIST = re.compile(r"(readme|licen[cs]e|changelog|citation)(\.\w+)?|.*\.(md|def)", re.IGNORECASE)
+
+Entry = tuple[int, str | TokenPattern, str]  # A line, its name or pattern, and its label or "".
 
 
-class _Entry(NamedTuple):
-    line: int
-    name: str | TokenPattern
-    label: str
+class NameReader:
+    """Collects one list for each file name and label. `column` is --name-column."""
 
+    def __init__(self, findings: Findings, column: str | int | None = None) -> None:
+        self.lists: dict[ListId, NameList] = {}
+        self._findings, self._options = findings, ReadOptions(None, word_column=column)
+        self._count = 0
 
-def read_name_lists(paths: Iterable[str | Path], findings: Findings) -> dict[ListId, NameList]:
-    """One list for each file name and label. A folder or zip archive stands for its files."""
-    lists: dict[ListId, NameList] = {}
-    total = 0
-    for path in map(Path, paths):
-        # Names that were given in Python pass through a temporary file, which the user never saw.
-        is_ours = any(folder.match(f"{gettempdir()}/taskoov-*") for folder in path.parents)
-        before = total
-        for source in find_sources(path, ReadOptions(None), findings):
-            source.name = path.stem if is_ours else source.name
-            total += _read_file(source, lists, limits.NAMES - total)
-        if total == before:
-            raise TaskoovError(f"{path.stem if is_ours else path}: holds no name lists.")
-    return lists
+    def add_path(self, path: Path, name: str | None = None) -> None:
+        """A folder or zip archive stands for its files. `name` replaces their names."""
+        before = self._count
+        for source in find_sources(path, self._options, self._findings):
+            file = Path(source.name.removesuffix(".gz"))
+            if source.path != path and _NO_LIST.fullmatch(file.name):
+                source.note("Files skipped as not being name lists", None)
+            else:
+                self._add(source, name or file.stem, _entries(source))
+        if self._count == before:
+            raise TaskoovError(f"{path}: holds no name lists.")
 
+    def add_values(self, name: str, values: Iterable[Any]) -> None:
+        """Names or patterns that were given in Python."""
+        source = Source(Path(), self._options, self._findings, name)
+        self._add(source, name, _patterns(source, enumerate(values, 1)))
 
-def _read_file(source: Source, lists: dict[ListId, NameList], room: int) -> int:
-    """Add the file's entries to the lists, and return their number."""
-    file, count, patterns = Path(source.name.removesuffix(".gz")).stem, 0, 0
-    own: dict[str, NameList] = {}
-    spellings: dict[str, str] = {}  # Labels that differ only in case or spacing are one.
-    for line, name, label in _entries(source):
-        key = name_key(name) if isinstance(name, str) else None
-        if key is not None and not 0 < len(key) <= MAX_NAME_CHARACTERS:
-            kind = f"Names left out for being blank or over {MAX_NAME_CHARACTERS} characters"
-            source.note(kind, line, quote(name))
-            continue
-        if label not in own:
-            spelled = spellings.setdefault(name_key(label).casefold(), label.strip())
-            own[label] = lists.setdefault(ListId(file, spelled), NameList(source.place(line)))
-        if key:
-            own[label].keys.add(key)
-        else:
-            own[label].patterns.append(name)  # type: ignore[arg-type]
-        count, patterns = count + 1, patterns + (not key)
-        if count > room or patterns > limits.NAME_PATTERNS or len(lists) > MAX_LISTS:
-            raise source.error(
-                line,
-                f"is past the limit of {limits.NAMES:,} names, {limits.NAME_PATTERNS:,} patterns "
-                f"that are not fixed words, or {MAX_LISTS} lists. Each label of a file is a list.",
+    def finish(self) -> dict[ListId, NameList]:
+        asked = self._options.word_column
+        if asked is not None and not self._findings.detected.pop("asked column", None):
+            raise TaskoovError(
+                f"--name-column is {asked!r}, but no table of names has that column."
             )
-    if not count:
-        raise source.error(1, "the list has no names that can be used. Put one on each line.")
-    return count
+        return self.lists
+
+    def _add(self, source: Source, file: str, entries: Iterable[Entry]) -> None:
+        own: dict[str, NameList] = {}
+        spellings: dict[str, str] = {}  # Labels that differ only in case or spacing are one.
+        patterns = 0
+        for line, name, label in entries:
+            key = name_key(name) if isinstance(name, str) else ""
+            if isinstance(name, str) and not 0 < len(key) <= MAX_NAME_CHARACTERS:
+                kind = f"Names left out for being blank or over {MAX_NAME_CHARACTERS} characters"
+                source.note(kind, line, quote(name))
+                continue
+            if label not in own:
+                spelled = spellings.setdefault(name_key(label).casefold(), label.strip())
+                new = NameList(source.place(line))
+                own[label] = self.lists.setdefault(ListId(file, spelled), new)
+            if isinstance(name, str):
+                own[label].keys.add(key)
+            else:
+                own[label].patterns.append(name)
+                patterns += 1
+            self._count += 1
+            is_full = self._count > limits.NAMES or len(self.lists) > MAX_LISTS
+            if is_full or patterns > limits.NAME_PATTERNS:
+                raise source.error(
+                    line,
+                    f"is past the limit of {limits.NAMES:,} names, {limits.NAME_PATTERNS:,} "
+                    f"patterns that are not fixed words, or {MAX_LISTS} lists. Each label of a "
+                    "file is a list.",
+                )
+        if not own:
+            raise source.error(1, "the list has no names that can be used. Put one on each line.")
 
 
-def _entries(source: Source) -> Iterator[tuple[int, str | TokenPattern, str]]:
-    if not is_workbook(source) and _has_json(source):
-        for line, value in json_values(source):
-            for item in value if _is_list_of(value, str) else [value]:
-                if entry := _pattern_entry(source, line, item):
-                    yield entry
-    elif is_name_table(source):
-        yield from read_name_table(source)
-    else:
-        yield from ((line, text, "") for line, text in source.lines() if text.strip())
+def read_name_lists(
+    paths: Iterable[str | Path], findings: Findings, column: str | int | None = None
+) -> dict[ListId, NameList]:
+    reader = NameReader(findings, column)
+    for path in paths:
+        reader.add_path(Path(path))
+    return reader.finish()
 
 
-def _has_json(source: Source) -> bool:
-    return bool({".json", ".jsonl", ".ndjson"} & set(source.path.suffixes)) or is_json(source)
+def describe_reading(findings: Findings) -> list[str]:
+    """The columns that were read, with a few of their names, and what was left out."""
+    return [*findings.detected.get("names", ()), *findings.lines()]
 
 
-def _pattern_entry(source: Source, line: int, value: Any) -> _Entry | None:
+def _entries(source: Source) -> Iterable[Entry]:
+    if is_workbook(source):
+        return read_name_table(source)
+    if {".json", ".jsonl", ".ndjson"} & set(source.path.suffixes) or is_json(source):
+        return _json_entries(source)
+    lines = [line for line in source.head if line.strip()]
+    has_features = 2 * sum(bool(_FEATURES.search(line)) for line in lines) > len(lines)
+    if not has_features and is_name_table(source):
+        return read_name_table(source)
+    return ((n, _FEATURES.sub("", line), "") for n, line in source.lines() if line.strip())
+
+
+def _json_entries(source: Source) -> Iterable[Entry]:
+    values = json_values(source)
+    head = list(islice(values, 2))
+    if len(head) == 1 and _is_list_of(head[0][1], str):
+        return ((head[0][0], name, "") for name in head[0][1])
+    if head and isinstance(first := head[0][1], dict | list) and "pattern" not in first:
+        return read_json_names(source, chain(head, values))
+    return _patterns(source, chain(head, values))
+
+
+def _patterns(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Entry]:
+    return filter(None, (_pattern_entry(source, line, value) for line, value in values))
+
+
+def _pattern_entry(source: Source, line: int, value: Any) -> Entry | None:
     fields = value if isinstance(value, dict) else {"pattern": value}
     pattern, label = fields.get("pattern"), fields.get("label") or ""
     if not (isinstance(pattern, str) or _is_list_of(pattern, dict)) or not isinstance(label, str):
         raise source.error(line, f"expected a pattern such as {_EXAMPLE}, not {quote(value)}.")
     if isinstance(pattern, str):
-        return _Entry(line, pattern, label)
+        return line, pattern, label
     tokens = [{key.upper(): wanted for key, wanted in token.items()} for token in pattern or ()]
     if all(len(token) == 1 and token.keys() <= _WORD_ATTRIBUTES for token in tokens):
         words = [word for token in tokens for word in token.values()]
         if _is_list_of(words, str):
-            return _Entry(line, " ".join(words), label)
+            return line, " ".join(words), label
     _check_tokens(source, line, tokens)
     attributes = {key for token in tokens for key in token}
     if needed := sorted(key for key in attributes if not _is_lexical(key)):
         kind = "Patterns left out for needing more than the words, such as tags or lemmas"
         source.note(kind, line, ", ".join(needed))
         return None
-    return _Entry(line, tokens, label)
+    return line, tokens, label
 
 
 def _check_tokens(source: Source, line: int, tokens: TokenPattern) -> None:

@@ -13,10 +13,17 @@ FORMATS = (
     *("brat", "webanno", "pubtator", "spacy", "text"),
 )
 OFFSETS = ("characters", "utf-16", "graphemes", "bytes", "tokens", "lf", "crlf")
-ENDS = ("exclusive", "inclusive")
-MISALIGNED = ("skip", "expand", "refuse")
-OVERLAPS = ("longest", "skip", "refuse")
-BLANKS = ("missing", "outside")
+_CHOICES = {
+    "task": tuple(TASKS),
+    "format": FORMATS,
+    "offsets": OFFSETS,
+    "ends": ("exclusive", "inclusive"),
+    "misaligned": ("skip", "expand", "refuse"),
+    "overlaps": ("longest", "skip", "refuse"),
+    "blanks": ("missing", "outside"),
+    "unit": ("line", "paragraph", "file"),
+    "split": ("train", "dev", "test"),
+}
 
 
 @dataclass(frozen=True)
@@ -29,9 +36,11 @@ class ReadOptions:
     labels: the names of integer tags in order, or a file that lists them.
     misaligned: what becomes of a span that cuts through a token.
     overlaps: what becomes of spans that share a token.
-    blanks: what an empty entity tag, `_`, `-` or `?` means.
+    blanks: what an empty entity tag, `_`, `-` or `?` means, and a record with no field of spans.
     outside: the tag or label that means "no entity", if it is not O.
     offsets, ends: what the offsets of spans count, and whether a span includes its end.
+    unit: how much of a text file is one record.
+    split: what the data is for. It chooses among a dataset's files, and dev and test are scored.
     """
 
     task: str | None
@@ -42,24 +51,26 @@ class ReadOptions:
     encoding: str | None = None
     misaligned: str = "skip"
     overlaps: str = "longest"
-    blanks: str = "missing"
+    blanks: str | None = None
     outside: str | None = None
     offsets: str | None = None
     ends: str | None = None
+    unit: str | None = None
+    split: str = "train"
 
     @property
     def target(self) -> Task | None:
         """The task that `task` names."""
         return TASKS.get(self.task or "")
 
+    @property
+    def is_scored(self) -> bool:
+        return self.split != "train"
+
     def __post_init__(self) -> None:
-        detected = {"task": TASKS, "format": FORMATS, "offsets": OFFSETS, "ends": ENDS}
-        for name, choices in detected.items():
-            if getattr(self, name) is not None:
-                check_choice(name, getattr(self, name), choices)
-        check_choice("misaligned", self.misaligned, MISALIGNED)
-        check_choice("overlaps", self.overlaps, OVERLAPS)
-        check_choice("blanks", self.blanks, BLANKS)
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) != getattr(ReadOptions, name, None):
+                check_choice(name, value, choices)
         if isinstance(self.labels, str | PathLike):
             usual = f"{self.target.column_names if self.target else ''} tags labels".split()
             fields = usual if self.column is None else [str(self.column)]

@@ -1,7 +1,7 @@
 """The readers as one spaCy corpus, so that `spacy train` takes the user's files directly."""
 
 from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 
 from spacy.language import Language
@@ -10,7 +10,7 @@ from spacy.training import Example
 from spacy.util import logger, registry
 from spacy.vocab import Vocab
 
-from spacy_taskoov.corpora.docs import known_spaces, read_docs
+from spacy_taskoov.corpora.docs import TOKEN_REST, known_spaces, read_docs
 from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_flag, check_integer
@@ -37,10 +37,11 @@ def create_corpus(
     encoding: str | None = None,
     misaligned: str = "skip",
     overlaps: str = "longest",
-    blanks: str = "missing",
+    blanks: str | None = None,
     outside: str | None = None,
     offsets: str | None = None,
     ends: str | None = None,
+    split: str = "train",
     spans_key: str | None = None,
 ) -> Callable[[Language], Iterable[Example]]:
     """Examples on the gold tokens, one a sentence or one a document. `limit` 0 reads them all.
@@ -62,14 +63,22 @@ def create_corpus(
         outside=outside,
         offsets=offsets,
         ends=ends,
+        split=split,
     )
     return _Corpus(path, options, by_sentence, augmenter, limit, spans_key)
 
 
 def make_example(gold: Doc) -> Example:
-    """Pair a gold Doc with a Doc of its tokens and spaces alone."""
-    words = gold.to_array("ORTH").tolist()
-    return Example(Doc(gold.vocab, words=words, spaces=known_spaces(gold)), gold)
+    """Pair a gold Doc with a Doc of its tokens alone. A token that a span cut is whole there."""
+    words, spaces = gold.to_array("ORTH").tolist(), known_spaces(gold)
+    doc = Doc(gold.vocab, words=words, spaces=spaces)
+    goes_on = gold.to_array("ENT_KB_ID") == gold.vocab.strings[TOKEN_REST]
+    if goes_on.any():
+        bounds = sorted({0, *(~goes_on).nonzero()[0].tolist(), len(doc)})
+        whole = [doc[start:stop] for start, stop in pairwise(bounds)]
+        spaces = [bool(token[-1].whitespace_) for token in whole]
+        doc = Doc(gold.vocab, words=[token.text for token in whole], spaces=spaces)
+    return Example(doc, gold)
 
 
 class _Corpus:

@@ -32,6 +32,13 @@ class Span(NamedTuple):
     text: str | None = None
 
 
+class TokenRest(str):
+    """A word of scored data that a span has cut off the token before it.
+
+    The pipeline is given the whole token, so that the span counts as missed.
+    """
+
+
 class Standoff(NamedTuple):
     """Labels that a file keeps apart from its text. `copies.settle` turns them into entities."""
 
@@ -55,9 +62,10 @@ class Record:
     upos: whether the tags are the file's Universal POS column.
     starts_document: False when it goes on from the record before it.
     id, document_id: the input's own ids.
-    extra: its other fields, such as `id`, `meta` and `_input_hash`, apart from lists.
+    extra: its other fields, such as `id`, `meta` and `_input_hash`. With labels, no lists.
     lines: the line of each word, in formats that have one word a line.
     standoff: set by a reader in place of `entities`, and None again when `read_corpus` yields it.
+    offset: the code point of its file at which the text starts, in plain text.
     left_out: why the text is not learned from, such as that nobody has labelled it yet.
     """
 
@@ -75,6 +83,7 @@ class Record:
     extra: dict[str, Any] | None = None
     lines: list[int] | None = None
     standoff: Standoff | None = None
+    offset: int | None = None
     left_out: str | None = None
 
     @property

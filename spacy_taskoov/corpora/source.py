@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO, cast
 
@@ -18,8 +19,9 @@ from spacy_taskoov.errors import TaskoovError
 
 _CHUNK = 2**20
 _LINE_BREAK = re.compile(r"\r\n|\r|\n")
-_LONG_ASCII = re.compile(rb"(?<![\t-~])([\t-~]{8})[\t-~]{2000,}([\t-~]{8})")
-_ENCODING_SAMPLE = 200_000
+_LINE = re.compile(r"[^\r\n]*+(?:\r\n|\r|\n)|[^\r\n]+")
+_DETECTED_BYTES = 64 * 2**20  # chardet's own 200,000 can end before the first accent.
+_MOST_NULS = 0.05  # A share of the characters. Text that was taken from a PDF file has a few.
 
 DAMAGE = "\uffff"  # A noncharacter.
 codecs.register_error("taskoov_damage", lambda error: (DAMAGE, cast(UnicodeDecodeError, error).end))
@@ -29,8 +31,8 @@ class Source:
     """A file together with the options it is read under and the findings it adds to.
 
     `is_one_of_many` says that it shares a folder with other data, and so is a document itself.
-    If `on_fault` is set, it gets the faults of single records and reading goes on. Stray NULs and
-    undecodable bytes then stand in the records as DAMAGE.
+    If `on_fault` is set, it gets the faults of single records and reading goes on. Undecodable
+    bytes then stand in the records as DAMAGE.
     """
 
     def __init__(
@@ -64,6 +66,17 @@ class Source:
 
     def note(self, kind: str, line: int | None, detail: str = "") -> None:
         self.findings.note(kind, self.place(line), detail)
+
+    def leave_unlabelled(self, what: str, line: int | None) -> None:
+        """Report text that has no entities or was never labelled. A score depends on which."""
+        if self.options.is_scored and self.options.blanks is None:
+            raise self.error(
+                line,
+                f"has {what}, so a wrong entity there would not count against the score. If "
+                "that text has no entities, pass --blanks outside. If nobody labelled it, pass "
+                "--blanks missing.",
+            )
+        self.note(f"Text left unlabelled, in {what} (see --blanks)", line)
 
     def unknown_format(self, reason: str) -> TaskoovError:
         return self.error(
@@ -131,58 +144,54 @@ class Source:
         return encoding
 
     def _detect_encoding(self) -> str:
-        import chardet
+        from chardet import UniversalDetector
 
-        # Long runs of ASCII say nothing, and the first other byte may be the file's last.
-        sample = b""
+        detector = UniversalDetector(max_bytes=_DETECTED_BYTES, compat_names=False)
         for chunk in self.chunks():
-            if not chunk.isascii() or b"\0" in chunk:
-                sample += _LONG_ASCII.sub(rb"\1\2", chunk)
-            if len(sample) > _ENCODING_SAMPLE:
+            detector.feed(chunk)
+            if detector.done:
                 break
-        found = chardet.detect(
-            sample,
-            encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
-            exclude_encodings=("iso8859-3", "iso8859-4", "iso8859-10", "iso8859-14"),  # Disused.
-            prefer_superset=True,
-            compat_names=False,
-        )
-        encoding = found["encoding"] or "utf-8"
-        if encoding.startswith("utf"):
-            return encoding
-        # UTF-8 with a damaged byte stays UTF-8, so that the damage is reported with its line.
-        text = sample.decode("utf-8", "replace")
-        if text.count("\ufffd") * 2 <= len(text) - len(text.encode("ascii", "ignore")):
+        encoding = detector.close()["encoding"]
+        if encoding is None or encoding == "ascii":
             return "utf-8"
-        words = [word for word in sample.decode(encoding, "replace").split() if not word.isascii()]
-        kind = "Files that are not Unicode, whose encoding was guessed (see --encoding)"
-        self.note(kind, None, f"{encoding}, which gives {quote(' '.join(words[:5]))}")
+        if not encoding.startswith("utf"):
+            texts = codecs.iterdecode(self.chunks(), encoding, "replace")
+            words = (word for text in texts for word in text.split() if not word.isascii())
+            kind = "Files that are not Unicode, whose encoding was guessed (see --encoding)"
+            self.note(kind, None, f"{encoding}, which gives {quote(' '.join(islice(words, 5)))}")
         return encoding
 
     def pieces(self, *, keep_line_ends: bool = False) -> Iterator[str]:
         """The text in pieces of bounded size, with no byte-order mark."""
-        decoder = self._decoder(keep_line_ends)
+        errors = "taskoov_damage" if self.on_fault else "strict"
+        characters = codecs.getincrementaldecoder(self.encoding)(errors)
+        decoder = io.IncrementalNewlineDecoder(characters, translate=not keep_line_ends)
         line, first = 1, True
-        for chunk in self._chunks_then_end():
+        for chunk in chain(self.chunks(), [b""]):
             try:
                 piece = decoder.decode(chunk, final=not chunk)
             except UnicodeError as error:
                 raise self._undecodable(line, error) from None
-            if self.on_fault and piece.count("\0") <= 1 + len(piece) // 1000:
-                piece = piece.replace("\0", DAMAGE)
-            if "\0" in piece:
+            if piece.count("\0") > 2 + _MOST_NULS * len(piece):
                 line += piece.count("\n", 0, piece.index("\0"))
-                raise self.error(line, "holds a NUL character, so this is not a text file.")
+                raise self.error(line, "holds many NUL characters, so this is not a text file.")
             if piece:
                 yield piece.removeprefix("\ufeff") if first else piece
                 line, first = line + piece.count("\n"), False
 
-    def lines(self) -> Iterator[tuple[int, str]]:
-        """Each line with its number. Only CR, LF and CRLF end a line."""
+    def lines(self, *, keep_line_ends: bool = False) -> Iterator[tuple[int, str]]:
+        """Each line with its number. Only CR, LF and CRLF end a line.
+
+        With `keep_line_ends` they add up to the file's text, but for its byte-order mark.
+        """
         number, rest = 1, ""
-        for piece in self.pieces():
-            # Joining files with `cat` leaves their byte-order marks at the starts of lines.
-            lines = (rest + piece).replace("\n\ufeff", "\n").split("\n")
+        for piece in self.pieces(keep_line_ends=keep_line_ends):
+            if keep_line_ends:
+                lines = _LINE.findall(rest + piece)
+                if piece[-1:] in "\r\n":
+                    lines.append("")
+            else:  # Joining files with `cat` leaves their byte-order marks at the starts of lines.
+                lines = (rest + piece).replace("\n\ufeff", "\n").split("\n")
             if len(lines[0]) > limits.LINE_CHARACTERS:
                 raise self.error(
                     number,
@@ -203,15 +212,6 @@ class Source:
         if len(text) > limits.SAMPLE_CHARACTERS and len(lines) > 1:
             lines.pop()
         return lines[: limits.SAMPLE_LINES]
-
-    def _decoder(self, keep_line_ends: bool) -> io.IncrementalNewlineDecoder:
-        errors = "taskoov_damage" if self.on_fault else "strict"
-        decoder = codecs.getincrementaldecoder(self.encoding)(errors)
-        return io.IncrementalNewlineDecoder(decoder, translate=not keep_line_ends)
-
-    def _chunks_then_end(self) -> Iterator[bytes]:
-        yield from self.chunks()
-        yield b""
 
     def _undecodable(self, line: int, error: UnicodeError) -> TaskoovError:
         if isinstance(error, UnicodeDecodeError):

@@ -14,17 +14,18 @@ from typing import IO, Any
 
 import numpy
 import srsly
-from spacy.attrs import ENT_IOB, ENT_TYPE, MORPH, ORTH, POS, SENT_START, TAG
+from spacy.attrs import ENT_IOB, ENT_KB_ID, ENT_TYPE, MORPH, ORTH, POS, SENT_START, TAG
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import replacing
 
-_ATTRIBUTES = [ORTH, *sorted([POS, TAG, MORPH, ENT_IOB, ENT_TYPE, SENT_START])]
-_STRING_COLUMNS = [_ATTRIBUTES.index(attribute) for attribute in (ORTH, TAG, MORPH, ENT_TYPE)]
+_ATTRIBUTES = [ORTH, *sorted([POS, TAG, MORPH, ENT_IOB, ENT_TYPE, ENT_KB_ID, SENT_START])]
+_STRING_COLUMNS = [_ATTRIBUTES.index(name) for name in (ORTH, TAG, MORPH, ENT_TYPE, ENT_KB_ID)]
 # srsly reads no single value of 2 GiB or more, and the tokens are one value.
 MAX_TOKENS = 40_000_000
 _CHUNK = 2**20
+_WRITER = "written by taskoov"  # A key that spaCy ignores.
 
 
 def write_docbin(docs: Iterable[Doc], path: str | Path) -> None:
@@ -46,6 +47,14 @@ def write_docbin(docs: Iterable[Doc], path: str | Path) -> None:
             packer = zlib.compressobj(level=1)
             file.writelines(map(packer.compress, spool.message()))
             file.write(packer.flush())
+
+
+def is_written_by_us(path: Path) -> bool:
+    with path.open("rb") as file:
+        try:
+            return _WRITER.encode() in zlib.decompressobj().decompress(file.read(4096), 100)
+        except zlib.error:
+            return False
 
 
 class _Spool:
@@ -74,6 +83,7 @@ class _Spool:
         flags = [{"has_unknown_spaces": False}, {"has_unknown_spaces": True}]
         small = {
             "version": "0.1",
+            _WRITER: True,
             "attrs": _ATTRIBUTES,
             "spaces": bytes(self.spaces),
             "lengths": numpy.array(self.lengths, dtype="int32").tobytes(),

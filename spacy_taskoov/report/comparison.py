@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.intervals import Estimate
-from spacy_taskoov.report.labels import SUBSET_NAMES
 from spacy_taskoov.report.mistakes import Mistake
 from spacy_taskoov.report.outcome import Outcome
+from spacy_taskoov.report.tables import SUBSET_NAMES
 from spacy_taskoov.scoring import Match
 
 _NAMED_LABELS = 8

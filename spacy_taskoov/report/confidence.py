@@ -7,7 +7,8 @@ import numpy as np
 from spacy.training import Example
 
 from spacy_taskoov.models.tokens import same_tokens
-from spacy_taskoov.report.labels import SUBSET_NAMES, read_labels
+from spacy_taskoov.pipeline.labels import read_labels
+from spacy_taskoov.report.tables import SUBSET_NAMES
 from spacy_taskoov.scoring import SUBSETS, Match
 from spacy_taskoov.tasks import Task
 

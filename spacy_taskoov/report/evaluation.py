@@ -17,9 +17,9 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.span_groups import rename_spans
 from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.labels import read_labels, spans_key, tasks_set_by
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.progress_scores import is_progress_key
-from spacy_taskoov.report.labels import read_labels, spans_key, tasks_set_by
 from spacy_taskoov.tasks import Task, get_task
 
 _READ_ONCE = "a pipe can be read for only one component. Choose it with --task, or give a file."

@@ -10,12 +10,13 @@ from spacy.scorer import PRFScore, Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_taskoov.pipeline.labels import match_labels
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.confidence import find_confidences
 from spacy_taskoov.report.evaluation import Trial, real_scores
 from spacy_taskoov.report.intervals import Bootstrap
-from spacy_taskoov.report.labels import SUBSET_NAMES, match_labels
 from spacy_taskoov.report.mistakes import Mistake, find_mistakes
+from spacy_taskoov.report.tables import SUBSET_NAMES
 from spacy_taskoov.scoring import Match, feature_scores, inner_matches, match_tags, tally
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.lexicon import Lexicon

@@ -11,10 +11,10 @@ from spacy.training import Example
 from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces
 from spacy_taskoov.models.span_groups import copy_spans
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.labels import match_labels
 from spacy_taskoov.pipeline.name_lists import lists_of, without_names
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.report.evaluation import Trial, blank_example
-from spacy_taskoov.report.labels import match_labels
 from spacy_taskoov.scoring import Match
 from spacy_taskoov.text.lexicon import Lexicon
 

@@ -10,8 +10,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.labels import known_tokens, read_labels
 from spacy_taskoov.pipeline.probabilities import label_probabilities
-from spacy_taskoov.report.labels import known_tokens, read_labels
 from spacy_taskoov.report.mistakes import Mistake
 from spacy_taskoov.report.outcome import Outcome
 

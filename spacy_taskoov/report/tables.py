@@ -13,6 +13,7 @@ from spacy_taskoov.scoring import SUBSETS, Match, tally
 from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.lexicon import OOV_BELOW
 
+SUBSET_NAMES = {"": "All", "iv": "In-vocabulary", "oov": "OOV", "unseen": "Unseen"}
 BANDS = {"0": (0, 1), "1–4": (1, OOV_BELOW), "5–19": (OOV_BELOW, 20), "20 and up": (20, math.inf)}
 MATRIX_LABELS = 25
 _COMPARED = ("", "oov", "unseen")

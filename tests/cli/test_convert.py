@@ -14,7 +14,7 @@ from spacy_taskoov.errors import TaskoovError
 def convert(tmp_path):
     def convert(content, *options, output="out.spacy"):
         (tmp_path / "data").write_bytes(content)
-        arguments = ["convert", str(tmp_path / "data"), str(tmp_path / output), *options]
+        arguments = ["convert", str(tmp_path / "data"), "-o", str(tmp_path / output), *options]
         result = CliRunner().invoke(app, [*arguments, "--task", "ner"], catch_exceptions=False)
         assert result.exit_code == 0
         return result.output, list(DocBin().from_disk(tmp_path / output).get_docs(Vocab()))
@@ -55,6 +55,14 @@ def test_label_names_come_from_a_file(convert, tmp_path, names):
     content = jsonl({"tokens": ["Oda", "left"], "tags": [1, 0]})
     _, [doc] = convert(content, "--labels", str(tmp_path / "names"))
     assert pairs(doc) == [("Oda", "B-PER"), ("left", "O")]
+
+
+def test_only_its_own_output_is_replaced_unasked(convert, tmp_path):
+    DocBin().to_disk(tmp_path / "out.spacy")
+    with pytest.raises(TaskoovError, match="--overwrite"):
+        convert(b"Oda B-PER\n")
+    convert(b"Oda B-PER\n", "--overwrite")
+    assert convert(b"Kim B-PER\n")[1][0].text == "Kim "
 
 
 def test_a_failure_leaves_the_old_output_and_nothing_else(convert, tmp_path):

@@ -6,7 +6,7 @@ import pytest
 
 from spacy_taskoov.corpora import Findings, limits
 from spacy_taskoov.corpora.given_names import given_names
-from spacy_taskoov.corpora.name_files import read_name_lists
+from spacy_taskoov.corpora.name_files import describe_reading, read_name_lists
 from spacy_taskoov.errors import TaskoovError
 
 LABELLED = {"list:DRUG": {"Aspirin ", "vitamin C "}, "list:ORG": {"Peña , Inc . "}}
@@ -62,6 +62,80 @@ def test_each_kind_of_file_however_it_is_saved(tmp_path, suffix, text, expected)
     assert read(packed) == expected
 
 
+FIRMS = "Quorvatex Holdings", "Nordvik Bank", "Halvena"
+
+
+def rows(template):
+    """One row for each firm."""
+    return "".join(template.format(name, n) + "\n" for n, name in enumerate(FIRMS))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        (
+            "a.csv",
+            "Symbol,Security,Sector\nQVX,{},Energy\nNVB,{},Finance\nHL,{},Energy".format(*FIRMS),
+        ),
+        ("a.csv", rows("Q90{1},{0},one of the {1} firms in the north")),
+        ("a.csv", "title,name\n" + rows("Dr{1},{0}")),
+        ("a.csv", "Firm;Founded\n" + rows("{0};199{1}")),
+        ("a.csv", "id,label\n" + rows("Q{1},{0}")),
+        ("a.csv", "item,itemLabel\n" + rows("http://example.org/Q{1},{0}")),
+        ("firms.csv", "id,Seat,Firm\n1,Oslo,{}\n2,Porto,{}\n3,Lima,{}".format(*FIRMS)),
+        ("a.tsv", rows("{1}\t{0}\t{0}\t59.{1}")),
+        ("a.txt", rows("{0},F,70{1}")),
+        ("a.txt", rows("{0}|{1}")),
+        ("a.lst", rows("{0}:kind=firm:rank={1}")),
+        ("a.txt", rows("{0}\tkind=firm")),
+        ("a.csv", "id,first name,last name\n1,Quorvatex,Holdings\n2,Nordvik,Bank\n3,Halvena,"),
+        ("a.csv", "ID,Common name,Synonyms\nD1,{},{} | {}\nD2,Halvena,".format(*FIRMS)),
+        ("a.csv", 'name,aliases\n{},"{}, {}"'.format(*FIRMS)),
+        ("a.csv", "name,aliases\n{},\"['{}', '{}']\"".format(*FIRMS)),
+        ("a.json", json.dumps([{"id": n, "name": name} for n, name in enumerate(FIRMS)])),
+        ("a.jsonl", json.dumps({"name": FIRMS[0], "synonyms": FIRMS[1:]})),
+        ("a.json", json.dumps({"name": "Ours", "data": [{"firm": name} for name in FIRMS]})),
+        ("a.json", json.dumps({"description": "Some firms", "firms": FIRMS})),
+        ("a.json", json.dumps({f"F{n}": name for n, name in enumerate(FIRMS)})),
+        ("a.json", json.dumps({f"F{n}": {"name": name} for n, name in enumerate(FIRMS)})),
+        ("a.json", json.dumps(dict.fromkeys(FIRMS, 7))),
+        ("a.json", json.dumps(list(enumerate(FIRMS)))),
+    ],
+    ids=range(24),
+)
+def test_the_names_are_found_in_a_table_of_any_shape(tmp_path, name, text):
+    path = written(tmp_path, name, text)
+    assert read(path) == {path.stem: {f"{firm} " for firm in FIRMS}}
+
+
+@pytest.mark.parametrize("name", ["a.txt", "a.csv"])
+def test_a_comma_inside_each_name_makes_no_table(tmp_path, name):
+    path = written(tmp_path, name, "Velm, Oda\nDorrick, Tarin\n")
+    assert read(path) == {"a": {"Velm , Oda ", "Dorrick , Tarin "}}
+
+
+def test_labels_come_from_keys_or_a_column_with_few_values(tmp_path):
+    by_label = json.dumps({"DRUG": ["Aspirin", "vitamin C"], "ORG": ["Peña, Inc."]})
+    assert read(written(tmp_path, "list.json", by_label)) == LABELLED
+    many = "name,type\n" + "".join(f"a{n},kind {n}\n" for n in range(70))
+    assert list(read(written(tmp_path, "list.csv", many))) == ["list"]
+
+
+def test_two_likely_columns_are_shown_and_the_flag_chooses(tmp_path):
+    path = written(tmp_path, "a.csv", "Brand name,Generic name\nVelmax,velmazole\nDorrin,dorrimab")
+    with pytest.raises(TaskoovError, match="'Velmax'.*'velmazole'.*--name-column"):
+        read(path)
+    for column, size in (("generic name", 2), (2, 2), ("Brand name,Generic name", 4)):
+        given, findings = given_names([path], column), Findings()
+        [names] = given.read(findings).values()
+        assert "velmazole " in names.keys and len(names.keys) == size
+        assert "'Generic name' ('velmazole', 'dorrimab')" in describe_reading(findings)[0]
+        given.write(tmp_path / "copies")
+        assert read(*given.files(tmp_path / "copies")) == {"a": names.keys}
+    with pytest.raises(TaskoovError, match="no table of names has that column"):
+        read_name_lists([written(tmp_path, "b.csv", "id,name\n1,Oda")], Findings(), "Firm")
+
+
 def test_a_workbook(tmp_path):
     book = openpyxl.Workbook()
     rows = [["Terms"], [], ["Label", "Name"], ["DRUG", "Aspirin"], ["DRUG", "vitamin C"]]
@@ -114,9 +188,14 @@ def test_python_takes_files_or_the_names_themselves(tmp_path):
             {"names": {"Oda "}, "names:PER": {"Kim "}},
         ),
         ({"people": {"Oda"}}, {"people": {"Oda "}}),
+        ({"people": path}, {"people": {"Oda "}}),
+        ({"people": [str(path)]}, {"people": {"Oda "}}),
+        ({"people": [path, "Kim"]}, {"people": {"Oda ", "Kim "}}),
     ]:
         lists = given_names(given).read(Findings())
         assert {str(key): names.keys for key, names in lists.items()} == expected
+    with pytest.raises(TaskoovError, match="typo: there is no such file"):
+        given_names({"people": [tmp_path / "typo"]}).read(Findings())
     for wrong in ([path, "Oda"], {"../up": ["Oda"]}, {"people": "Oda"}, 3):
         with pytest.raises(TaskoovError):
             given_names(wrong)

@@ -1,5 +1,6 @@
 import gzip
 import io
+import re
 import sys
 import tracemalloc
 import zlib
@@ -70,16 +71,32 @@ def test_the_format_can_be_named(records):
         ("cp1251", "Москва стоит на реке"),
         ("cp1250", "Včera přijel Jiří Dvořák do Plzně"),
         ("cp1254", "Şişli ilçesi ağır yağmur altında"),
+        ("mac_roman", "Le garçon préfère la fenêtre à côté de l'école très tôt"),
+        ("iso2022_jp", "明日 は 東京 で 雨 が 降る そう です"),
     ],
 )
-def test_a_code_page_is_detected_however_late_it_shows(records, findings, encoding, text):
-    content = f"{'x' * 400} O\n" * 3_000 + "\n" + "".join(f"{word} O\n" for word in text.split())
+def test_the_encoding_is_detected_and_some_words_are_shown(records, findings, encoding, text):
+    content = "".join(f"{word} O\n" for word in text.split())
     assert records(content.encode(encoding))[-1].words == text.split()
-    assert f"{encoding}, which gives" in "".join(findings.lines())
+    assert re.search(f"which gives '.*{text.split()[2]}", "".join(findings.lines()))
+
+
+def test_utf_8_is_found_however_late_it_shows(records):
+    assert records(f"{'x' * 400} O\n" * 3_000 + "\nZoë O\n")[-1].words == ["Zoë"]
+
+
+def test_a_stray_nul_is_a_character_and_lines_can_keep_their_ends(records, save, findings):
+    text = "Oda\0 left.\r\n\rKim came.\nAna"
+    assert records(text, None)[0].text.startswith("Oda\0 left.")
+    lines = source.Source(save(text), ReadOptions(None), findings).lines(keep_line_ends=True)
+    assert list(lines) == list(enumerate(text.splitlines(keepends=True), 1))
 
 
 def test_an_encoding_that_is_named_wins(read):
-    assert read("Tromsø B-LOC\n".encode("cp1252"), encoding="cp1252") == ["[Tromsø]LOC"]
+    content = "to O\nTromsø B-LOC\n".encode("cp1252")
+    assert read(content, encoding="cp1252") == ["to [Tromsø]LOC"]
+    with pytest.raises(TaskoovError, match="line 2: is not valid utf-8"):
+        read(content, encoding="utf-8")
 
 
 @pytest.mark.parametrize(
@@ -87,7 +104,7 @@ def test_an_encoding_that_is_named_wins(read):
     [
         (b"", "holds no labelled text"),
         (b"\n \n", "holds no labelled text"),
-        ("é O\nø O\n".encode() + b"\xff O\n", "line 3: is not valid utf-8"),
+        (b"Oda" + bytes(100), "not a text file"),
         (gzip.compress(b"Oda B-PER\n" * 100)[:-9], "cut short"),
         (b"\xd0\xcf\x11\xe0\0\0", "Save it as .xlsx or CSV"),
     ],
@@ -123,7 +140,7 @@ def test_memory_does_not_grow_with_the_file(save, monkeypatch, name):
     monkeypatch.setattr(limits, "SAMPLE_LINES", 50)
     monkeypatch.setattr("spacy_taskoov.corpora.findings._KEPT_EXAMPLES", 5)
     monkeypatch.setattr("spacy_taskoov.corpora.offsets._SAMPLE_CHARACTERS", 500)
-    monkeypatch.setattr(source, "_ENCODING_SAMPLE", 500)
+    monkeypatch.setattr(source, "_DETECTED_BYTES", 500)
     peaks = []
     for copies in (50, 50, 400):
         path = save(

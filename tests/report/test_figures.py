@@ -5,10 +5,10 @@ import spacy
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_taskoov.pipeline.labels import match_labels
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.confidence import calibration_curves, find_confidences
 from spacy_taskoov.report.intervals import Bootstrap
-from spacy_taskoov.report.labels import match_labels
 from spacy_taskoov.report.mistakes import MAX_LISTED, choose_listed, find_mistakes
 from spacy_taskoov.report.runs import Variation
 from spacy_taskoov.scoring import Match

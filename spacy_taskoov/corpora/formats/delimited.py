@@ -13,7 +13,7 @@ from spacy_taskoov.corpora.formats.tables import SAMPLE_ROWS, read_table, text_h
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
 
-_SEPARATORS = ",;|\t"
+_SEPARATORS = "\t;,|"  # Among equals, the first is taken.
 
 
 def is_csv(source: Source) -> bool:
@@ -36,13 +36,22 @@ def read_csv(source: Source) -> Iterator[Record]:
 
 
 def find_separator(source: Source) -> str:
-    def rank(separator: str) -> tuple[bool, float]:
-        rows = sample_rows(source, separator)
+    """The one that gives a header, or else splits the most rows alike."""
+
+    def rank(separator: str) -> tuple[bool, float, bool, float]:
+        rows = [row for row in sample_rows(source, separator) if any(row)]
         texts = text_header(source, rows)
         named = any(is_header(row, source.options) for row in rows[:HEADER_WITHIN])
-        return named or (texts is not None and len(rows[texts]) > 1), _evenness(rows)
+        rows, width = [row for row in rows if not row[0].startswith("# ")], _usual_width(rows)
+        even = sum((len(row) > 1) + (len(row) == width > 1) for row in rows)
+        # A comma or a bar with a space after it is more likely part of a cell.
+        lines = source.head[:SAMPLE_ROWS]
+        tight = sum(line.count(separator) - line.count(f"{separator} ") for line in lines)
+        is_tab = separator == "\t" and even > 0
+        return named or (texts is not None and len(rows[texts]) > 1), even, is_tab, tight
 
-    return max(_SEPARATORS, key=rank)
+    best = max(_SEPARATORS, key=rank)
+    return best if any(rank(best)) else ","
 
 
 def sample_rows(source: Source, separator: str) -> list[list[str]]:

@@ -5,13 +5,15 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.records import Entity, Record, add_unknown, cut
+from spacy_taskoov.corpora.records import Entity, Record, cut
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, join_label
 
 if TYPE_CHECKING:
     from spacy.tokens import Doc, DocBin
+
+_OUTSIDE = 2  # spaCy's ENT_IOB for O.
 
 
 def is_docbin(source: Source) -> bool:
@@ -69,7 +71,7 @@ def _tag_attribute(source: Source, docbin: "DocBin") -> str:
     if rivals:
         tags, parts = docbin.attrs.index(TAG), docbin.attrs.index(POS)
         rivals = any(t[:, tags].any() and (t[:, tags] != t[:, parts]).any() for t in docbin.tokens)
-    source.report_choice(f"labels in {attribute}", ["TAG"] * rivals)
+    source.report_choice(f"labels in {attribute}", ["TAG"] if rivals else [])
     return attribute
 
 
@@ -81,7 +83,8 @@ def _span_key(source: Source, docbin: "DocBin") -> str | None:
     from spacy_taskoov.models.span_groups import label_keys
 
     column = docbin.attrs.index(ENT_TYPE) if ENT_TYPE in docbin.attrs else None
-    found = ["ents"] * (column is not None and any(t[:, column].any() for t in docbin.tokens))
+    has_entities = column is not None and any(t[:, column].any() for t in docbin.tokens)
+    found = ["ents"] if has_entities else []
     if any(len(groups) > 1 for groups in docbin.span_groups):
         keys = {
             key for doc in docbin.get_docs(Vocab()) for key in label_keys(doc) if doc.spans[key]
@@ -100,7 +103,7 @@ def _span_key(source: Source, docbin: "DocBin") -> str | None:
 def _record(
     source: Source, number: int, doc: "Doc", attribute: str | None, key: str | None
 ) -> Record:
-    from spacy_taskoov.models.span_groups import read_spans
+    from spacy_taskoov.models.span_groups import read_spans, unknown_stretches
 
     strings = doc.vocab.strings
     record = Record(source.name, number, [strings[i] for i in doc.to_array("ORTH").tolist()])
@@ -117,18 +120,15 @@ def _record(
         record.upos = attribute == "POS"
     elif key is not None and key in doc.spans:
         record.entities = list(map(Entity._make, read_spans(doc, key)))
-    elif key is not None and source.options.blanks == "missing":
-        source.note("Docs without the key of spans, left unlabelled (see --blanks)", number)
+    elif key is not None and source.options.blanks != "outside":
+        source.leave_unlabelled("a Doc without the key of spans", number)
         record.entities = [Entity(0, len(doc), None)]
     elif key is None and source.options.target and source.options.target.labels_spans:
         record.entities = [Entity(span.start, span.end, span.label_) for span in doc.ents]
-        if source.options.blanks == "missing":
-            record.entities = sorted([*record.entities, *_unknown(doc)], key=lambda e: e.start)
+        iob = doc.to_array("ENT_IOB")
+        if source.options.blanks != "outside" and not iob.all():
+            if not (iob == _OUTSIDE).any():
+                source.leave_unlabelled("a Doc with no token marked as outside an entity", number)
+            record.entities += map(Entity._make, unknown_stretches(iob == 0))
+            record.entities.sort(key=lambda entity: entity.start)
     return record
-
-
-def _unknown(doc: "Doc") -> list[Entity]:
-    stretches: list[Entity] = []
-    for i in (doc.to_array("ENT_IOB") == 0).nonzero()[0].tolist():
-        add_unknown(stretches, i)
-    return stretches

@@ -66,6 +66,14 @@ def read_objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[
     layout.report()
 
 
+class _Keyed(Fields):
+    """A record's fields by their `header_key`. `given` has them as the file spells them."""
+
+    def __init__(self, given: Fields) -> None:
+        super().__init__((header_key(name), field) for name, field in given.items())
+        self.given = given
+
+
 def _head(objects: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
     head, size = [], 0
     for item in objects:
@@ -79,7 +87,7 @@ def _head(objects: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
 
 def _objects(
     source: Source, values: Iterable[tuple[int, Any]], spellings: dict[str, str]
-) -> Iterator[tuple[int, Fields | TaskoovError]]:
+) -> Iterator[tuple[int, _Keyed | TaskoovError]]:
     empty = 0
     for line, value in values:
         for item in _items(value):
@@ -91,7 +99,7 @@ def _objects(
                 )
             try:
                 for given in _fields(source, line, item):
-                    fields = {header_key(name): field for name, field in given.items()}
+                    fields = _Keyed(given)
                     if not fields.keys() <= spellings.keys() and len(spellings) < limits.COLUMNS:
                         spellings |= {header_key(name): name for name in given}
                     yield line, fields
@@ -177,18 +185,20 @@ class _Reader:
         )
         self.tags = TagReader(source, sample)
 
-    def read(self, line: int, fields: Fields) -> Record | None:
+    def read(self, line: int, fields: _Keyed) -> Record | None:
         record = Record(self.source.name, line, id=_id(fields, _ID_FIELDS))
         record.document_id = _id(fields, _DOCUMENT_FIELDS)
         self._set_text(record, fields)
-        names = self.layout.spellings
-        record.extra = {
-            names.get(key, key): value
-            for key, value in fields.items()
-            if type(value) is not list and value is not record.text and key != self.layout.label
-        }
+        text = next((n for n in self.layout.text_fields if isinstance(fields.get(n), str)), None)
+        record.extra = {n: value for n, value in fields.given.items() if header_key(n) != text}
         if self.options.task is None:
+            record.extra = {n: v for n, v in record.extra.items() if not v or v != record.words}
             return record
+        record.extra = {
+            name: value
+            for name, value in record.extra.items()
+            if type(value) is not list and header_key(name) != self.layout.label
+        }
         self.layout.follow(line, fields)
         labels = fields.get(self.layout.label or "")
         if (answer := fields.get("answer")) in ("reject", "ignore"):
@@ -256,7 +266,7 @@ class _Reader:
                 else text.split()
             )
         if labels is None:
-            self.source.findings.note("Records with no tags, left unlabelled", record.place)
+            self.source.note("Records with no tags, left unlabelled", line)
             labels = [None] * len(words)
         if len(labels) != len(words):
             raise self.source.error(
@@ -294,10 +304,10 @@ class _Reader:
         if self.options.blanks == "outside" or record.left_out:
             return True
         if fields.get("viewid") in ("ner", "spans") and not fields.get("nomissing"):
-            kind = "Yes-or-no answers, the rest of whose text is left unlabelled (see --blanks)"
+            what = "a yes-or-no answer, which says nothing of the rest of its text"
         elif labels is None and fields.keys().isdisjoint(("answer", "annotationid", "annotator")):
-            kind = "Records with no field of spans, left unlabelled (see --blanks)"
+            what = "a record with no field of spans"
         else:
             return True
-        self.source.findings.note(kind, record.place)
+        self.source.leave_unlabelled(what, record.line)
         return False

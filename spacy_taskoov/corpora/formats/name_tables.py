@@ -1,127 +1,208 @@
-"""A CSV file or a workbook with a column of names, and perhaps one of their labels."""
+"""Names in a table: a CSV file, a workbook, or JSON that has rows of names."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
+from typing import Any
 
+from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.delimited import csv_rows, sample_rows
+from spacy_taskoov.corpora.formats.delimited import csv_rows, find_separator, sample_rows
+from spacy_taskoov.corpora.formats.name_columns import (
+    NameColumns,
+    describe_column,
+    find_name_columns,
+    is_header,
+    joined,
+    likeliest,
+)
 from spacy_taskoov.corpora.formats.rows import Row
-from spacy_taskoov.corpora.formats.workbook import is_workbook, sheet_rows
+from spacy_taskoov.corpora.formats.workbook import is_workbook, sheets
 from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.source import Source
 
-_NAME_HEADER = re.compile(r"(name|term|pattern|phrase|keyword|text|word|title)s?|entity|entities")
-_OTHER_NAME_HEADER = re.compile(r"\w+name")  # Such as "Drug name".
-_LABEL_HEADER = re.compile(r"(entity|ent|ner)?(label|type|category|class|tag|kind|group)s?")
-_NUMBER = re.compile(r"[\d\s.,%+-]*")
-_HEADER_WITHIN = 5  # Rows. A title may stand above it.
+Entry = tuple[int, str, str]  # A name's line, the name, and its label, which may be empty.
+
+_TITLE_ROWS = 5  # That may stand above the header.
 _SAMPLE_ROWS = 1000
-_MOST_UNNAMED_LABELS = 20  # A column with no header and more values than this holds no labels.
+_MOST_LABELS = 20  # A column with more values holds no labels, unless it is called `label`.
+_BETWEEN_SYNONYMS = re.compile(r"[|;\n]")
+_LIST_COMMA = re.compile(r",(?!\d| ?(?:Inc|Ltd|LLC|Jr|Sr)\b)")
 
 
 def is_name_table(source: Source) -> bool:
-    """A comma alone does not make a table, since names have commas too."""
+    """A comma alone does not make a text file a table, since names have commas too."""
     if is_workbook(source) or {".csv", ".tsv"} & set(map(str.lower, source.path.suffixes)):
         return True
-    separator = _separator(source)
-    rows = sample_rows(source, separator) if separator else []
-    has_header = any(len(cells) > 1 and _named_columns(cells) for cells in rows[:1])
-    return has_header or separator == "\t"
+    separator = find_separator(source)
+    rows = [cells for cells in sample_rows(source, separator) if any(cells)]
+    split = [cells for cells in rows if len(cells) > 1]
+    if split[:1] == rows[:1] != [] and is_header(rows[0], rows[1:], _asked_for(source)):
+        return True
+    if 2 * len(split) <= len(rows) or separator == "\t":
+        return 2 * len(split) > len(rows)
+    # As in `Odalie,F,701`, but not in `Velm, Oda` or `1,2-dichloroethane`.
+    in_name = re.compile(rf"{re.escape(separator)} |\d,\d+\S*[a-z]")
+    lines = [line for line in source.head[: len(rows)] if separator in line]
+    are_cells = 2 * sum(not in_name.search(line) for line in lines) > len(lines)
+    return are_cells and (bool(_asked_for(source)) or len(likeliest(source, [], split)) == 1)
 
 
-def read_name_table(source: Source) -> Iterator[tuple[int, str, str]]:
-    """Each name with its line and its label, which may be empty."""
+def read_name_table(source: Source) -> Iterator[Entry]:
     if is_workbook(source):
-        headed = [_has_header(rows) for _, rows in sheet_rows(source)]
-        for has_header, (part, rows) in zip(headed, sheet_rows(source), strict=True):
-            if has_header or not any(headed):
-                yield from _read_rows(part, rows)
-            else:
-                part.note("Sheets with no header, skipped", None)
-    elif separator := _separator(source):
-        yield from _read_rows(source, csv_rows(source, separator))
-    else:  # One column, in which a comma may lack its quotes.
+        for sheet, rows in sheets(source, lambda top: _find_header(source, top) is not None):
+            yield from _read_rows(sheet, rows)
+        return
+    separator = find_separator(source)
+    sample = [cells for cells in sample_rows(source, separator) if any(cells)]
+    rows = csv_rows(source, separator)
+    if _is_one_column(source, sample, separator):  # In which a comma may lack its quotes.
         rows = ((line, [", ".join(filter(None, cells))]) for line, cells in csv_rows(source, ","))
+    yield from _read_rows(source, rows)
+
+
+def read_json_names(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Entry]:
+    """Objects or lists that are a table's rows, or one object that maps labels or ids to names."""
+    values = iter(values)
+    head = list(islice(values, _SAMPLE_ROWS))
+    line, first = head[0]
+    if len(head) == 1 and isinstance(first, dict) and not _is_row(first):
+        yield from _read_mapping(source, line, first)
+    elif all(isinstance(value, dict) for _, value in head):
+        keys = list(dict.fromkeys(key for _, value in head for key in value))[: limits.COLUMNS]
+        rows = ((n, _cells(source, n, value, keys)) for n, value in chain(head, values))
+        yield from _read_rows(source, rows, keys)
+    else:
+        rows = ((n, _cells(source, n, value, None)) for n, value in chain(head, values))
         yield from _read_rows(source, rows)
 
 
-def _separator(source: Source) -> str | None:
-    """The one that splits most rows, or a header."""
-    for separator in "\t;|,":
-        rows = [cells for cells in sample_rows(source, separator) if any(cells)]
-        is_named = any(len(cells) > 1 and _named_columns(cells) for cells in rows[:_HEADER_WITHIN])
-        if is_named or 2 * sum(len(cells) > 1 for cells in rows) > len(rows):
-            return separator
+def _read_mapping(source: Source, line: int, mapping: dict[str, Any]) -> Iterator[Entry]:
+    names, objects = _lists(mapping, str), _lists(mapping, dict)
+    if len(objects) == 1:
+        yield from read_json_names(source, ((line, row) for row in objects.popitem()[1]))
+    elif objects:
+        rows = ({"label": key} | row for key, own in objects.items() for row in own)
+        yield from read_json_names(source, ((line, row) for row in rows))
+    elif len(names) > _MOST_LABELS:  # Each key is a name, with its synonyms.
+        yield from ((line, name, "") for key, own in names.items() for name in (key, *own))
+    elif names:
+        for key, own in names.items():
+            label = key if len(names) > 1 or key.isupper() else ""
+            yield from ((line, name, label) for name in own)
+    elif mapping and all(isinstance(value, dict) for value in mapping.values()):
+        yield from read_json_names(source, ((line, {"": k} | row) for k, row in mapping.items()))
+    else:
+        yield from _read_rows(source, ((line, [k, _text(v)]) for k, v in mapping.items()), [])
+
+
+def _lists(mapping: dict[str, Any], kind: type) -> dict[str, list[Any]]:
+    lists = {key: value for key, value in mapping.items() if isinstance(value, list) and value}
+    return {key: own for key, own in lists.items() if all(isinstance(x, kind) for x in own)}
+
+
+def _is_row(fields: dict[str, Any]) -> bool:
+    named = (key for key, value in fields.items() if isinstance(value, str))
+    return any(is_header([key], []) for key in named) and not _lists(fields, dict)
+
+
+def _cells(source: Source, line: int, value: Any, keys: Sequence[str] | None) -> list[str]:
+    if not isinstance(value, list if keys is None else dict):
+        raise source.error(line, f"expected a row of names like the others, not {quote(value)}.")
+    return list(map(_text, value if keys is None else map(value.get, keys)))
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, list):
+        return "".join(f"{item}|" for item in value if isinstance(item, str))
+    return str(value) if isinstance(value, str | int) else ""
+
+
+def _is_one_column(source: Source, rows: list[list[str]], separator: str) -> bool:
+    split = [cells for cells in rows if len(cells) > 1]
+    if (header := _find_header(source, rows)) is not None:
+        return len(rows[header]) == 1
+    if 2 * len(split) <= len(rows):
+        return True
+    is_spaced = separator == "," and all(", " in line for line in source.head if "," in line)
+    return is_spaced and not _asked_for(source) and len(likeliest(source, [], split)) > 1
+
+
+def _find_header(source: Source, rows: list[list[str]]) -> int | None:
+    """Titles above the header fill one cell."""
+    rows, asked = [cells for cells in rows if any(cells)], _asked_for(source)
+    for i, cells in enumerate(rows[:_TITLE_ROWS]):
+        if sum(map(bool, cells)) > 1 or (len(cells) > 1 and not cells[0]):
+            return i if is_header(cells, rows[i + 1 :], asked) else None
+        is_last_title = not any(sum(map(bool, row)) > 1 for row in rows[i + 1 : i + 2])
+        if is_last_title and is_header(list(filter(None, cells)), rows[i + 1 :], asked):
+            return i
     return None
 
 
-def _has_header(rows: Iterator[Row]) -> bool:
-    return _find_header([cells for _, cells in islice(_filled(rows), _SAMPLE_ROWS)]) is not None
-
-
-def _filled(rows: Iterator[Row]) -> Iterator[Row]:
-    return (row for row in rows if any(map(str.strip, row[1])) and row[1][0][:3] != "```")
-
-
-def _find_header(rows: list[list[str]]) -> tuple[int, int | None, int | None] | None:
-    """The header's row, and its columns of names and of labels. Titles above it fill one cell."""
-    top = rows[:_HEADER_WITHIN]
-    wide = [i for i, cells in enumerate(top) if sum(map(bool, cells)) > 1]
-    plain = [i for i, cells in enumerate(top) if not i or header_key("".join(cells)) == "name"]
-    for at in wide[:1] or plain[::-1]:
-        if columns := _named_columns(rows[at], rows[at + 1 :]):
-            return at, *columns
-    return None
-
-
-def _read_rows(source: Source, rows: Iterator[Row]) -> Iterator[tuple[int, str, str]]:
-    rows = _filled(rows)
+def _read_rows(
+    source: Source, rows: Iterable[Row], header: list[str] | None = None
+) -> Iterator[Entry]:
+    """With a `header` of None, it is looked for among the first rows."""
+    rows = (row for row in rows if any(map(str.strip, row[1])) and row[1][0][:3] != "```")
     head = list(islice(rows, _SAMPLE_ROWS))
-    at, name, label = _find_header([cells for _, cells in head]) or (-1, None, None)
-    for line, cells in head[: max(at, 0)]:
-        source.note("Title lines skipped", line, quote("".join(cells)))
-    if not (head := head[at + 1 :]):
+    if header is None and (at := _find_header(source, [c for _, c in head])) is not None:
+        for line, cells in head[:at]:
+            source.note("Title lines skipped", line, quote("".join(cells)))
+        header, head = head[at][1], head[at + 1 :]
+    if not head:
         return
-    if name is None:
-        name, label = _guess_columns([cells for _, cells in head], label)
-    about = f"names in column {name + 1}" + ("" if label is None else f", labels in {label + 1}")
-    source.findings.detect("columns", about)
+    header, entries = header or [], []
+    columns = _choose_columns(source, header, [cells for _, cells in head])
     for line, cells in chain(head, rows):
-        if text := _cell(cells, name):
-            yield line, text, "" if label is None else _cell(cells, label)
-        else:
+        if cells == header:
+            continue
+        names = [joined(cells, group) for group in columns.names]
+        names += (name for i in columns.synonyms for name in _synonyms(joined(cells, [i])))
+        label = "" if columns.label is None else joined(cells, [columns.label])
+        entries += [(line, name, label) for name in names if name]
+        if not any(names):
             source.note("Rows with no name, skipped", line, quote(cells))
+        if len(entries) > limits.NAMES:
+            break  # The caller refuses so many.
+    is_called_label = (
+        columns.label is not None and header_key(joined(header, [columns.label])) == "label"
+    )
+    if not is_called_label and len({label for _, _, label in entries}) > _MOST_LABELS:
+        entries = [(line, name, "") for line, name, _ in entries]
+    yield from entries
 
 
-def _named_columns(
-    cells: Sequence[str], below: Sequence[Sequence[str]] = ()
-) -> tuple[int | None, int | None] | None:
-    """The columns of the names and the labels, if this row is a header that has either."""
-    # A cell that recurs below is a label, such as NAME, and no header.
-    recurs = [any(_cell(row, i) == cell for row in below) for i, cell in enumerate(cells)]
-    keys = ["" if recurs[i] else header_key(cell[:100]) for i, cell in enumerate(cells)]
-
-    def first(header: re.Pattern[str]) -> int | None:
-        return next((i for i, key in enumerate(keys) if header.fullmatch(key)), None)
-
-    name, label = first(_NAME_HEADER), first(_LABEL_HEADER) if len(cells) > 1 else None
-    name = first(_OTHER_NAME_HEADER) if name is None else name
-    return None if name is None and label is None else (name, label)
-
-
-def _guess_columns(rows: Sequence[Sequence[str]], label: int | None) -> tuple[int, int | None]:
-    """Names are the first column with many different words, and labels one with few."""
-    columns = [{_cell(cells, i) for cells in rows} for i in range(max(map(len, rows)))]
-    sizes = [sum(not _NUMBER.fullmatch(cell) for cell in column) for column in columns]
-    others = [i for i in range(len(sizes)) if i != label] or [0]
-    most = max(sizes[i] for i in others)
-    name = next(i for i in others if 2 * sizes[i] > most or not most)
-    if label is None:
-        few = (i for i, size in enumerate(sizes) if 0 < size <= _MOST_UNNAMED_LABELS and i != name)
-        label = next((i for i in few if sizes[i] < len(rows) or len(sizes) == 2), None)
-    return name, label
+def _choose_columns(source: Source, header: list[str], rows: list[list[str]]) -> NameColumns:
+    width = max(map(len, [header, *rows]))
+    if width > limits.COLUMNS:
+        raise source.error(None, f"has more than the limit of {limits.COLUMNS:,} columns.")
+    known = {header_key(cell): i for i, cell in enumerate(header)}
+    known |= {str(i + 1): i for i in range(width)}
+    asked = [known[key] for key in map(header_key, _asked_for(source)) if key in known]
+    if asked:
+        source.findings.detect("asked column", source.name)
+    columns = find_name_columns(source, header, rows, asked)
+    if columns is None:
+        both = [describe_column(header, rows, [i]) for i in likeliest(source, header, rows)[:2]]
+        raise source.error(
+            None,
+            f"the names could be in {both[0]} or in {both[1]}. Choose with --name-column, or give "
+            "it both, between commas.",
+        )
+    if width > 1:
+        groups = [*columns.names, *([i] for i in columns.synonyms)]
+        found = " and ".join(describe_column(header, rows, group) for group in groups)
+        source.findings.detect("names", f"{source.name}: names in {found}")
+    return columns
 
 
-def _cell(cells: Sequence[str], column: int) -> str:
-    return cells[column].strip() if column < len(cells) else ""
+def _asked_for(source: Source) -> list[str]:
+    """The columns that --name-column names."""
+    return [] if source.options.word_column is None else str(source.options.word_column).split(",")
+
+
+def _synonyms(cell: str) -> list[str]:
+    between = _BETWEEN_SYNONYMS if _BETWEEN_SYNONYMS.search(cell) else _LIST_COMMA
+    marks = " []'\"" if cell.startswith(("['", '["', "[]")) else " "
+    return [name.strip(marks) for name in between.split(cell)]

@@ -47,7 +47,8 @@ class EntityDecoder:
         self._possible_repairs = Findings()
         self._outside = {"O", "o", "0", source.options.outside}
         self._bare_tags: Counter[str] = Counter()  # Counted until a token is outside.
-        self._has_outside = source.options.outside is not None
+        self._has_outside = False
+        self._first_blank: int | None = None  # Its line.
         tags = set(sample)
         if tags.isdisjoint(self._outside):
             self._outside.add("*")  # CoNLL-U Plus has it for a word that no annotation covers.
@@ -90,6 +91,8 @@ class EntityDecoder:
     def finish(self) -> None:
         """Name the scheme, and report what broke its rules."""
         self._check_outside()
+        if self._first_blank and not self._has_outside and self.source.options.blanks != "outside":
+            self.source.leave_unlabelled("a file with blank tags and no O", self._first_blank)
         events, repairs = self._events, []
         if not events:
             return
@@ -111,7 +114,7 @@ class EntityDecoder:
         counts = self._bare_tags
         if self._has_outside or not self._bare or len(counts) < 2:
             return
-        if self.source.options.blanks == "outside":
+        if self.source.options.blanks == "outside" or self.source.options.outside is not None:
             return
         named = [tag for tag in counts if tag.lower() in _OUTSIDE_NAMES]
         tag = named[0] if named else counts.most_common(1)[0][0]
@@ -139,6 +142,7 @@ class EntityDecoder:
             named = tag in ("O", self.source.options.outside)
             parsed = ("O", "", None if named else "Tags read as the letter O")
         elif tag in BLANK_TAGS:
+            self._first_blank = self._first_blank or line
             parsed = ("O" if self.source.options.blanks == "outside" else "?", "", None)
         elif tag.isdecimal():
             raise self.source.error(

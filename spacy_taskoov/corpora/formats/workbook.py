@@ -2,9 +2,10 @@
 
 import warnings
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from datetime import datetime
+from functools import partial
 from itertools import islice
 from typing import Any
 
@@ -27,7 +28,14 @@ def is_workbook(source: Source) -> bool:
 
 
 def read_workbook(source: Source) -> Iterator[Record]:
-    """Every visible sheet with a header is read; if none has one, the first sheet with cells."""
+    for sheet, rows in sheets(source, partial(_has_header, source), most_without=1):
+        yield from read_table(sheet, rows, "\t")
+
+
+def sheets(
+    source: Source, has_header: Callable[[list[list[str]]], bool], most_without: int | None = None
+) -> Iterator[tuple[Source, Iterator[Row]]]:
+    """The visible sheets that have a header. If none has, the first `most_without` with cells."""
     _check_archive(source)
     with _opened(source, values=False) as book:
         heads = {
@@ -38,28 +46,14 @@ def read_workbook(source: Source) -> Iterator[Record]:
         }
         filled = [title for title, rows in heads.items() if any(map(any, rows))]
         visible = [title for title in filled if book[title].sheet_state == "visible"]
-        chosen = [title for title in visible if _has_header(source, heads[title])] or visible[:1]
+        chosen = [title for title in visible if has_header(heads[title])] or visible[:most_without]
         for title in filled:
-            part = _part(source, title, len(filled))
+            name = f"{source.name}, sheet {quote(title)}" if len(filled) > 1 else source.name
+            part = Source(source.path, source.options, source.findings, name, source.is_one_of_many)
             if title in chosen:
-                yield from read_table(part, _rows(part, book[title]), "\t")
+                yield part, _rows(part, book[title])
             else:
                 part.note("Sheets that are hidden or have no header, skipped", None)
-
-
-def sheet_rows(source: Source) -> Iterator[tuple[Source, Iterator[Row]]]:
-    """Each visible sheet, and its rows."""
-    _check_archive(source)
-    with _opened(source, values=False) as book:
-        for sheet in book.worksheets:
-            part = _part(source, sheet.title, len(book.worksheets))
-            if sheet.sheet_state == "visible":
-                yield part, _rows(part, sheet)
-
-
-def _part(source: Source, title: str, sheets: int) -> Source:
-    name = source.name + f", sheet {quote(title)}" * (sheets > 1)
-    return Source(source.path, source.options, source.findings, name, source.is_one_of_many)
 
 
 def _has_header(source: Source, rows: list[list[str]]) -> bool:

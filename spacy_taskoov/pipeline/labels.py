@@ -1,0 +1,72 @@
+"""Reading a task's labels off Docs, whichever pipeline wrote them.
+
+`prefix` is the start of the task's score keys, and for tags also the attribute that holds them.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.training import Example
+
+from spacy_taskoov.models.span_groups import covered, label_keys, read_spans, scored_spans
+from spacy_taskoov.pipeline.extensions import entity_score, tag_score
+from spacy_taskoov.scoring import Match, match_entities, match_spans, match_tags
+from spacy_taskoov.tasks import TASKS, Task
+from spacy_taskoov.text.lexicon import Lexicon
+
+
+class Label(NamedTuple):
+    start: int
+    stop: int
+    label: str
+    score: float | None  # Only our components give one.
+
+
+def spans_key(prefix: str) -> str:
+    return prefix.removeprefix("spans_")
+
+
+def read_labels(doc: Doc, task: Task, prefix: str) -> list[Label]:
+    if task.spans_key:
+        # Gold Docs have one group, under a key of their own.
+        keys = sorted(label_keys(doc), key=spans_key(prefix).__ne__)
+        scored = scored_spans(doc, keys[0]) if keys else []
+        return [Label(s.start, s.end, s.label_, score) for s, score in scored if s.label]
+    if task.labels_spans:
+        spans = ((span, entity_score(doc, span.start_char, span.end_char)) for span in doc.ents)
+        return [Label(span.start, span.end, span.label_, score) for span, score in spans]
+    rows, strings = doc.to_array([prefix.upper(), "IDX"]).tolist(), doc.vocab.strings
+    tags = ((i, strings[tag], idx) for i, (tag, idx) in enumerate(rows) if tag)
+    return [Label(i, i + 1, tag, tag_score(doc, idx, prefix)) for i, tag, idx in tags]
+
+
+def known_tokens(gold: Doc, task: Task) -> np.ndarray:
+    """[tokens]: has the token been labelled, if only as being outside any span?"""
+    if task.spans_key:
+        rows = [row for key in label_keys(gold) for row in read_spans(gold, key)]
+        return ~covered(rows, len(gold), known=False)
+    return gold.to_array(task.attributes[0]) != 0
+
+
+def match_labels(
+    labelled: Sequence[Example], task: Task, prefix: str, lexicon: Lexicon | None
+) -> list[Match]:
+    lexicon = lexicon or Lexicon()
+    if task.spans_key:
+        return list(match_spans(labelled, lexicon, spans_key(prefix)))
+    if task.labels_spans:
+        return list(match_entities(labelled, lexicon))
+    return list(match_tags(labelled, lexicon, prefix.upper()))
+
+
+def tasks_set_by(nlp: Language) -> list[Task]:
+    """By trial, since components such as the attribute ruler do not declare what they set."""
+    doc = nlp(Doc(nlp.vocab, words=["a", "."]))
+    return [
+        task
+        for task in TASKS.values()
+        if task.spans_key in doc.spans or any(map(doc.has_annotation, task.attributes))
+    ]
