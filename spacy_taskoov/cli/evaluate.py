@@ -1,16 +1,22 @@
 """`taskoov evaluate`."""
 
-import warnings
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 import spacy_taskoov
-from spacy_taskoov.cli.options import TASK_NAMES, GpuId, Threshold, split_overrides, takes_keywords
+from spacy_taskoov.cli.options import (
+    TASK_NAMES,
+    GpuId,
+    OverwriteFile,
+    Threshold,
+    split_overrides,
+    takes_keywords,
+)
 
 
-@takes_keywords(gpu_id=(GpuId, -1), threshold=(Threshold, None))
+@takes_keywords(gpu_id=(GpuId, -1), threshold=(Threshold, None), overwrite=(OverwriteFile, False))
 def evaluate(
     arguments: Annotated[
         list[str],
@@ -58,9 +64,7 @@ def evaluate(
     model, file = names[0], Path(names[1])
     keywords.update(task=task, raw=raw, adapt=adapt, output=output, report=report)
     keywords.update(against=against, train=train, update_card=update_card, overrides=overrides)
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", ".*(test sentences|has no effect)")  # Printed below.
-        result = spacy_taskoov.evaluate(model, file, **keywords)
+    result = spacy_taskoov.evaluate(model, file, quiet=True, **keywords)
     for reason in result.skipped:
         typer.echo(f"Not scored. {reason}", err=True)
     typer.echo(result)

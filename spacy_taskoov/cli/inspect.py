@@ -1,6 +1,7 @@
 """`taskoov inspect`."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
 from typing import Annotated
@@ -15,10 +16,8 @@ from spacy_taskoov.cli.options import (
     blank_pipeline,
     reads_labels,
 )
-from spacy_taskoov.corpora import Findings, ReadOptions, read_docs, summary
-from spacy_taskoov.corpora.checks import find_faults, find_warnings
+from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
 from spacy_taskoov.corpora.name_files import describe_reading, read_name_lists
-from spacy_taskoov.corpora.profile import Profile
 from spacy_taskoov.errors import TaskoovError
 
 _EXAMPLES = 10
@@ -46,15 +45,18 @@ def inspect(
 
     Fails if the data cannot be trained on.
     """
+    from spacy_taskoov.corpora import summary
+    from spacy_taskoov.corpora.checks import find_faults, find_warnings
+    from spacy_taskoov.corpora.profile import Profile
     from spacy_taskoov.corpora.tokenizers import tokenizer_notes
 
     nlp, name_findings = blank_pipeline(lang), Findings()
     name_lists, kept = read_name_lists(names or (), name_findings, name_column), dict[str, list]()
     notes: list[str] = []
 
-    def read(title: str, path: Path, known: Profile | None) -> Profile:
-        findings = Findings()
-        docs = read_docs(path, nlp, reading, by_sentence=False, findings=findings)
+    def read(title: str, path: Path, known: Profile | None, findings: Findings) -> Profile:
+        options = replace(reading, split="dev") if known else reading
+        docs = read_docs(path, nlp, options, by_sentence=False, findings=findings)
         if name_lists:
             docs = iter(kept.setdefault(title, list(docs)))
         first = list(islice(docs, _DOCS_TOKENIZED))
@@ -65,8 +67,10 @@ def inspect(
         _section(f"{title}: {path}", summary.describe_file(profile, findings, examples))
         return profile
 
-    train_profile = read("Training data", train, None)
-    dev_profile = None if dev is None else read("Dev data", dev, train_profile)
+    train_profile = read("Training data", train, None, findings := Findings())
+    if dev is None and findings.has_dev_split:
+        dev = train
+    dev_profile = None if dev is None else read("Dev data", dev, train_profile, Findings())
     _section("Labels", summary.label_table(train_profile, dev_profile))
     _section("Rare words", summary.rare_words(train_profile, dev_profile))
     if name_lists:
@@ -76,8 +80,8 @@ def inspect(
         _section("Name lists", [*lines, *describe_reading(name_findings)])
     if notes:
         _section("Tokenizer", notes)
-    _section("Warnings", find_warnings(train_profile, dev_profile) or ["None."])
-    if faults := find_faults(train_profile, dev_profile, reading.outside):
+    _section("Warnings", find_warnings(train_profile, dev_profile, reading.outside) or ["None."])
+    if faults := find_faults(train_profile, dev_profile):
         raise TaskoovError(" ".join(faults))
     _section("Presets", summary.preset_advice(train_profile))
 

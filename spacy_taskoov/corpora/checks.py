@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
-from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.findings import listed
+from spacy_taskoov.corpora.formats.schemes import OUTSIDE_NAMES
 from spacy_taskoov.corpora.profile import Profile
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import get_task
@@ -18,7 +19,6 @@ _MANY_LABELS = 500
 _LONG_SENTENCE = 2_000
 _FEW_ENTITIES = 100
 _FEW_TAGGED = 0.1
-_ENOUGH_TOKENS = 10
 _SHORT = {"person": "per", "location": "loc", "organization": "org", "organisation": "org"}
 
 
@@ -31,12 +31,12 @@ def check_data(
     """
     train_profile = Profile(train, task)
     dev_profile = None if dev is None else Profile(dev, task, train_profile)
-    if faults := find_faults(train_profile, dev_profile, outside):
+    if faults := find_faults(train_profile, dev_profile):
         raise TaskoovError(" ".join(faults))
-    return find_warnings(train_profile, dev_profile)
+    return find_warnings(train_profile, dev_profile, outside)
 
 
-def find_faults(train: Profile, dev: Profile | None, outside: str | None = None) -> list[str]:
+def find_faults(train: Profile, dev: Profile | None) -> list[str]:
     faults = []
     items = train.task.items
     for name, profile, use in (("training", train, "learn"), ("dev", dev, "score")):
@@ -54,19 +54,9 @@ def find_faults(train: Profile, dev: Profile | None, outside: str | None = None)
             "label, so the model would take every word for an entity. If an empty tag means O in "
             "this file, pass --blanks outside."
         )
-    if train.items and not faults:
-        faults += _entity_faults(train, outside) if train.task.labels_spans else _tag_faults(train)
+    if train.items and not faults and not train.task.labels_spans:
+        faults += _tag_faults(train)
     return faults
-
-
-def _entity_faults(train: Profile, outside: str | None) -> Iterator[str]:
-    label, tokens = train.covered.most_common(1)[0]
-    if outside is None and not train.task.spans_key and tokens * 2 > train.tokens >= _ENOUGH_TOKENS:
-        yield (
-            f"The entity type {label!r} covers {min(1, tokens / train.tokens):.0%} of the training "
-            f"tokens. If it means 'no entity', pass --outside {label}. If the wrong labels were "
-            "read, name others with --column. If all is as it should be, pass --outside O."
-        )
 
 
 def _tag_faults(train: Profile) -> Iterator[str]:
@@ -85,8 +75,15 @@ def _tag_faults(train: Profile) -> Iterator[str]:
         )
 
 
-def find_warnings(train: Profile, dev: Profile | None) -> list[str]:
+def find_warnings(train: Profile, dev: Profile | None, outside: str | None = None) -> list[str]:
     warnings = list(_training_warnings(train))
+    for label, tokens in train.covered.most_common(1):
+        is_most = train.task.labels_spans and 2 * tokens > train.tokens
+        if is_most and outside is None and label.lower() in OUTSIDE_NAMES:
+            warnings.append(
+                f"{label!r} covers most tokens, and is learned as a type of entity. If it means "
+                f"'no entity', pass --outside {label}."
+            )
     if dev is not None:
         warnings += _dev_warnings(train, dev)
     labels = train.labels + dev.labels if dev else train.labels
@@ -119,18 +116,11 @@ def _training_warnings(train: Profile) -> Iterator[str]:
 
 
 def _dev_warnings(train: Profile, dev: Profile) -> Iterator[str]:
-    if dev.shared_sentences:
-        share = dev.shared_tokens / max(1, dev.tokens)
-        effect = " The dev scores will be too high; remove them from one side." * (share >= 0.02)
-        yield (
-            f"Train and dev overlap: {dev.shared_sentences:,} of {dev.sentences:,} dev sentences "
-            f"({share:.1%} of its tokens) are also in the training data, such as "
-            f"{quote(dev.shared_example)}.{effect}"
-        )
-    if unknown := [label for label, _ in dev.labels.most_common() if label not in train.labels]:
-        listed = ", ".join(f"{label!r} ({dev.labels[label]:,})" for label in unknown[:10])
-        more = f" and {len(unknown) - 10:,} more" * (len(unknown) > 10)
-        yield f"Dev labels that the training data lacks, and so can never be right: {listed}{more}."
+    for warning in dev.overlap.warnings("the training data", "dev"):
+        yield f"Train and dev overlap: {warning}"
+    counts = dev.labels.most_common()
+    if unknown := [f"{label!r} ({n:,})" for label, n in counts if label not in train.labels]:
+        yield f"Dev labels that training lacks, and so can never be right: {listed(unknown, 10)}."
 
 
 def similar_labels(labels: Counter[str], task: str) -> Iterator[tuple[str, str]]:

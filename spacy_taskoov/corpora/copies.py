@@ -1,4 +1,4 @@
-"""Texts with spans, settled once all of them are known: how offsets count, and which are copies.
+"""Texts with spans, read together to find how their offsets count and which of them are copies.
 
 Annotation tools export a text once for each pass, member or annotation, often with no spans. Read
 alone, such a copy would teach that its entities are O. The records wait in a temporary file, so
@@ -9,10 +9,12 @@ import marshal
 import tempfile
 from array import array
 from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import fields
 from itertools import groupby
 from operator import attrgetter
+from pathlib import Path
 from typing import IO
 
 import numpy
@@ -26,9 +28,12 @@ _PLAIN_FIELDS = [
     field.name for field in fields(Record) if field.name not in ("entities", "standoff")
 ]
 _get_plain_fields = attrgetter(*_PLAIN_FIELDS)
+_Copy = tuple[Record, Counting]
 
 
-def settle(records: Iterable[Record], options: ReadOptions, findings: Findings) -> Iterator[Record]:
+def merge_duplicate_records(
+    records: Iterable[Record], options: ReadOptions, findings: Findings
+) -> Iterator[Record]:
     """Each text once, at its first copy's place, with the entities of all its copies.
 
     Sentences with a tag for each token pass unchanged: a corpus may well repeat one.
@@ -102,15 +107,14 @@ class _Spool:
             yield group
 
 
-def _merge(
-    copies: Sequence[tuple[Record, Counting]], options: ReadOptions, findings: Findings
-) -> Record:
+def _merge(copies: Sequence[_Copy], options: ReadOptions, findings: Findings) -> Record:
     done = [copy for copy in copies if copy[0].left_out is None]
     for record, _ in copies:
         if record.left_out is not None:
             findings.note(record.left_out, record.place)
     if len(done) > 1:
-        done = _latest(done, findings)
+        done = _latest(_reviews(done, findings), findings)
+        _drop_predictions([record for record, _ in done], findings)
     complete = False
     for record, counting in done:
         place_spans(record, counting, options, findings)
@@ -127,9 +131,34 @@ def _merge(
     return merged
 
 
-def _latest(
-    copies: Sequence[tuple[Record, Counting]], findings: Findings
-) -> list[tuple[Record, Counting]]:
+def _reviews(copies: list[_Copy], findings: Findings) -> list[_Copy]:
+    """Prodigy's reviews of a text, or all its copies if it has none."""
+    reviews = [copy for copy in copies if copy[0].standoff and copy[0].standoff.is_review]
+    if 0 < len(reviews) < len(copies):
+        findings.note("Texts with a review, which alone was read", reviews[0][0].place)
+    return reviews or copies
+
+
+def _drop_predictions(copies: Sequence[Record], findings: Findings) -> None:
+    """doccano exports imported spans as the uploader's. Beside a member's own they need support."""
+    worked = [(r, r.standoff) for r in copies if r.standoff and r.standoff.spans]
+    holders = Counter(span[:3] for _, standoff in worked for span in set(standoff.spans))
+    admins = [record for record, _ in worked if Path(record.source).stem == "admin"]
+    for record, standoff in worked if len(worked) > 1 else ():
+        spans, predicted = standoff.spans, standoff.predicted
+        if predicted is None or (not predicted and admins and record is not admins[0]):
+            continue
+        for span in [span for span in spans if holders[span[:3]] == 1]:
+            if predicted and f" {span.start}-{span.end}:{span.label} " not in f" {predicted} ":
+                continue
+            kind = "Spans that may be only our own predictions, not learned"
+            findings.note(kind, record.place, f"{span.label} {span.start}-{span.end}")
+            spans.remove(span)
+            if not predicted and not admins:  # It could as well be the member's.
+                spans.append(span._replace(label=None))
+
+
+def _latest(copies: Sequence[_Copy], findings: Findings) -> list[_Copy]:
     """Of the annotations of one Label Studio task, the last revision alone counts."""
     tasks: dict[object, list[tuple[str, int]]] = {}
     for i, (record, _) in enumerate(copies):
@@ -154,7 +183,8 @@ def _agreed(copies: Sequence[Record], options: ReadOptions, findings: Findings) 
             holders.setdefault(entity.trimmed(text), set()).add(i)
     clusters: list[list[Entity]] = []
     reach = ("", 0)
-    for kind, entity in sorted((e.label * may_overlap, e) for e in holders if e.label is not None):
+    known = [(e.label if may_overlap else "", e) for e in holders if e.label is not None]
+    for kind, entity in sorted(known):
         if not clusters or (kind, entity.start) >= reach:
             clusters.append([])
         clusters[-1].append(entity)

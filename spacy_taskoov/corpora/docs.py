@@ -5,11 +5,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.corpora.findings import Findings
+from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.label_checks import checked_labels
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.corpora.records import Entity, Record, TokenRest
 from spacy_taskoov.corpora.sentences import documents, tokenized
+from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, split_label
 
@@ -92,9 +94,8 @@ def _written_out(sentence: Record) -> str:
         words[end - 1] += f"]{label}"
     first = max(0, known[0].start - 8) if known else 0
     text = " ".join(words[first : first + 100])
-    return (
-        "... " * bool(first) + text[:_SHOWN_CHARACTERS] + " ..." * (len(text) > _SHOWN_CHARACTERS)
-    )
+    before, after = "... " if first else "", " ..." if len(text) > _SHOWN_CHARACTERS else ""
+    return before + text[:_SHOWN_CHARACTERS] + after
 
 
 def make_doc(vocab: "Vocab", sentences: Sequence[Record], task: str | None) -> "Doc":
@@ -162,6 +163,18 @@ def _entity_columns(vocab: "Vocab", sentences: Sequence[Record]) -> tuple[list[i
                 iob[stretch] = [BEGIN] + [INSIDE] * (size - 1)
                 types[stretch] = [vocab.strings.add(label)] * size
     return iob, types
+
+
+def copy_tags_to_pos(golds: Sequence["Doc"], source: str) -> None:
+    """For a tagger that writes `pos_`. The readers fill that only from a column named UPOS."""
+    tags = (token.tag_ for gold in golds for token in gold if token.tag)
+    if stranger := next((tag for tag in tags if tag not in UPOS_TAGS), None):
+        raise TaskoovError(
+            f"{source}: {stranger!r} is not a Universal POS tag, and the tagger writes only those. "
+            "Mend it, or name another column with --column."
+        )
+    for gold in golds:
+        gold.from_array(["POS"], gold.to_array("TAG"))  # type: ignore[arg-type]
 
 
 def sentence_bounds(doc: "Doc") -> list[int]:

@@ -1,7 +1,7 @@
 """What was detected, repaired or left out while reading, so that none of it is silent."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from spacy_taskoov.tasks import get_task
 
@@ -18,6 +18,7 @@ class Findings:
         "unlabelled texts" of an export that did not.
     sentences: the first few labelled sentences, written out.
     upos: whether any tags came from a Universal POS column.
+    has_dev_split: whether the folder whose train split was read has one for dev too.
     """
 
     def __init__(self) -> None:
@@ -26,7 +27,7 @@ class Findings:
         self.examples: dict[str, list[str]] = {}
         self.totals: Counter[str] = Counter()
         self.sentences: list[str] = []
-        self.upos = False
+        self.upos = self.has_dev_split = False
 
     def detect(self, what: str, value: str) -> None:
         values = self.detected.setdefault(what, [])
@@ -48,9 +49,7 @@ class Findings:
 
     def description(self) -> Iterator[str]:
         for what in sorted(self.detected, key="format".__ne__):
-            values = self.detected[what]
-            more = f"; and {len(values) - 5:,} more" * (len(values) > 5)
-            yield f"{what.capitalize()}: {'; '.join(values[:5])}{more}"
+            yield f"{what.capitalize()}: {listed(self.detected[what], 5, '; ')}"
         yield from (f"Example: {sentence}" for sentence in self.sentences)
 
     def summary(self) -> Iterator[str]:
@@ -76,7 +75,12 @@ class Findings:
 
 def quote(value: object) -> str:
     """A value for a message, shortened if it is long."""
-    if isinstance(value, str):
-        return repr(value[:_QUOTED_CHARACTERS]) + "..." * (len(value) > _QUOTED_CHARACTERS)
-    text = repr(value)
-    return text[:_QUOTED_CHARACTERS] + "..." * (len(text) > _QUOTED_CHARACTERS)
+    text = value if isinstance(value, str) else repr(value)
+    start = repr(text[:_QUOTED_CHARACTERS]) if text is value else text[:_QUOTED_CHARACTERS]
+    return f"{start}..." if len(text) > _QUOTED_CHARACTERS else start
+
+
+def listed(values: Sequence[str], most: int, separator: str = ", ") -> str:
+    """The first values, and how many more there are."""
+    first = separator.join(values[:most])
+    return f"{first} and {len(values) - most:,} more" if len(values) > most else first

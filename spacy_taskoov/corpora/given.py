@@ -34,17 +34,19 @@ class Place(NamedTuple):
     line: int
 
 
-def read_corpus(data: Labelled, *, task: str, lang: str = "xx", **reading: Any) -> list["Doc"]:
+def read_corpus(
+    data: Labelled, *, task: str, lang: str = "xx", quiet: bool = False, **reading: Any
+) -> list["Doc"]:
     """Read a labelled file or folder into one Doc a document, with its sentence starts set.
 
     `lang` chooses the tokenizer for formats that hold raw text. The other keywords are the
-    commands' reading flags, such as `format` and `column`. A warning lists what was repaired.
+    commands' reading flags, such as `format` and `column`. Unless `quiet`, a warning lists repairs.
     """
     options, findings = read_options(task, reading), Findings()
     docs, places = read_with_places(data, blank_pipeline(lang), options, findings)
     for doc, own in zip(docs, places, strict=True):
         doc.user_data[_PLACES] = own[0].source, [place.line for place in own]
-    if findings.counts:
+    if findings.counts and not quiet:
         warnings.warn("\n".join(findings.lines()), stacklevel=2)
     return docs
 

@@ -11,15 +11,12 @@ from pathlib import Path
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings
-from spacy_taskoov.corpora.formats.brat import has_annotations
+from spacy_taskoov.corpora.folders import data_files
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
-_NOT_DATA_STEMS = ("readme", "license", "licence", "changelog", "citation")
-_NOT_DATA_SUFFIXES = (".md", ".conf", ".cfg", ".ini", ".db", ".py", ".yml", ".yaml", ".pdf", ".bak")
-# What Hugging Face and doccano keep beside their data.
-_NOT_DATA_NAMES = ("dataset_info.json", "dataset_infos.json", "state.json", "label_config.json")
+_UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError)
 
 
 def find_sources(path: Path, options: ReadOptions, findings: Findings) -> Iterator[Source]:
@@ -44,34 +41,11 @@ def find_sources(path: Path, options: ReadOptions, findings: Findings) -> Iterat
 
 def _folder(parent: Source, folder: Path, depth: int) -> Iterator[Source]:
     """`parent` is the folder itself, or the archive that was unpacked into it."""
-    files = sorted(folder.rglob("*"))
-    labelled = parent.options.task is not None
-    brat_folders = {file.parent for file in files if file.suffix == ".ann" and labelled}
-    is_inception = (folder / "exportedproject.json").is_file()
-    data = {}
+    files = data_files(parent, folder)
     for file in files:
-        inner = file.relative_to(folder)
-        name = str(parent.name / inner)
-        if not file.is_file() or any(p.startswith((".", "~$", "__MACOSX")) for p in inner.parts):
-            continue
-        if has_annotations(file):
-            continue  # Read together with its annotations.
-        if file.name == "dataset_dict.json" and labelled:
-            raise parent.error(None, "holds several splits. Give the folder of one, such as train.")
-        if file.suffix == ".txt" and file.parent in brat_folders:
-            parent.findings.note("Texts with no .ann file, left out", name)
-        elif (
-            file.stem.lower() in _NOT_DATA_STEMS
-            or file.suffix.lower() in _NOT_DATA_SUFFIXES
-            or file.name in _NOT_DATA_NAMES
-            or (is_inception and inner.parts[0] not in ("annotation", "curation"))
-        ):
-            parent.findings.note("Files skipped as not being data", name)
-        else:
-            data[name] = file
-    for name, file in data.items():
-        many = len(data) > 1 or parent.is_one_of_many
-        source = Source(file, parent.options, parent.findings, name, many)
+        name = str(parent.name / file.relative_to(folder))
+        source = Source(file, parent.options, parent.findings, name)
+        source.is_one_of_many, source.siblings = len(files) > 1 or parent.is_one_of_many, files
         source.archive = parent if depth else None
         yield from _unpacked(source, depth)
 
@@ -100,14 +74,7 @@ def _unpacked(source: Source, depth: int) -> Iterator[Source]:
                 if not is_office:
                     source.check_unpacked(sum(member.file_size for member in archive.infolist()))
                     archive.extractall(folder)  # It keeps every member inside the folder.
-        except (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            OSError,
-            RuntimeError,
-            UnicodeError,
-        ) as error:
+        except _UNPACKING_ERRORS as error:
             raise source.error(
                 None, f"is a zip archive that cannot be unpacked ({error})."
             ) from None

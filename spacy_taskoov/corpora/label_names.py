@@ -38,7 +38,7 @@ def read_label_names(value: str | PathLike[str], fields: Sequence[str]) -> tuple
         ) from None
 
 
-def class_names(features: dict[str, Any]) -> dict[str, list[str]]:
+def _class_names(features: dict[str, Any]) -> dict[str, list[str]]:
     """The names of each field of a Hugging Face dataset that is a list of ClassLabel."""
     found = {}
     for field, feature in features.items():
@@ -54,7 +54,7 @@ def _numbered_names(given: Any, fields: Sequence[str]) -> tuple[str, ...]:
         # dataset_infos.json has an entry for each configuration.
         infos = [info for info in (given, *given.values()) if isinstance(info, dict)]
         if features := next((info["features"] for info in infos if "features" in info), None):
-            return _field_names(class_names(features), fields)
+            return _field_names(_class_names(features), fields)
         pairs = given.get("id2label", given).items()
         names = dict((b, a) if isinstance(b, int) else (int(a), b) for a, b in pairs)
     elif any(isinstance(label, dict) for label in given):

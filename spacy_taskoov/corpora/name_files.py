@@ -8,6 +8,7 @@ from typing import Any
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
+from spacy_taskoov.corpora.folders import ABOUT_DATA
 from spacy_taskoov.corpora.formats.json_values import is_json, json_values
 from spacy_taskoov.corpora.formats.name_tables import (
     is_name_table,
@@ -34,7 +35,6 @@ _LEXICAL = {"ORTH", "TEXT", "LOWER", "NORM", "LENGTH", "SHAPE", "PREFIX", "SUFFI
 _EXAMPLE = '{"label": "DRUG", "pattern": "aspirin"}'
 # GATE's lists go on with features, as in `Oda:gender=female`.
 _FEATURES = re.compile(r"[:&\t][A-Za-z_][\w.-]{0,40}=.*")
-_NO_LIST = re.compile(r"(readme|licen[cs]e|changelog|citation)(\.\w+)?|.*\.(md|def)", re.IGNORECASE)
 
 Entry = tuple[int, str | TokenPattern, str]  # A line, its name or pattern, and its label or "".
 
@@ -52,7 +52,7 @@ class NameReader:
         before = self._count
         for source in find_sources(path, self._options, self._findings):
             file = Path(source.name.removesuffix(".gz"))
-            if source.path != path and _NO_LIST.fullmatch(file.name):
+            if source.path != path and (file.suffix == ".def" or ABOUT_DATA.fullmatch(file.name)):
                 source.note("Files skipped as not being name lists", None)
             else:
                 self._add(source, name or file.stem, _entries(source))

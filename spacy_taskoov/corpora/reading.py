@@ -5,7 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from spacy_taskoov.corpora.copies import settle
+from spacy_taskoov.corpora.copies import merge_duplicate_records
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats import READERS, detect_format
 from spacy_taskoov.corpora.formats.arrow import is_dataset, read_dataset
@@ -71,11 +71,19 @@ def read_source(source: Source) -> Iterator[Record]:
 def _records(data: Any, options: ReadOptions, findings: Findings) -> Iterator[Record]:
     if is_dataset(data):
         records = read_dataset(Source(Path(), options, findings, _DATASET), data)
+    elif isinstance(data, Source):
+        records = read_source(data)
     else:
-        paths = [] if isinstance(data, Source) else data if isinstance(data, list) else [data]
-        found = (source for path in paths for source in find_sources(Path(path), options, findings))
-        records = (r for source in (found if paths else [data]) for r in read_source(source))
-    return records if options.task is None else settle(records, options, findings)
+        records = _read_paths(paths_among(data), options, findings)
+    return records if options.task is None else merge_duplicate_records(records, options, findings)
+
+
+def _read_paths(paths: list[Path], options: ReadOptions, findings: Findings) -> Iterator[Record]:
+    files = list(filter(Path.is_file, paths))
+    for path in paths:
+        for source in find_sources(path, options, findings):
+            source.siblings = source.siblings or files
+            yield from read_source(source)
 
 
 def _check_upos(record: Record) -> None:

@@ -40,11 +40,13 @@ class TokenRest(str):
 
 
 class Standoff(NamedTuple):
-    """Labels that a file keeps apart from its text. `copies.settle` turns them into entities."""
+    """Labels that a file keeps apart from its text. `copies.py` turns them into entities."""
 
     spans: list[Span]
     complete: bool = True  # Is the text outside the spans known to hold no entity?
     revision: str = ""  # If set, only the highest among the copies with one id is read.
+    is_review: bool = False  # It then replaces the copies that it reviewed.
+    predicted: str | None = None  # If `tag` labelled the text first: its spans, if they are known.
     unit: str = "characters"  # What the format's offsets usually count.
     inclusive: bool = False  # Do its spans of tokens usually include their end?
 

@@ -5,7 +5,7 @@ import gzip
 import io
 import re
 import zlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import chain, islice
@@ -48,6 +48,7 @@ class Source:
         self.findings = findings
         self.name = name or str(path)
         self.is_one_of_many = is_one_of_many
+        self.siblings: Sequence[Path] = ()  # The files that are read with it.
         self.on_fault: Callable[[TaskoovError], None] | None = None
         self.archive: Source | None = None  # The zip archive that it was unpacked from.
         self._unpacked = self._unpacked_inside = 0

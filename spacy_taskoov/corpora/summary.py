@@ -49,7 +49,7 @@ def rare_words(train: Profile, dev: Profile | None) -> Iterator[str]:
         ("unseen (a word never seen in training)", dev.unseen_items),
     ):
         yield f"Dev {items} that are {name}: {count:,} ({count / dev.items:.1%})"
-    yield f"Dev sentences that are also in training: {dev.shared_sentences:,}"
+    yield f"Dev sentences that are also in training: {dev.overlap.shared_sentences:,}"
 
 
 def preset_advice(train: Profile) -> Iterator[str]:

@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
 from typing import Any, NamedTuple
 
+from spacy_taskoov.corpora.findings import listed
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.intervals import Estimate
 from spacy_taskoov.report.mistakes import Mistake
@@ -83,9 +84,7 @@ class Comparison:
         yield f"Errors that {name} mends: {len(self.mended):,}. New errors: {len(self.broken):,}."
         for owner, labels in zip((name, other), self._only, strict=True):
             if labels:
-                more = f" and {len(labels) - _NAMED_LABELS:,} more" * (len(labels) > _NAMED_LABELS)
-                listed = ", ".join(labels[:_NAMED_LABELS])
-                yield f"The labels differ: only {owner} has {listed}{more}."
+                yield f"The labels differ: only {owner} has {listed(labels, _NAMED_LABELS)}."
         if "shared" in self.subsets:
             yield "The overall scores count those labels. The row for shared labels does not."
 

@@ -9,7 +9,7 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from spacy_taskoov.corpora import Findings, ReadOptions
-from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
+from spacy_taskoov.corpora.docs import copy_tags_to_pos
 from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_gold, reusable
 from spacy_taskoov.corpora.holdout import split_sentences
 from spacy_taskoov.corpora.reader import make_example
@@ -59,8 +59,9 @@ def prepare_trials(
     if any(str(file) == "-" or file.is_fifo() for file in paths_among(data)):
         reasons += (f"{name}: {_READ_ONCE}" for name, _, _ in wanted[1:])
         del wanted[1:]
+    split = reading.split if reading.is_scored else "test"
     for name, task, labeller in wanted:
-        findings, options = Findings(), replace(reading, task=task.name)
+        findings, options = Findings(), replace(reading, task=task.name, split=split)
         try:
             golds = read_gold(data, nlp, options, findings, by_sentence=not raw)
             trials.append(_make_trial(nlp, task, labeller, golds, findings, raw, source))
@@ -171,15 +172,3 @@ def _check_lengths(nlp: Language, golds: Sequence[Doc], source: str) -> None:
             f"{source}: one text has {longest:,} characters, more than the limit of "
             f"{nlp.max_length:,}. Mark where sentences and documents end."
         )
-
-
-def copy_tags_to_pos(golds: Sequence[Doc], source: str) -> None:
-    """For a tagger that writes `pos_`. The readers fill that only from a column named UPOS."""
-    tags = (token.tag_ for gold in golds for token in gold if token.tag)
-    if stranger := next((tag for tag in tags if tag not in UPOS_TAGS), None):
-        raise TaskoovError(
-            f"{source}: {stranger!r} is not a Universal POS tag, and the tagger writes only those. "
-            "Mend it, or name another column with --column."
-        )
-    for gold in golds:
-        gold.from_array(["POS"], gold.to_array("TAG"))  # type: ignore[arg-type]

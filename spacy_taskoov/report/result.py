@@ -11,10 +11,12 @@ from spacy.language import Language
 
 from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_options, reusable
+from spacy_taskoov.corpora.overlap import find_overlap
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_file, write_text
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.adapting import adaptable, adapted_to
+from spacy_taskoov.pipeline.labels import known_tokens
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison
@@ -23,10 +25,12 @@ from spacy_taskoov.report.outcome import Outcome, run_trial
 from spacy_taskoov.report.page import framed, render_page
 from spacy_taskoov.report.plain_text import difference_table, score_table
 from spacy_taskoov.report.section import build_section
-from spacy_taskoov.report.training_data import TrainingData, overlap_warning
+from spacy_taskoov.report.training_data import TrainingData
 
 Pipeline = Language | str | Path
 
+_MOST_TRAINED = 0.1  # Of the data behind a card. Public test sets share a few percent by chance.
+_OUR_OUTPUT = (b'\n  "intervals": {\n', b"Written by <code>taskoov evaluate</code>")
 _WHOSE_COUNTS = "Rare words are those of {}, for both. To choose others, give --train."
 
 
@@ -44,6 +48,8 @@ def evaluate(
     output: str | Path | None = None,
     report: str | Path | None = None,
     update_card: bool = False,
+    overwrite: bool = False,
+    quiet: bool = False,
     gpu_id: int = -1,
     **reading: Any,
 ) -> "Evaluation":
@@ -52,12 +58,12 @@ def evaluate(
     `against` is a second pipeline to compare it with. `train` is the training data, which says
     which words are rare. With `adapt`, the model first reads the data's words, and forgets them
     afterwards. `threshold` and `overrides` change the settings of a copy of the model. The other
-    keywords are the flags of `taskoov evaluate`.
+    keywords are the flags of `taskoov evaluate`. With `quiet`, warnings are only in the result.
     """
     data, train = reusable(data), reusable(train)
     options, targets = read_options(task, reading), paths_among(output, report)
     for target in targets:
-        check_output_file(target, paths_among(data, train))
+        check_output_file(target, paths_among(data, train), is_ours=_is_ours, overwrite=overwrite)
     if len({target.resolve() for target in targets}) < len(targets):
         raise TaskoovError(f"{output}: is named by both --output and --report. Give two files.")
     if update_card and (adapt or overrides or threshold is not None):
@@ -71,8 +77,13 @@ def evaluate(
         other = None if against is None else _open(against, "the other pipeline", {}, None)
         result = Evaluation(ours, data, options, other=other, train=train, raw=raw, adapt=adapt)
     result.warnings += without_effect(ours.nlp, overrides or ())
-    for warning in result.warnings:
+    for warning in () if quiet else result.warnings:
         warnings.warn(warning, stacklevel=2)
+    if update_card and result.trained_share > _MOST_TRAINED:
+        raise TaskoovError(
+            f"{result.file}: {result.trained_share:.0%} of it is in the training data, so its "
+            "scores do not belong on a card. Give --update-card text that the model has not seen."
+        )
     if update_card:
         meta = json.loads(card.read_bytes()) if card else ours.nlp.meta
         for outcome in result.outcomes:
@@ -114,6 +125,7 @@ class Evaluation:
     ) -> None:
         self._ours, self._other, self.file = ours, other, name_of(data)
         self.warnings: list[str] = []
+        self.trained_share = 0.0  # Of the data's tokens.
         self._adapting = adaptable(ours.nlp, ours.name) if adapt else []
         trials, self.skipped = prepare_trials(ours.nlp, data, options, raw=raw)
         given = None if train is None else TrainingData(train, ours.nlp, options, trials[0].task)
@@ -159,19 +171,26 @@ class Evaluation:
         ours, other = self._ours, self._other
         sides = [(ours, trial)] + ([(other, rival)] if other and rival else [])
         owners = [(side.name, each.labeller) for side, each in sides if each.labeller]
-        golds = [example.reference for example in trial.examples]
+        trained = {
+            f"the training data of {n}": o.session.word_counts.has_counted for n, o in owners
+        }
         if given:
             lexicon, notes = given.lexicon, [f"Rare words are those of {given.name}."]
-            self.warnings += overlap_warning(golds, given.has, given.name)
+            trained[given.name] = given.has
         elif owners:
             lexicon = owners[0][1].lexicon
             notes = [_WHOSE_COUNTS.format(owners[0][0])] if rival else []
-            for name, labeller in owners:
-                is_known = labeller.session.word_counts.has_counted
-                place = f"the training data of {name}"
-                self.warnings += overlap_warning(golds, is_known, place)
         else:
             lexicon, notes = None, ["For scores on rare words, name the training data in --train."]
+        golds = [example.reference for example in trial.examples]
+        for place, is_known in trained.items():
+            overlap = find_overlap(golds, is_known)
+            if not given or place == given.name:
+                self.warnings += overlap.warnings(place, "test")
+            if not other or place != f"the training data of {other.name}":
+                self.trained_share = max(self.trained_share, overlap.share)
+        if unknown := sum(int((~known_tokens(gold, trial.task)).sum()) for gold in golds):
+            notes.append(f"Tokens with no label, which are not scored: {unknown:,}.")
         with self._adapted(trial):
             outcome, comparison = run_trial(ours.nlp, trial, lexicon), None
         if trial.labeller in self._adapting:
@@ -213,6 +232,12 @@ def _open(
 ) -> Named:
     nlp = with_settings(model, overrides, threshold)
     return Named(nlp, name if isinstance(model, Language) else str(model))
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(2**26)
+    return any(mark in start for mark in _OUR_OUTPUT)
 
 
 def _card_file(model: str | Path) -> Path:

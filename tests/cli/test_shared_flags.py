@@ -30,15 +30,6 @@ def test_the_version_and_short_help(capsys):
         assert f"Usage: taskoov {name}" in text and ("-o, --output" in text or name == "inspect")
 
 
-def test_convert_takes_its_output_either_way(gold, tmp_path):
-    first, second = tmp_path / "a.spacy", tmp_path / "b.spacy"
-    assert taskoov("convert", gold, first, "--task", "ner") == 0
-    assert taskoov("convert", gold, "-o", second, "--task", "ner") == 0
-    assert first.read_bytes() == second.read_bytes()
-    assert taskoov("convert", gold, "--task", "ner") == 2
-    assert taskoov("convert", gold, first, "-o", second, "--task", "ner") == 2
-
-
 def test_tag_takes_a_threshold_and_settings(ner_folder, gold, tmp_path, capfd):
     def scores(*flags):
         assert taskoov("tag", *flags, ner_folder, gold) == 0

@@ -36,11 +36,10 @@ def test_one_tag_for_every_token_is_refused(gold):
         check_data(gold("Ana X\nleft X\n", "pos"), None, "pos")
 
 
-def test_a_type_that_covers_most_tokens_needs_an_answer(gold):
-    docs = gold("Ana B-PER\nand O\n" + "so B-REST\n" * 8)
-    with pytest.raises(TaskoovError, match="'REST' covers 80%.* --outside REST"):
-        check_data(docs, None, "ner")
-    assert "weak model" in check_data(docs, None, "ner", outside="O")[0]
+@pytest.mark.parametrize(("label", "warnings"), [("STREET", 1), ("OTHER", 2)])
+def test_a_type_may_cover_most_tokens(gold, label, warnings):
+    docs = gold(f"9 B-NUMBER\nOld B-{label}\n" + f"Mill I-{label}\n" * 8)
+    assert len(check_data(docs, None, "ner")) == warnings
 
 
 def test_labels_that_share_a_part_are_no_misspellings(gold):

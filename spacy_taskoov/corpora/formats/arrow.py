@@ -6,7 +6,6 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from spacy_taskoov.corpora.formats.json_records import read_objects
-from spacy_taskoov.corpora.label_names import class_names
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
 
@@ -83,11 +82,21 @@ def _plain_rows(batch: Any) -> Any:
 def _read(
     source: Source, rows: Iterable[dict[str, Any]], features: dict[str, Any]
 ) -> Iterator[Record]:
-    """Numbered tags get the dataset's own names, unless --labels gives others."""
-    found = class_names(features) if source.options.labels is None else {}
-    names = {field: {-1: None, -100: None, **dict(enumerate(found[field]))} for field in found}
+    """Numbered labels get the dataset's own names, unless --labels gives others."""
+    named = {name: own for name, own in features.items() if "'names'" in repr(own)}
+    if source.options.labels is None and named:
+        rows = (_with_names(row, named) for row in rows)
+    return read_objects(source, enumerate(rows, 1))
 
-    def named(row: dict[str, Any]) -> dict[str, Any]:
-        return row | {f: [names[f].get(tag, tag) for tag in row[f]] for f in names if row.get(f)}
 
-    return read_objects(source, enumerate(map(named, rows), 1))
+def _with_names(value: Any, feature: Any) -> Any:
+    """`feature` describes the value as a dataset's metadata does. A ClassLabel has `names`."""
+    while isinstance(feature, list) or (feature and "_type" in feature and "feature" in feature):
+        feature = feature[0] if isinstance(feature, list) else feature["feature"]
+    if isinstance(value, list):
+        return [_with_names(item, feature) for item in value]
+    if isinstance(value, dict) and feature:
+        return {key: _with_names(item, feature.get(key)) for key, item in value.items()}
+    if type(value) is int and feature and isinstance(names := feature.get("names"), list):
+        return None if value < 0 else names[value] if value < len(names) else value
+    return value

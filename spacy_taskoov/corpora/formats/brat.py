@@ -13,6 +13,7 @@ from spacy_taskoov.corpora.source import Source
 _TEXT_BOUND = re.compile(
     r"T\S*\s+(\S+) +([0-9]{1,9} +[0-9]{1,9}(?:;[0-9]{1,9} [0-9]{1,9})*)(?:[\t ](.*))?"
 )
+_EVENT = re.compile(r"\s*E\S*\s+[^\s:]+:(T\S*)")
 _OTHER = re.compile(r"(?:[REAMN][0-9]\S*|#\S*|\*)\s")
 
 
@@ -53,9 +54,14 @@ def _partner(source: Source, suffix: str) -> Source:
 
 
 def _spans(source: Source, text: str) -> Iterator[Span]:
+    """The entities, or with `--column events` the words that trigger events."""
+    triggers = {match[1] for _, line in source.lines() if (match := _EVENT.match(line))}
     for number, line in source.lines():
         line = line.strip()
-        if match := _TEXT_BOUND.fullmatch(line):
+        match = _TEXT_BOUND.fullmatch(line)
+        if match and (line.split()[0] in triggers) != (source.options.column == "events"):
+            source.note("Relations, events, attributes and notes, left out", number)
+        elif match:
             offsets = list(map(int, re.split("[ ;]+", match[2])))
             pieces = list(zip(offsets[::2], offsets[1::2], strict=True))
             if any(

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
+from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, entity_evidence, is_entity_tag
 from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.source import Source
@@ -24,7 +24,6 @@ _NAMES = {
     "document": "documentid docid document doc docno documentno file filename articleid",
 }
 NAMES = {role: names.split() for role, names in _NAMES.items()}
-_CHUNK_TAG = re.compile(r"[BIES]-(?:NP|VP|PP|ADJP|ADVP|SBAR|PRT|NC|VC|PC)")
 _FEATURE = re.compile(r"[A-Z][\w\[\]]*=[A-Z0-9]")
 _NUMBER = re.compile(r"-?[0-9]{1,9}(?:\.0)?")
 
@@ -208,11 +207,8 @@ def _label_columns(
         tags = [i for i in named or free if not _is_entity_column(values[i])]
         return [i for i in tags if named or _could_be_pos(values[i], values[word], options)]
 
-    def rank(i: int) -> tuple[bool, bool, int, int]:
-        """Chunk tags lose to entity tags, and the inner level of nested entities to the outer."""
-        tags = [value for value in values[i] if value not in BLANK_TAGS and value != "O"]
-        chunks = _share([bool(_CHUNK_TAG.fullmatch(tag)) for tag in tags]) >= 0.5
-        return i in named, not chunks, len(tags), i
+    def rank(i: int) -> tuple[object, ...]:
+        return i in named, entity_evidence(values[i]), i
 
     found = sorted((i for i in free if _is_entity_column(values[i])), key=rank, reverse=True)
     outside = {"O", "0", "", options.outside}

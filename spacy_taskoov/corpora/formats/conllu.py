@@ -1,13 +1,13 @@
 """CoNLL-U and CoNLL-U Plus: syntactic words, their spacing, and a label from any column."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.conll import saved_with_quotes, unquote
 from spacy_taskoov.corpora.formats.marks import Marks, is_document_comment
-from spacy_taskoov.corpora.formats.schemes import is_entity_tag
+from spacy_taskoov.corpora.formats.schemes import entity_evidence, is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
@@ -206,7 +206,8 @@ def _label_column(
         return "", lambda cells: ""
     found = [task.treebank_column] if task.treebank_column else _entity_columns(names, sample)
     if found == ["upos"] and "xpos" in names:
-        found += ["xpos"] * any(row[names.index("xpos")] != "_" for row in sample)
+        if any(row[names.index("xpos")] != "_" for row in sample):
+            found.append("xpos")
     name = str(asked or "").lower()
     if name.isdecimal() and 1 <= int(name[:9]) <= len(names):
         name = names[int(name) - 1]
@@ -233,16 +234,17 @@ def _label_column(
 
 
 def _entity_columns(names: list[str], sample: list[list[str]]) -> list[str]:
-    """The columns, and keys of MISC, that hold entity tags, the fullest first."""
-    found: Counter[str] = Counter()
+    """The columns, and keys of MISC, that hold entity tags. Those with most types come first."""
+    found: dict[str, list[str]] = defaultdict(list)
     for row in sample:
         for name, cell in zip(names, row, strict=False):
+            pairs = [(name, cell)] if name == "misc" or name not in COLUMNS else []
             if name == "misc" and "=" in cell:
-                pairs = (pair.partition("=") for pair in cell.split("|"))
-                found.update(key.lower() for key, _, value in pairs if is_entity_tag(value))
-            elif name == "misc" or name not in COLUMNS:
-                found[name] += is_entity_tag(cell) or bool(_NUMBERED.fullmatch(cell))
-    return [name for name, _ in (+found).most_common()]
+                pairs = [pair.partition("=")[::2] for pair in cell.split("|")]
+            for key, tag in pairs:
+                if is_entity_tag(tag) or _NUMBERED.fullmatch(tag):
+                    found[key.lower()].append(tag)
+    return sorted(found, key=lambda key: entity_evidence(found[key]), reverse=True)
 
 
 def _value(cell: str, key: str) -> str:

@@ -27,6 +27,8 @@ _TOOLS = {
     "Prodigy": ("inputhash", "taskhash", "viewid"),
     "doccano": ("comments", "annotationapprover"),
 }
+# A field that each tool always writes.
+_ALWAYS = {"Label Studio": "annotationid", "Prodigy": "answer", "doccano": "id"}
 
 
 def first_field(fields: Fields, names: Iterable[str], kind: Any = object) -> Any:
@@ -46,13 +48,7 @@ class Layout:
     def __init__(self, source: Source, sample: Sequence[Fields]) -> None:
         self.source, self.options = source, source.options
         self.keys = list(dict.fromkeys(key for fields in sample for key in fields))
-        tools = [tool for tool in _TOOLS if set(_TOOLS[tool]) & set(self.keys)]
-        if "doccano" in tools and "id" not in self.keys:
-            tools.remove("doccano")
-        # Tasks keep Prodigy's hashes on their way through doccano, but get no answer there.
-        if tools == ["Prodigy", "doccano"] and "answer" not in self.keys:
-            del tools[0]
-        self.tool = next(iter(tools), "")
+        self.tool = _last_tool(self.keys, sample)
         self.label: str | None = None
         self.spellings: dict[str, str] = {}
         self._kinds: dict[str, str] = {}  # For each list: "spans", "entity tags", "tags" or "".
@@ -78,8 +74,9 @@ class Layout:
     def report(self) -> None:
         words = [name for name in (*self.text_fields, *self.token_fields) if name in self.keys]
         chosen = [f"words in {self._quote(name)}" for name in words[:1]]
-        chosen += [f"labels in {self._quote(self.label)}"] * bool(self.label)
-        others = [n for n, kind in self._kinds.items() if kind == "spans"] * self._labels_spans
+        if self.label:
+            chosen.append(f"labels in {self._quote(self.label)}")
+        others = [n for n, kind in self._kinds.items() if kind == "spans" and self._labels_spans]
         others = list(dict.fromkeys([*self._candidates(self.options.target), *others]))
         others = [self._quote(n) for n in others if n != self.label and self._kinds.get(n)]
         self.source.report_choice(", ".join(chosen), others, "fields")
@@ -153,7 +150,7 @@ class Layout:
             return []
         if self.options.column is not None:
             asked = header_key(str(self.options.column))
-            return [asked] * (asked in self._kinds or asked in self._empty or asked in self.keys)
+            return [asked] if asked in (*self._kinds, *self._empty, *self.keys) else []
         kinds, named = self._kinds, NAMES[task.name]
         spans = _ordered([name for name in kinds if kinds[name] == "spans"], _SPAN_FIELDS)
         tags = [name for name in named if kinds.get(name) == "tags"]
@@ -181,8 +178,8 @@ class Layout:
         if "id" in self.keys and "label" in lists and self._kinds.get("label", "spans") == "spans":
             other = "entities" in lists and not {"relations", "cats"}.isdisjoint(self.keys)
             # doccano writes its own fields after the imported ones.
-            return [max(["label", "entities"][: 1 + other], key=lists.index)]
-        return ["entities"] * (self.tool == "doccano" and "entities" in lists)
+            return [max("label", "entities", key=lists.index) if other else "label"]
+        return ["entities"] if self.tool == "doccano" and "entities" in lists else []
 
     def _text_fields(self, sample: Sequence[Fields]) -> tuple[Sequence[str], Sequence[str]]:
         """The field that the spans quote, or else one with a usual name, or else the longest."""
@@ -197,13 +194,25 @@ class Layout:
             for name, text in fields.items():
                 if isinstance(text, str):
                     quoting[name] += sum(text.startswith(q, start) for start, q in quoted)
-                    lengths[name] += len(text) * (" " in text or not text.isascii())
+                    lengths[name] += len(text) if " " in text or not text.isascii() else 0
         names = sorted(_ordered(list(+quoting), TEXT_FIELDS), key=lambda name: -quoting[name])[:1]
         names += TEXT_FIELDS
         has_spans = self.tool or "spans" in self._kinds.values()
-        if has_spans and set(self.keys).isdisjoint([*names, *TOKEN_FIELDS]):
+        if (has_spans or self.options.task is None) and set(self.keys).isdisjoint(
+            [*names, *TOKEN_FIELDS]
+        ):
             names = [name for name, _ in (+lengths).most_common(1)]
         return names, TOKEN_FIELDS
+
+
+def _last_tool(keys: Sequence[str], sample: Sequence[Fields]) -> str:
+    """Data keeps one tool's fields on its way through the next, which adds its own after them."""
+    tools = [tool for tool, own in _TOOLS.items() if not set(own).isdisjoint(keys)]
+    if len(tools) > 1 or tools == ["doccano"]:
+        tools = [tool for tool in tools if _ALWAYS[tool] in keys]
+    owners = {key: tool for tool in tools for key in _TOOLS[tool]}
+    fullest = max(sample, key=len, default={})
+    return next((owners[key] for key in reversed([*keys, *fullest]) if key in owners), "")
 
 
 def _first(value: Any) -> list[Any]:

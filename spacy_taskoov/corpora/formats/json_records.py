@@ -176,6 +176,13 @@ def _id(fields: Fields, names: Iterable[str]) -> str | int | None:
     return None if value == "" else value
 
 
+def _predicted(fields: Fields) -> str | None:
+    """What `tag --to doccano` noted of its spans: "" if nothing, and " " if it found none."""
+    if fields.get("predictedby") != "taskoov":
+        return None
+    return f"{fields['predicted']} " if isinstance(fields.get("predicted"), str) else ""
+
+
 class _Reader:
     def __init__(self, source: Source, layout: Layout, head: list[tuple[int, Any]]) -> None:
         self.source, self.options, self.layout = source, source.options, layout
@@ -201,9 +208,14 @@ class _Reader:
         }
         self.layout.follow(line, fields)
         labels = fields.get(self.layout.label or "")
-        if (answer := fields.get("answer")) in ("reject", "ignore"):
+        tool = self.layout.tool
+        if (answer := fields.get("answer")) in ("reject", "ignore") and tool in ("", "Prodigy"):
             record.left_out = f"Records answered {answer!r}, left out"
-        elif "annotationid" in fields and _id(fields, ["annotationid"]) is None:
+        elif (
+            tool == "Label Studio"
+            and _id(fields, ["annotationid"]) is None
+            and "annotationid" in fields
+        ):
             record.left_out = label_studio.UNANNOTATED
         if record.left_out:
             return self._with_spans(record, fields, [])
@@ -295,6 +307,8 @@ class _Reader:
             complete=self._is_complete(record, fields, labels),
             revision=label_studio.revision(fields) if tool == "Label Studio" else "",
             unit="utf-16" if tool in ("doccano", "Label Studio") else unit,
+            is_review=tool == "Prodigy" and fields.get("viewid") == "review",
+            predicted=_predicted(fields) if tool == "doccano" else None,
             inclusive="tokenizedtext" in fields,
         )
         return record

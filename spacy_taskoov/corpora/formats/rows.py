@@ -82,6 +82,7 @@ class _Table:
         self.spaced = any(
             "nospaceafter" in c[i].lower() for c in sample for i in self.columns.flags
         )
+        self.has_tagged_breaks = self._has_tagged_breaks(sample)
         self.pending: list[Row] = []
         self.ids: tuple[str, str] = ("", "")
         self.closed_ids: set[str] = set()
@@ -93,7 +94,7 @@ class _Table:
             cells = row[1]
             plain = len(cells) == width and cells[word] and cells[0][:1] != "#"
             if not plain or cells[word][0] in "-D" or self.header:
-                if not any(cells):
+                if not any(cells) or (self.has_tagged_breaks and self._is_tagged_break(cells)):
                     if columns.sentence is None:
                         yield from self._end_sentence()
                     continue
@@ -114,6 +115,19 @@ class _Table:
             check_sentence_length(self.source, row[0], len(self.pending))
         yield from self._end_sentence()
         self.tags.finish()
+
+    def _has_tagged_breaks(self, sample: list[list[str]]) -> bool:
+        """A spreadsheet whose O was filled down has no blank rows, but rows with only an O."""
+        columns, rows = self.columns, [cells for _, cells in self.head]
+        has_blank_rows = any(
+            _is_data(a) and not any(b) and any(c)
+            for a, b, c in zip(rows, rows[1:], rows[2:], strict=False)
+        )
+        are_words = any(len(cells[columns.word]) > 1 for cells in sample)  # Or those are spaces.
+        return are_words and not has_blank_rows and columns.sentence is None
+
+    def _is_tagged_break(self, cells: list[str]) -> bool:
+        return not self._pad(cells)[self.columns.word] and set(cells) <= {"", "O"}
 
     def _split_header(self, head: list[Row]) -> tuple[list[str] | None, list[Row]]:
         filled = (i for i, (_, cells) in enumerate(head) if any(cells))
@@ -210,7 +224,7 @@ class _Table:
         return False
 
     def _is_comment(self, cells: list[str]) -> bool:
-        if self._marks_document(cells):
+        if self._marks_document(cells) or re.match(r"##+ \S", cells[0]):
             return True
         if self.columns.word != 0:
             glued = cells[0][1:2].strip() or self.columns.label == 0  # `#7`, `#N/A` or a tag.

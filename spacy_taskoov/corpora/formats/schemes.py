@@ -14,11 +14,12 @@ from spacy_taskoov.corpora.records import Entity, add_unknown
 from spacy_taskoov.corpora.source import Source
 
 BLANK_TAGS = frozenset({"", "_", "-", "?", "*"})
-_OUTSIDE_NAMES = ("other", "none", "out", "outside", "null", "nil", "oth")
+OUTSIDE_NAMES = ("other", "none", "out", "outside", "null", "nil", "oth")
 UNTYPED = "ENTITY"
 
 _PREFIXED = re.compile(r"(?P<role>[BIELSUM])(?:[-_](?P<label>\S.*))?", re.IGNORECASE)
 _SUFFIXED = re.compile(r"(?P<label>\S.*)[-_](?P<role>[BIELSUM])", re.IGNORECASE)
+_CHUNK_TAG = re.compile(r"[BIES](?:-(?:NP|VP|PP|ADJP|ADVP|SBAR|PRT|NC|VC|PC))?")
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 
 _OPENED_INSIDE = "Entities with no opening tag, read as starting at their first token"
@@ -34,6 +35,13 @@ def is_entity_tag(tag: str) -> bool:
     if len(tag) == 1:
         return tag in "OoBI"
     return bool(_PREFIXED.fullmatch(tag) or _SUFFIXED.fullmatch(tag))
+
+
+def entity_evidence(column: Iterable[str]) -> tuple[bool, int, int]:
+    """Ranks columns: entity tags above chunk tags and bare B and I, and then the fuller first."""
+    tags = [tag for tag in column if tag not in BLANK_TAGS and tag != "O"]
+    chunks = sum(bool(_CHUNK_TAG.fullmatch(tag)) for tag in tags)
+    return 2 * chunks < len(tags) or not tags, sum(len(tag) > 1 for tag in tags), len(tags)
 
 
 class EntityDecoder:
@@ -116,7 +124,7 @@ class EntityDecoder:
             return
         if self.source.options.blanks == "outside" or self.source.options.outside is not None:
             return
-        named = [tag for tag in counts if tag.lower() in _OUTSIDE_NAMES]
+        named = [tag for tag in counts if tag.lower() in OUTSIDE_NAMES]
         tag = named[0] if named else counts.most_common(1)[0][0]
         if named or counts[tag] * 2 > counts.total() >= 10:
             raise self.source.error(

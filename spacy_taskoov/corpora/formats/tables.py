@@ -23,6 +23,8 @@ _LIST = re.compile(
     r"""\s*(?:\[\s*(?:[\[{(]|\]\s*$|np\.|["'].*["']\s*(?:\]\s*)?$|-?\d[\d\s,.-]*\]?$)|\{\s*["']entities)""",
     re.DOTALL,
 )
+_TITLE = re.compile(r"(?:[^\W\d][\w#()/-]{0,30}(?: [\w#()/-]{1,30}){0,3})?")
+_TEXT_TITLE = re.compile("text|review|comment|message|description|abstract|note", re.IGNORECASE)
 # An item of a list as Python prints it, and the gap after it where numpy leaves out the comma.
 _ITEM = re.compile(
     r"""('(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+"|[\d})\]])(\s+(?=["'\d{(\[-]))?|np\.\w+(?=\()"""
@@ -59,12 +61,28 @@ def text_header(source: Source, rows: list[list[str]]) -> int | None:
             listed = i == 0 and source.options.task is None and not is_header(cells, source.options)
             if listed and "id" in keys:
                 return i
-            return (
-                i
-                if (i == 0 or len(cells) > 1) and _holds_texts(below, column, len(cells))
-                else None
-            )
-    return None
+            could_head = i == 0 or len(cells) > 1
+            return i if could_head and _holds_texts(below, column, len(cells)) else None
+    return None if asked else _other_text_header(source, rows)
+
+
+def _other_text_header(source: Source, rows: list[list[str]]) -> int | None:
+    """A row of short titles above a column of much longer texts, whatever that is called."""
+    filled = [i for i, cells in enumerate(rows) if any(cells)]
+    wide = [i for i in filled[:HEADER_WITHIN] if sum(map(bool, rows[i])) > 1]
+    if not (at := (wide or filled)[:1]):
+        return None
+    cells, below = rows[at[0]], [row for row in rows[at[0] + 1 :] if any(row)]
+    even = [row for row in below if len(row) == len(cells)]
+    is_table = {".csv", ".tsv", ".xlsx"} & set(map(str.lower, source.path.suffixes))
+    if 2 * len(even) < len(below) or not even or not all(map(_TITLE.fullmatch, cells)):
+        return None
+    lengths = [sum(len(row[i]) for row in even) / len(even) for i in range(len(cells))]
+    column = lengths.index(max(lengths))
+    is_named = _TEXT_TITLE.search(cells[column])
+    is_likely = (is_table or is_named) if len(cells) > 1 else (is_table and is_named)
+    is_longer = lengths[column] > max(20, 2 * len(cells[column]))
+    return at[0] if is_likely and is_longer and _holds_texts(even, column, len(cells)) else None
 
 
 def _holds_texts(rows: list[list[str]], column: int, width: int) -> bool:
@@ -112,7 +130,9 @@ def _parsed(source: Source, line: int, cell: str) -> Any:
         pass
     try:
         if len(cell) <= limits.LIST_CELL_CHARACTERS:
-            literal = _ITEM.sub(lambda item: (item[1] or "") + "," * bool(item[2]), cell.strip())
+            literal = _ITEM.sub(
+                lambda item: f"{item[1]}," if item[2] else item[1] or "", cell.strip()
+            )
             with warnings.catch_warnings(action="ignore"):
                 return json.loads(json.dumps(ast.literal_eval(literal)))
     except (ValueError, TypeError, SyntaxError, RecursionError, MemoryError):

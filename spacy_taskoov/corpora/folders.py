@@ -1,0 +1,111 @@
+"""Which files of a folder are read, where a tool or a dataset has laid it out."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from spacy_taskoov.corpora.formats.brat import has_annotations
+from spacy_taskoov.corpora.source import Source
+
+NOT_DATA = "Files skipped as not being data"
+_NOT_DATA = re.compile(
+    r".*\.(conf|cfg|ini|db|py|ya?ml|pdf|bak|lock)|"
+    # What Hugging Face and doccano keep beside their data.
+    r"(dataset_infos?|dataset_dict|state|label_config)\.json",
+    re.IGNORECASE,
+)
+ABOUT_DATA = re.compile(r"(readme|licen[cs]e|changelog|citation)(\.\w+)?|.*\.md", re.IGNORECASE)
+_SPLITS = {
+    **dict.fromkeys(("train", "training"), "train"),
+    **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation", "testa"), "dev"),
+    **dict.fromkeys(("test", "testing", "eval", "evaluation", "testb"), "test"),
+}
+# For each use, the splits that can serve it. None stands for the files that are in no split.
+_CHOICES = {"train": [("train", None)], "dev": [("dev",), ("test",)], "test": [("test",), ("dev",)]}
+
+
+def data_files(source: Source, folder: Path) -> list[Path]:
+    """`source` is the folder itself, or the archive that was unpacked into it."""
+    files = [
+        file
+        for file in sorted(folder.rglob("*"))
+        if not any(p.startswith((".", "~$", "__MACOSX")) for p in file.relative_to(folder).parts)
+        and file.is_file()
+        and not has_annotations(file)  # Such a text is read with them.
+    ]
+    rules = [_not_data, _dataset_caches, _inception_extras]
+    if source.options.task is not None:
+        rules += [_about_data, _unannotated, _other_splits]
+    for rule in rules:
+        reasons = dict(rule(files, source))
+        for file, reason in reasons.items():
+            source.findings.note(reason, str(source.name / file.relative_to(folder)))
+        files = [file for file in files if file not in reasons]
+    return files
+
+
+# Each rule yields the files that it leaves out, with the reason.
+LeftOut = Iterator[tuple[Path, str]]
+
+
+def _not_data(files: Sequence[Path], source: Source) -> LeftOut:
+    return ((file, NOT_DATA) for file in files if _NOT_DATA.fullmatch(file.name))
+
+
+def _about_data(files: Sequence[Path], source: Source) -> LeftOut:
+    return ((file, NOT_DATA) for file in files if ABOUT_DATA.fullmatch(file.name))
+
+
+def _dataset_caches(files: Sequence[Path], source: Source) -> LeftOut:
+    """A Hugging Face dataset's state.json names its data. Other files are what `map` cached."""
+    for folder in {file.parent for file in files if file.suffix == ".arrow"}:
+        try:
+            state = json.loads((folder / "state.json").read_bytes())
+            named = {entry["filename"] for entry in state["_data_files"]}
+        except (OSError, ValueError, LookupError, TypeError):
+            continue
+        unnamed = (file for file in files if file.parent == folder and file.name not in named)
+        yield from ((file, "Files that a dataset's state.json does not name") for file in unnamed)
+
+
+def _inception_extras(files: Sequence[Path], source: Source) -> LeftOut:
+    """A project's backup also holds its sources, settings and logs."""
+    projects = {file.parent for file in files if file.match("exportedproject*.json")}
+    for file in files if projects else ():
+        for project in projects.intersection(file.parents):
+            if file.relative_to(project).parts[0] not in ("annotation", "curation"):
+                yield file, "Files of an INCEpTION project that hold no annotations"
+
+
+def _unannotated(files: Sequence[Path], source: Source) -> LeftOut:
+    """INCEpTION keeps each document as it was imported, as each user left it, and as curated."""
+    brat_folders = {file.parent for file in files if file.suffix == ".ann"}
+    curated = {file.parent for file in files if file.match("curation/*/*")}
+    for file in files:
+        document = file.parent
+        if file.suffix == ".txt" and document in brat_folders:
+            yield file, "Texts with no .ann file, left out"
+        elif file.stem == "INITIAL_CAS":
+            yield file, "Documents as they were before anyone opened them, left out"
+        elif curated and file.match("annotation/*/*"):
+            if document.parent.with_name("curation") / document.name in curated:
+                yield file, "Annotations that a curator's version replaces"
+
+
+def _other_splits(files: Sequence[Path], source: Source) -> LeftOut:
+    """Only where most names say train, dev or test: one document may be about a train."""
+    shared = Path(os.path.commonpath(files)) if files else Path()
+    splits = {}
+    for file in files:
+        words = re.findall("[a-z]+", str(file.relative_to(shared)).lower())
+        splits[file] = next((_SPLITS[word] for word in words if word in _SPLITS), None)
+    named = [split for split in splits.values() if split]
+    if len(set(named)) < 2 or 2 * len(named) <= len(files):
+        return
+    use = source.options.split
+    if chosen := next((own for own in _CHOICES[use] if own[0] in named), None):
+        source.findings.has_dev_split |= use == "train" and "dev" in named
+        kind = f"Files of other splits than {chosen[0]}, left out"
+        yield from ((file, kind) for file, split in splits.items() if split not in chosen)
