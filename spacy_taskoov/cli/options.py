@@ -62,9 +62,11 @@ _FLAGS = {
     "blanks": ("missing|outside", "What a blank entity tag, or no field of spans, means."),
     "outside": ("TAG", "The tag that means 'no entity', if it is not O."),
     "offsets": ("UNIT", f"What offsets count, if not to be detected: {', '.join(OFFSETS)}."),
+    "unit": ("line|paragraph|file", "What one text of a text file is, if not to be detected."),
     "ends": ("exclusive|inclusive", "Whether a span includes its end, if not to be detected."),
 }
-_ABOUT_TEXT = ("format", "word_column", "encoding")
+_ABOUT_LABELS = tuple(name for name in _FLAGS if name != "unit")
+_ABOUT_TEXT = ("format", "word_column", "encoding", "unit")
 
 
 def reads_labels(command: Command) -> Command:
@@ -72,7 +74,7 @@ def reads_labels(command: Command) -> Command:
 
     `reading.task` is the command's own `task` argument, or None if it has none.
     """
-    return _with_flags(command, tuple(_FLAGS))
+    return _with_flags(command, _ABOUT_LABELS)
 
 
 def reads_text(command: Command) -> Command:
@@ -82,7 +84,7 @@ def reads_text(command: Command) -> Command:
 
 def takes_keywords(**flags: Flag) -> Callable[[Command], Command]:
     """Give a command these flags and the reading flags, which it gets as `**keywords`."""
-    return lambda command: _add_flags(command, command, flags | _reading_flags(_FLAGS))
+    return lambda command: _add_flags(command, command, flags | _reading_flags(_ABOUT_LABELS))
 
 
 def split_overrides(

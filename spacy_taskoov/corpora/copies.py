@@ -108,12 +108,13 @@ class _Spool:
 
 
 def _merge(copies: Sequence[_Copy], options: ReadOptions, findings: Findings) -> Record:
+    copies = _reviews(copies, findings)
     done = [copy for copy in copies if copy[0].left_out is None]
     for record, _ in copies:
         if record.left_out is not None:
             findings.note(record.left_out, record.place)
     if len(done) > 1:
-        done = _latest(_reviews(done, findings), findings)
+        done = _latest(done, findings)
         _drop_predictions([record for record, _ in done], findings)
     complete = False
     for record, counting in done:
@@ -131,7 +132,7 @@ def _merge(copies: Sequence[_Copy], options: ReadOptions, findings: Findings) ->
     return merged
 
 
-def _reviews(copies: list[_Copy], findings: Findings) -> list[_Copy]:
+def _reviews(copies: Sequence[_Copy], findings: Findings) -> Sequence[_Copy]:
     """Prodigy's reviews of a text, or all its copies if it has none."""
     reviews = [copy for copy in copies if copy[0].standoff and copy[0].standoff.is_review]
     if 0 < len(reviews) < len(copies):

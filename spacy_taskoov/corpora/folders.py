@@ -82,16 +82,15 @@ def _inception_extras(files: Sequence[Path], source: Source) -> LeftOut:
 def _unannotated(files: Sequence[Path], source: Source) -> LeftOut:
     """INCEpTION keeps each document as it was imported, as each user left it, and as curated."""
     brat_folders = {file.parent for file in files if file.suffix == ".ann"}
-    curated = {file.parent for file in files if file.match("curation/*/*")}
+    curated = {(f.parents[2], f.parent.name) for f in files if f.match("curation/*/*")}
     for file in files:
         document = file.parent
         if file.suffix == ".txt" and document in brat_folders:
             yield file, "Texts with no .ann file, left out"
         elif file.stem == "INITIAL_CAS":
             yield file, "Documents as they were before anyone opened them, left out"
-        elif curated and file.match("annotation/*/*"):
-            if document.parent.with_name("curation") / document.name in curated:
-                yield file, "Annotations that a curator's version replaces"
+        elif (document.parent.parent, document.name) in curated and file.match("annotation/*/*"):
+            yield file, "Annotations that a curator's version replaces"
 
 
 def _other_splits(files: Sequence[Path], source: Source) -> LeftOut:

@@ -120,7 +120,7 @@ def blank_pipeline(lang: str) -> "Language":
     """The pipeline whose tokenizer `--lang` asks for."""
     import spacy
 
-    from spacy_taskoov.models.folding_tokenizer import tokenizer_config
+    from spacy_taskoov.models.document_tokenizer import tokenizer_config
 
     try:
         tokenizer = tokenizer_config(spacy.util.get_lang_class(lang))

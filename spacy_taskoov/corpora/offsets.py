@@ -83,7 +83,8 @@ class Evidence:
         first = self._sample[0]
         assert first.standoff is not None
         possible = ["characters", *filter(self._sizes.__contains__, _UNITS)]
-        possible += ["tokens"] * all(record.words for record in self._sample)
+        if all(record.words for record in self._sample):
+            possible.append("tokens")
         possible.sort(key=first.standoff.unit.__ne__)
         units = [options.offsets] if options.offsets else possible
         countings = [Counting(unit, self._shift(unit, options)) for unit in units]

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.corpora.records import Entity, Record, cut, word_starts
+from spacy_taskoov.corpora.records import Entity, Record, TokenRest, cut, word_starts
 from spacy_taskoov.corpora.scripts import is_unspaced, split_characters
 from spacy_taskoov.corpora.spans import SpanAligner, overlap
 from spacy_taskoov.errors import TaskoovError
@@ -47,7 +47,7 @@ def _with_words(
             continue
         words, starts = _tokens(record, record.text, nlp)
         if record.entities and options.misaligned == "skip":
-            words, starts = _cut_at_spans(words, starts, record)
+            words, starts = _cut_at_spans(words, starts, record, options.split)
         ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
         spaces = [
             end < start for end, start in zip(ends, [*starts[1:], len(record.text)], strict=False)
@@ -119,21 +119,27 @@ def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list
 
 
 def _cut_at_spans(
-    words: list[str], starts: list[int], record: Record
+    words: list[str], starts: list[int], record: Record, split: str
 ) -> tuple[list[str], list[int]]:
     """Cut the tokens in which a span ends at a mark, or where digits or capitals begin or end.
 
-    Training then teaches the tokenizer such cuts. Any other edge is more likely a slip.
+    Training then teaches the tokenizer such cuts. Any other edge is more likely a slip, and is cut
+    only in dev and test data, where it has to count as missed. So does any cut in test data, whose
+    tokens are those of the finished pipeline.
     """
     text = record.text or ""
     spans = [span.trimmed(text) for span in record.entities if span.label is not None]
-    edges = {edge for span in spans for edge in span[:2] if 0 < edge < len(text)}
-    cuts = {edge for edge in edges if boundary_name(text[edge - 1], text[edge])}
-    if cuts.issubset(starts):
-        return words, starts
     ends = {start + len(word) for start, word in zip(starts, words, strict=True)}
+    edges = {edge for span in spans if span.start < span.end for edge in span[:2]}
+    inside = edges.difference(starts, ends)
+    regular = {i for i in inside if boundary_name(text[i - 1], text[i])}
+    cuts = regular if split == "train" else inside
+    if not cuts:
+        return words, starts
+    missed = cuts if split == "test" else cuts - regular
     starts = sorted(cuts.union(starts))
-    return [text[a:b] for a, b in zip(starts, sorted(ends | cuts), strict=True)], starts
+    pairs = zip(starts, sorted(ends | cuts), strict=True)
+    return [TokenRest(text[a:b]) if a in missed else text[a:b] for a, b in pairs], starts
 
 
 def _with_whitespace(given: list[str], at: list[int], text: str) -> tuple[list[str], list[int]]:

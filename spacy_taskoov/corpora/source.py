@@ -77,7 +77,7 @@ class Source:
                 "that text has no entities, pass --blanks outside. If nobody labelled it, pass "
                 "--blanks missing.",
             )
-        self.note(f"Text left unlabelled, in {what} (see --blanks)", line)
+        self.note(f"Text left unlabelled, where a file has {what} (see --blanks)", line)
 
     def unknown_format(self, reason: str) -> TaskoovError:
         return self.error(

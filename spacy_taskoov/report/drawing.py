@@ -92,7 +92,7 @@ class Painter:
             text += _OPEN + word + _CLOSE if is_rare else word
             ends.append(len(text))
             text += token.whitespace_ if word else " "
-        return text.rstrip() + " …" * (window.end < len(doc)), starts, ends
+        return text.rstrip() + (" …" if window.end < len(doc) else ""), starts, ends
 
     def _caption(self, match: Match, side: str, role: str) -> str:
         """displaCy escapes the text, but not the labels."""
@@ -118,5 +118,6 @@ def _rows(matches: list[Match], mistake: Mistake) -> list[list[Match]]:
                 row.append(match)
                 break
         else:
-            rows += [[match]] * is_own
+            if is_own:
+                rows.append([match])
     return [sorted(row, key=lambda match: match.start) for row in rows]

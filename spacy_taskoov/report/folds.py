@@ -115,7 +115,10 @@ class CrossValidation:
             for text, ways in phrases[:_LISTED_PHRASES]
         ]
         title = f"Cross-validation on {Path(self._file).name}"
-        return render_page("crossval", title, [("Data", self._file)], [section])
+        inputs = self._file.split(", ")  # Docs from `read_corpus` know their own files.
+        sources = {own[0].source for own in self._places if own}
+        paths = [*inputs, *(source for source in sources if not source.startswith(tuple(inputs)))]
+        return render_page("crossval", title, [("Data", self._file)], [section], paths)
 
     def __repr__(self) -> str:
         lines = ["All folds together:", *score_table(self._outcome), self._spread()]

@@ -30,9 +30,10 @@ def describe_lists(
             matches = coverage.matches[number]
             labels = Counter(coverage.labels[span] for span in matches if span in coverage.labels)
             shares = ", ".join(f"{label} {n:,}" for label, n in labels.most_common(3))
+            kinds = f"{items}: {shares}" if shares else items
             yield (
                 f"  {title}: {len(matches):,} matches, of which "
-                f"{_part(labels.total(), len(matches))} are {items}{f': {shares}' * bool(shares)}. "
+                f"{_part(labels.total(), len(matches))} are {kinds}. "
                 f"It covers {_part(len(coverage.rare & matches), len(coverage.rare))} of the "
                 f"{len(coverage.rare):,} rare {items}."
             )

@@ -124,6 +124,7 @@ class Evaluation:
         adapt: bool = False,
     ) -> None:
         self._ours, self._other, self.file = ours, other, name_of(data)
+        self._paths = paths_among(data, train, ours.name, other and other.name)
         self.warnings: list[str] = []
         self.trained_share = 0.0  # Of the data's tokens.
         self._adapting = adaptable(ours.nlp, ours.name) if adapt else []
@@ -159,7 +160,8 @@ class Evaluation:
                 sections += [
                     build_section(outcome, trial.findings, notes, (nlp, trial), comparison)
                 ]
-        return render_page("evaluate", f"Evaluation on {Path(self.file).name}", facts, sections)
+        title = f"Evaluation on {Path(self.file).name}"
+        return render_page("evaluate", title, facts, sections, self._paths)
 
     def __repr__(self) -> str:
         return "\n".join(line for part in self._parts for line in self._lines(part))

@@ -18,6 +18,8 @@ from spacy_taskoov.report.evaluation import Trial, blank_example
 from spacy_taskoov.scoring import Match
 from spacy_taskoov.text.lexicon import Lexicon
 
+EMPTIED_LISTS = "Name lists emptied"
+
 
 class Variation(NamedTuple):
     name: str
@@ -66,7 +68,7 @@ def run_variations(nlp: Language, trial: Trial, lexicon: Lexicon | None) -> Iter
     if lists_of(labeller.network):
         with without_names(labeller.model):
             matches = run(trial.examples)
-        yield Variation("Without the name lists", matches, "Using the name lists")
+        yield Variation(EMPTIED_LISTS, matches)
     for name, recase in (("Lower-cased text", str.lower), ("Upper-cased text", str.upper)):
         golds = (_recased(example.reference, recase) for example in trial.examples)
         yield Variation(name, run([blank_example(nlp, gold, raw=trial.raw) for gold in golds]))

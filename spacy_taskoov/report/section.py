@@ -20,7 +20,7 @@ from spacy_taskoov.report.evaluation import Trial
 from spacy_taskoov.report.mistakes import Mistake, choose_listed
 from spacy_taskoov.report.outcome import Outcome
 from spacy_taskoov.report.plain_text import inner_remark
-from spacy_taskoov.report.runs import Variation, memories_of, run_variations
+from spacy_taskoov.report.runs import EMPTIED_LISTS, Variation, memories_of, run_variations
 from spacy_taskoov.scoring import SUBSETS, Match
 
 _CHANGES = 100  # Listed of the mended errors, and as many of the new ones.
@@ -88,6 +88,7 @@ def build_section(
         runs = [Variation("As it is", matches), *run_variations(*pipeline, outcome.lexicon)]
         section["effects"] = tables.effects(runs, outcome.bootstrap)
         section["reach"] = labeller.student_reach
+        section["has_lists"] = any(run.name == EMPTIED_LISTS for run in runs)
         section["has_memory"] = bool(memories_of(pipeline[0], labeller))
         section["words"] = _sample_words(matches, outcome.labelled, explain)
     return section

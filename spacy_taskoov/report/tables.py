@@ -96,7 +96,9 @@ def confusions(matches: Sequence[Match], labels: Sequence[str]) -> Matrix:
     """`labels` come commonest first. Those past the limit share one row and column."""
     pairs = Counter((match.gold, match.predicted) for match in matches)
     shown = list(labels[:MATRIX_LABELS])
-    extras = ["other"] * (len(labels) > len(shown)) + ["none"] * any(None in p for p in pairs)
+    extras = ["other"] if len(labels) > len(shown) else []
+    if any(None in pair for pair in pairs):
+        extras.append("none")
     size = len(shown) + len(extras)
     places: dict[str | None, int] = {label: place for place, label in enumerate(shown)}
     places[None] = size - 1

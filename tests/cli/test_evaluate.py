@@ -9,6 +9,7 @@ from samples import taskoov
 from spacy.cli.package import generate_readme
 
 import spacy_taskoov
+from spacy_taskoov.errors import TaskoovError
 
 
 @pytest.fixture
@@ -78,6 +79,44 @@ def test_faults_are_named(ner_folder, tagger_folder, conllu, tmp_path):
     damaged = shutil.copytree(ner_folder, tmp_path / "damaged")
     (damaged / "ner" / "model").write_bytes(b"")
     assert "truncated" in taskoov("evaluate", damaged, conllu)
+
+
+@pytest.mark.parametrize("flag", ["--output", "--report"])
+def test_only_its_own_output_is_replaced_unasked(ner_folder, tmp_path, flag):
+    file, labels = samples.write_conll(tmp_path / "test.conll", 3), tmp_path / "labels.json"
+    labels.write_text('{"text": "Oda", "spans": []}')
+    assert "--overwrite" in taskoov("evaluate", ner_folder, file, flag, labels)
+    assert "Oda" in labels.read_text()
+    assert taskoov("evaluate", ner_folder, file, flag, labels, "--overwrite") == 0
+    assert taskoov("evaluate", ner_folder, file, flag, labels) == 0
+    assert str(tmp_path.parent) not in labels.read_text()
+
+
+@pytest.mark.parametrize("raw", [False, True])
+def test_a_span_that_cuts_a_token_counts_as_missed(tmp_path, raw):
+    nlp, file = spacy.blank("en"), tmp_path / "test.jsonl"
+    people = [{"label": "PER", "pattern": name} for name in ("Oda", "Kim", "Kims", "Ana")]
+    nlp.add_pipe("entity_ruler").add_patterns(people)
+    spans = [[0, 3, "PER"], [8, 11, "PER"], [17, 20, "PER"]]
+    file.write_text(json.dumps({"text": "Oda saw Kims and Ana5", "label": spans}))
+    scores = spacy_taskoov.evaluate(nlp, file, task="ner", raw=raw, offsets="characters").scores
+    assert (scores["ents_p"], scores["ents_r"]) == (1 / 2, 1 / 3)
+
+
+def test_the_training_data_gives_no_card(ner_nlp, ner_folder, tmp_path):
+    nlp = spacy.load(ner_folder)
+    trained = [example.reference for example in samples.examples(ner_nlp, 20)]
+    with pytest.raises(TaskoovError, match="100% of it is in the training data"):
+        spacy_taskoov.evaluate(nlp, trained, update_card=True, quiet=True)
+    assert nlp.meta.get("performance") == ner_nlp.meta.get("performance")
+
+
+@pytest.mark.filterwarnings("error::UserWarning")
+def test_quiet_functions_say_nothing(ner_nlp, tmp_path, capsys):
+    (file := tmp_path / "test.conll").write_text("# A comment\nOda B-PER\nleft O\n")
+    docs = spacy_taskoov.read_corpus(file, task="ner", quiet=True)
+    assert spacy_taskoov.evaluate(ner_nlp, docs, train=docs, quiet=True).warnings
+    assert capsys.readouterr() == ("", "")
 
 
 @pytest.fixture

@@ -33,25 +33,25 @@ def _spaced_rows(source: Source) -> Iterator[Row]:
     rows = [line.split() for line in source.head]
     width = Counter(len(row) for row in rows if row[-1:] == ["O"]).most_common(1)
     tag = width[0][0] - 1 if width else 1  # Its column.
-    whole_labels = {row[tag][2:] for row in rows if len(row) == tag + 1}
+    labels = {row[tag][2:] for row in rows if len(row) == tag + 1}
     for number, line in source.lines():
         cells = [] if line.isspace() else line.replace("\t", " ").split(" ")
         if "" in cells:
             cells = [cell for cell in cells if cell]
             if len(cells) == 1 and line[0] == " " and is_entity_tag(cells[0]):
                 cells.insert(0, "")  # The token is a space.
-        if len(cells) > tag + 1 and tag and _is_spaced_tag(cells[tag:]):
-            if cells[1:3] == ["-X-", "_"] or cells[tag][2:] not in whole_labels:
-                cells[tag:] = [" ".join(cells[tag:])]
+        if tag and _is_spaced_tag(cells[tag:]) and ("-X-" in cells or cells[tag][2:] not in labels):
+            cells[tag:] = [" ".join(cells[tag:])]
         yield number, cells
 
 
 def _is_spaced_tag(words: list[str]) -> bool:
     """Label Studio writes a label such as `B-First Name` with its spaces."""
-    is_rest = all(
-        word[0].isalnum() and not is_entity_tag(word) or word in "&/-" for word in words[1:]
+    if len(words) < 2 or words[0][:2] not in ("B-", "I-"):
+        return False
+    return not any(
+        is_entity_tag(word) or re.fullmatch(r"\d\.\d+|[_#].*", word) for word in words[1:]
     )
-    return words[0][:2] in ("B-", "I-") and is_rest and not words[-1].replace(".", "").isdecimal()
 
 
 def _tabbed_rows(source: Source) -> Iterator[Row]:

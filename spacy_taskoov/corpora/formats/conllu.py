@@ -205,9 +205,8 @@ def _label_column(
     if task is None:
         return "", lambda cells: ""
     found = [task.treebank_column] if task.treebank_column else _entity_columns(names, sample)
-    if found == ["upos"] and "xpos" in names:
-        if any(row[names.index("xpos")] != "_" for row in sample):
-            found.append("xpos")
+    if found == ["upos"] and "xpos" in names and any(r[names.index("xpos")] != "_" for r in sample):
+        found.append("xpos")
     name = str(asked or "").lower()
     if name.isdecimal() and 1 <= int(name[:9]) <= len(names):
         name = names[int(name) - 1]
@@ -224,8 +223,11 @@ def _label_column(
         index = names.index(name)
         return name, lambda cells: cells[index]
     for holder in (names.index(holder) for holder in ("misc", "feats") if holder in names):
-        if any(_value(row[holder], name) for row in sample):
-            return name, lambda cells: _value(cells[holder], name)  # noqa: B023
+        if values := {_value(row[holder], name) for row in sample} - {""}:
+            # If no word has the key with an O, a word outside any entity goes without it.
+            is_sparse = task.labels_spans and "O" not in values and not source.options.blanks
+            absent = "O" if is_sparse else ""
+            return name, lambda cells: _value(cells[holder], name) or absent  # noqa: B023
     raise source.error(
         None,
         f"has no column {quote(name.upper())}. Give --column one of "

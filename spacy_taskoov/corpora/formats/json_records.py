@@ -176,6 +176,10 @@ def _id(fields: Fields, names: Iterable[str]) -> str | int | None:
     return None if value == "" else value
 
 
+def _is_yes_or_no(fields: Fields) -> bool:
+    return fields.get("viewid") in ("ner", "spans") and not fields.get("nomissing")
+
+
 def _predicted(fields: Fields) -> str | None:
     """What `tag --to doccano` noted of its spans: "" if nothing, and " " if it found none."""
     if fields.get("predictedby") != "taskoov":
@@ -307,7 +311,9 @@ class _Reader:
             complete=self._is_complete(record, fields, labels),
             revision=label_studio.revision(fields) if tool == "Label Studio" else "",
             unit="utf-16" if tool in ("doccano", "Label Studio") else unit,
-            is_review=tool == "Prodigy" and fields.get("viewid") == "review",
+            is_review="versions" in fields
+            and fields.get("answer") != "ignore"
+            and not _is_yes_or_no(fields),
             predicted=_predicted(fields) if tool == "doccano" else None,
             inclusive="tokenizedtext" in fields,
         )
@@ -317,7 +323,7 @@ class _Reader:
         """Whether the text outside the spans is known to hold no entity."""
         if self.options.blanks == "outside" or record.left_out:
             return True
-        if fields.get("viewid") in ("ner", "spans") and not fields.get("nomissing"):
+        if _is_yes_or_no(fields):
             what = "a yes-or-no answer, which says nothing of the rest of its text"
         elif labels is None and fields.keys().isdisjoint(("answer", "annotationid", "annotator")):
             what = "a record with no field of spans"

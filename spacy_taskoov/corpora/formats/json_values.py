@@ -153,7 +153,7 @@ class _Stream:
 
     def _invalid(self, error: json.JSONDecodeError) -> Exception:
         line = self.line + self.text.count("\n", self.position, error.pos)
-        began = f", in the record that starts on line {self.line}" * (line != self.line)
+        began = f", in the record that starts on line {self.line}" if line != self.line else ""
         near = self.text[max(self.position, error.pos - 30) : error.pos + 30]
         cause = error.msg.removesuffix(" at").removesuffix(" starting")
         return self.source.error(line, f"is not valid JSON{began}. {cause} near {quote(near)}")

@@ -123,8 +123,12 @@ class _Table:
             _is_data(a) and not any(b) and any(c)
             for a, b, c in zip(rows, rows[1:], rows[2:], strict=False)
         )
-        are_words = any(len(cells[columns.word]) > 1 for cells in sample)  # Or those are spaces.
-        return are_words and not has_blank_rows and columns.sentence is None
+        if has_blank_rows or columns.sentence is not None:
+            return False
+        # Other files give each space a row, or each character.
+        words = [cells[columns.word] for cells in sample]
+        breaks = sum(map(self._is_tagged_break, sample))
+        return breaks == words.count("") < 0.4 * len(words) and any(len(w) > 1 for w in words)
 
     def _is_tagged_break(self, cells: list[str]) -> bool:
         return not self._pad(cells)[self.columns.word] and set(cells) <= {"", "O"}

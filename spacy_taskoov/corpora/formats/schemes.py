@@ -100,7 +100,7 @@ class EntityDecoder:
         """Name the scheme, and report what broke its rules."""
         self._check_outside()
         if self._first_blank and not self._has_outside and self.source.options.blanks != "outside":
-            self.source.leave_unlabelled("a file with blank tags and no O", self._first_blank)
+            self.source.leave_unlabelled("blank tags and no O", self._first_blank)
         events, repairs = self._events, []
         if not events:
             return

@@ -114,10 +114,10 @@ def _label_feature(source: Source) -> str:
 
     It is one choice for all the files that are read together.
     """
-    if chosen := source.findings.detected.get("layer"):
-        return chosen[0]
     task, asked = source.options.target, source.options.column
     assert task is not None
+    if chosen := source.findings.detected.get(what := f"layer for {task.name}"):
+        return chosen[0]
     columns, filled = dict[str, int](), set[str]()
     others = (Source(path, source.options, Findings()) for path in source.siblings)
     for each in chain([source], (other for other in others if b"WebAnno" in other.start)):
@@ -142,5 +142,5 @@ def _label_feature(source: Source) -> str:
         raise source.error(
             None, f"has no layer for --task {task.name}. --column can name one of {list(columns)}."
         )
-    source.report_choice(found[0], map(quote, found[1:]), "layer")
+    source.report_choice(found[0], map(quote, found[1:]), what)
     return found[0]
