@@ -46,8 +46,11 @@ class Overlap:
 
 def find_overlap(golds: Sequence[Doc], is_known: Callable[[Doc], bool]) -> Overlap:
     overlap = Overlap()
-    for sentence in (sentence for gold in golds for sentence in split_sentences(gold)):
-        overlap.add([token.text for token in sentence if not token.is_space], is_known(sentence))
+    for gold in golds:
+        is_whole = is_known(gold)  # A pipeline may have been trained on whole documents.
+        for sentence in split_sentences(gold):
+            words = [token.text for token in sentence if not token.is_space]
+            overlap.add(words, is_whole or is_known(sentence))
     return overlap
 
 

@@ -33,7 +33,8 @@ class Trial(NamedTuple):
     labeller: Labeller | None  # None if the task is done by components that are not ours.
     prefix: str  # Of the score keys.
     known: set[str]  # The labels that the pipeline can give.
-    examples: list[Example]
+    documents: Sequence[Doc]
+    examples: list[Example]  # One a sentence, or with `raw`, one a document.
     findings: Findings
     raw: bool
 
@@ -63,7 +64,7 @@ def prepare_trials(
     for name, task, labeller in wanted:
         findings, options = Findings(), replace(reading, task=task.name, split=split)
         try:
-            golds = read_gold(data, nlp, options, findings, by_sentence=not raw)
+            golds = read_gold(data, nlp, options, findings, by_sentence=False)
             trials.append(_make_trial(nlp, task, labeller, golds, findings, raw, source))
         except TaskoovError as error:
             reasons.append(f"{name}: {error}" if len(wanted) > 1 else str(error))
@@ -75,7 +76,7 @@ def prepare_trials(
 def same_trial(other: Language, name: str, trial: Trial, source: str) -> Trial:
     """The trial for another pipeline, on the same gold Docs."""
     _, task, labeller = _components(other, trial.task.name, name)[0]
-    golds = list(DocBin(docs=(eg.reference for eg in trial.examples)).get_docs(other.vocab))
+    golds = list(DocBin(docs=trial.documents).get_docs(other.vocab))
     try:
         return _make_trial(other, task, labeller, golds, trial.findings, trial.raw, source)
     except TaskoovError as error:
@@ -85,8 +86,7 @@ def same_trial(other: Language, name: str, trial: Trial, source: str) -> Trial:
 def trial_on(nlp: Language, task: str, docs: Sequence[Doc]) -> Trial:
     """The trial for gold documents that were read before, a sentence at a time."""
     _, found, labeller = _components(nlp, task, "The pipeline")[0]
-    copies = DocBin(docs=docs).get_docs(nlp.vocab)
-    golds = [sentence for doc in copies for sentence in split_sentences(doc)]
+    golds = list(DocBin(docs=docs).get_docs(nlp.vocab))
     return _make_trial(nlp, found, labeller, golds, Findings(), False, None)
 
 
@@ -115,12 +115,13 @@ def _make_trial(
     nlp: Language,
     task: Task,
     labeller: Labeller | None,
-    golds: Sequence[Doc],
+    documents: Sequence[Doc],
     findings: Findings,
     raw: bool,
     source: str | None,
 ) -> Trial:
     """With the name of the `source`, the labels are checked against the pipeline's."""
+    golds = documents if raw else [part for doc in documents for part in split_sentences(doc)]
     _check_lengths(nlp, golds, source or "The data")
     found = [row.label for gold in golds for row in read_labels(gold, task, task.score_prefixes[0])]
     if source and not found:
@@ -141,7 +142,7 @@ def _make_trial(
     for gold in golds if task.spans_key else ():
         rename_spans(gold, spans_key(prefix))
     examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
-    return Trial(task, labeller, prefix, known, examples, findings, raw)
+    return Trial(task, labeller, prefix, known, documents, examples, findings, raw)
 
 
 def _try_pipeline(

@@ -65,7 +65,7 @@ def framed(page: str) -> str:
 
 
 def _short_names(paths: Iterable[str | Path]) -> dict[str, str]:
-    """For each path with folders, the longest first: as much of its end as tells it from the rest."""
+    """For each path with folders, the longest first: the shortest end that no other has."""
     given = {str(path): Path(path).parts for path in paths}
     ends = Counter(parts[-n:] for parts in set(given.values()) for n in range(1, len(parts) + 1))
     short = {}

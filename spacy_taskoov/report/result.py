@@ -184,7 +184,7 @@ class Evaluation:
             notes = [_WHOSE_COUNTS.format(owners[0][0])] if rival else []
         else:
             lexicon, notes = None, ["For scores on rare words, name the training data in --train."]
-        golds = [example.reference for example in trial.examples]
+        golds = trial.documents
         for place, is_known in trained.items():
             overlap = find_overlap(golds, is_known)
             if not given or place == given.name:

@@ -99,13 +99,13 @@ def test_a_span_that_cuts_a_token_counts_as_missed(tmp_path, raw):
     nlp.add_pipe("entity_ruler").add_patterns(people)
     spans = [[0, 3, "PER"], [8, 11, "PER"], [17, 20, "PER"]]
     file.write_text(json.dumps({"text": "Oda saw Kims and Ana5", "label": spans}))
-    scores = spacy_taskoov.evaluate(nlp, file, task="ner", raw=raw, offsets="characters").scores
+    scores = spacy_taskoov.evaluate(nlp, file, task="ner", raw=raw, ends="exclusive").scores
     assert (scores["ents_p"], scores["ents_r"]) == (1 / 2, 1 / 3)
 
 
 def test_the_training_data_gives_no_card(ner_nlp, ner_folder, tmp_path):
     nlp = spacy.load(ner_folder)
-    trained = [example.reference for example in samples.examples(ner_nlp, 20)]
+    trained = [example.reference for example in samples.examples(ner_nlp, 20, per_doc=2)]
     with pytest.raises(TaskoovError, match="100% of it is in the training data"):
         spacy_taskoov.evaluate(nlp, trained, update_card=True, quiet=True)
     assert nlp.meta.get("performance") == ner_nlp.meta.get("performance")
