@@ -30,8 +30,8 @@ def adaptable(nlp: Language, name: str) -> list[Labeller]:
     if not labellers:
         raise TaskoovError(f"{name}: has none of our components, so it cannot adapt to text.")
     raise TaskoovError(
-        f"{name}: has no memory of text to adapt. Train it again with this version of "
-        "spacy-taskoov and the preset default or pieces, until its student has trained."
+        f"{name}: has no memory of text to adapt. To give it one, train it on with its labelled "
+        "data: taskoov train FILE --from MODEL --text TEXT."
     )
 
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.corpora.given_names import UNNAMED, GivenNames
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn.name_lists import NameLists
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.name_lists import lists_of
+from spacy_taskoov.runtime.name_lists import NameLists
 from spacy_taskoov.text.names import ListId, NameList
 
 

@@ -55,8 +55,9 @@ def crossval(
         stack.enter_context(last.started(paths_among(data)))
         if output and not options.refit:
             stack.enter_context(locked(output))
-        for name in _RESULTS if output else ():
-            check_output_file(Path(output or "") / name, paths_among(data))
+        if output:
+            for name in _RESULTS:
+                check_output_file(output / name, paths_among(data))
         options.warn_of_unused_flags(has_dev=False)
         findings = Findings()
         docs, places = read_with_places(data, last.tokenizer, options.reading, findings)
