@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import spacy_taskoov
-from spacy_taskoov.cli.options import NameFiles, reads_text
+from spacy_taskoov.cli.options import NameColumn, NameFiles, reads_text
 from spacy_taskoov.cli.training_options import Overwrite, print_saved
 from spacy_taskoov.corpora import ReadOptions
 
@@ -23,11 +23,18 @@ def adapt(
         typer.Argument(metavar="TEXT...", help="Files, folders, or - for standard input."),
     ] = None,
     names: NameFiles = None,
+    name_column: NameColumn = None,
     overwrite: Overwrite = False,
 ) -> None:
     """Read new text into a pipeline's memory, or add names to its lists, and save a new one."""
     flags = {name: getattr(reading, name) for name in ("format", "word_column", "encoding")}
     spacy_taskoov.adapt(
-        model, text or None, names=names, output=output, overwrite=overwrite, **flags
+        model,
+        text or None,
+        names=names,
+        name_column=name_column,
+        output=output,
+        overwrite=overwrite,
+        **flags,
     )
     print_saved(output)

@@ -30,6 +30,7 @@ def adapt(
     text: Text | None = None,
     *,
     names: Names = None,
+    name_column: str | int | None = None,
     output: str | Path | None = None,
     overwrite: bool = False,
     quiet: bool = False,
@@ -38,10 +39,10 @@ def adapt(
     """Read text into a pipeline's memory of rare words, add names to its lists, and return it.
 
     A Language is changed in place, and a folder never is. `text` is a path, or any number of paths,
-    strings or Docs. `names` is as for `train`. `output` names a folder to save the new pipeline
-    in. The other keywords are the text's reading flags, such as `format`.
+    strings or Docs. `names` and `name_column` are as for `train`. `output` names a folder to save
+    the new pipeline in. The other keywords are the text's reading flags, such as `format`.
     """
-    given, lines, notes = given_names(names), list[str](), list[str]()
+    given, lines, notes = given_names(names, name_column), list[str](), list[str]()
     if text is None and not given:
         raise TaskoovError("There is nothing to adapt to. Give text, or name lists with --names.")
     options, is_loaded = read_options(None, reading), isinstance(model, Language)

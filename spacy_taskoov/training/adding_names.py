@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.corpora.given_names import UNNAMED, GivenNames
+from spacy_taskoov.corpora.name_files import describe_reading
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.name_lists import lists_of
@@ -37,7 +38,7 @@ class AddedNames:
                 f"{key} has {b:,} names, {b - a:,} of them new" for key, a, b in sizes if b > a
             ]
             lines.append(f"{labeller.name}: {'; '.join(grown) or 'the lists had all these names'}.")
-        return [*lines, *self._findings.lines()]
+        return [*lines, *describe_reading(self._findings)]
 
 
 def _trained_list(key: ListId, names: NameList, ids: Sequence[ListId]) -> ListId:

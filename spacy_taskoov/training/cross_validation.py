@@ -21,10 +21,10 @@ from spacy_taskoov.batch.pools import local_workers
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.corpora.checks import check_data
 from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_with_places, reusable
+from spacy_taskoov.corpora.overlap import overlap_warning
 from spacy_taskoov.errors import TaskoovError, check_integer
 from spacy_taskoov.files import check_output_file, locked, write_text
 from spacy_taskoov.report.folds import CrossValidation, FoldResult
-from spacy_taskoov.report.training_data import overlap_warning
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.data import split_data
 from spacy_taskoov.training.folds import assign_folds, run_fold

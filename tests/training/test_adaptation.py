@@ -1,6 +1,7 @@
 import time
 from concurrent.futures import ThreadPoolExecutor
 from functools import partialmethod
+from pathlib import Path
 
 import pytest
 import samples
@@ -8,6 +9,7 @@ import spacy
 
 import spacy_taskoov
 from spacy_taskoov.memory.text_memory import TextMemory
+from spacy_taskoov.pipeline.name_lists import lists_of
 
 
 def test_two_threads_adapt_one_pipeline(ner_folder, monkeypatch):
@@ -51,3 +53,13 @@ def test_crossval_resumes_whatever_its_strings_happen_to_name(tmp_path, monkeypa
             file, task="ner", folds=2, workers=1, output="ner", text=text, overrides=brief
         )
     assert "2 of 2 folds are done already." in capsys.readouterr().out
+
+
+def test_adapt_takes_names_from_the_column_that_is_asked_for(tmp_path, capsys):
+    model = Path(__file__).parents[1] / "fixtures" / "0.1.2" / "names"
+    table = tmp_path / f"{lists_of(spacy.load(model).get_pipe('ner').network).ids[0].file}.csv"
+    table.write_text("name,owner\nNordvik Bank,Oda Kim\nQuorvane Group,Ilse Brandvold\n")
+    flags = ["--names", table, "--name-column", "owner", "--output", tmp_path / "new"]
+    assert not samples.taskoov("adapt", model, *flags)
+    printed = capsys.readouterr().out
+    assert "2 of them new" in printed and "Oda Kim" in printed and "Nordvik" not in printed
