@@ -24,7 +24,7 @@ def train(
     dev: Annotated[
         Path | None,
         typer.Option(
-            metavar="FILE", help="The data that chooses the model; else some is held out."
+            metavar="FILE", help="Data that checks training. With none, all labels are learned."
         ),
     ] = None,
     lang: Lang = "xx",

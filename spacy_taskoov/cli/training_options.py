@@ -37,7 +37,7 @@ KeepCase = Annotated[
 ]
 Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in the folder.")]
 DevShare = Annotated[
-    float, typer.Option(metavar="SHARE", help="How much to hold out if there is no dev data.")
+    float | None, typer.Option(metavar="SHARE", help="Hold out this much as the dev data.")
 ]
 Refit = Annotated[
     bool, typer.Option("--refit", help="After the model is chosen, learn the dev set too.")
@@ -62,7 +62,7 @@ takes_run_options = takes_keywords(
     names=(NameFiles, None),
     keep_case=(KeepCase, False),
     start_from=(StartFrom, None),
-    dev_share=(DevShare, 0.1),
+    dev_share=(DevShare, None),
     refit=(Refit, False),
     max_minutes=(MaxMinutes, None),
     seed=(Seed, 0),

@@ -1,4 +1,4 @@
-"""Holding out a dev set when the user has none."""
+"""Holding out a part of the gold data, and cutting it into sentences."""
 
 import random
 from collections.abc import Iterable, Iterator, Sequence
@@ -23,7 +23,7 @@ def hold_out(
     docs = [doc for doc in documents if len(doc)]
     target = share * sum(map(len, docs))
     if sum(len(doc) for doc in docs if len(doc) <= target) < 2 * target:
-        docs = [run for doc in docs for run in _runs(doc, target / 4)]
+        docs = [run for doc in docs for run in sentence_runs(doc, target / 4)]
     copies: dict[bytes, list[int]] = {}
     for i, doc in enumerate(docs):
         copies.setdefault(doc.to_array("ORTH").tobytes(), []).append(i)
@@ -69,7 +69,8 @@ def _has_labels(doc: Doc) -> bool:
     )
 
 
-def _runs(doc: Doc, tokens: float) -> Iterator[Doc]:
+def sentence_runs(doc: Doc, tokens: float) -> Iterator[Doc]:
+    """A gold Doc in pieces of whole sentences. All but the last have at least this many tokens."""
     bounds = [0]
     for bound in sentence_bounds(doc)[1:]:
         if bound - bounds[-1] >= tokens or bound == len(doc):

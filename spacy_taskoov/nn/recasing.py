@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import torch
 
-from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.runtime.batch import Batch
 
 _UPPER_SHARE = 0.2  # Of the recased sequences. The others are lower-cased.
 

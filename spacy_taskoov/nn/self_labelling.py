@@ -7,9 +7,11 @@ import numpy as np
 import torch
 
 from spacy_taskoov.memory.contexts import Sentences
-from spacy_taskoov.nn.batch import Batch
 from spacy_taskoov.nn.network import Network
-from spacy_taskoov.nn.predictor import BUDGET, Predictor
+from spacy_taskoov.nn.predictor import Predictor
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.decoding import Decoding
+from spacy_taskoov.runtime.predictor import BUDGET
 from spacy_taskoov.text.lexicon import OOV_BELOW
 
 _MENTION_WEIGHT = 1.0  # Of the labels at a rare word's other mentions.
@@ -23,8 +25,10 @@ class SelfLabelled:
     def __init__(self, network: Network, sentences: Sequence[Sequence[str]]) -> None:
         text = Sentences(sentences)
         whole = Batch(text.words, text.index, text.lengths, network.scheme.free(len(text.index)))
-        predictor, size = Predictor(network), _SCORES_AT_ONCE // network.scheme.width
-        tags = np.concatenate([_label(predictor, part) for part in whole.split(size)])
+        predictor, size = network.export(), _SCORES_AT_ONCE // network.scheme.width
+        tags = np.concatenate(
+            [_label(predictor, network.decoding, part) for part in whole.split(size)]
+        )
         self._whole = replace(whole, tags=tags)
         self._stops, self._next = text.lengths.cumsum(), 0
 
@@ -44,15 +48,13 @@ class SelfLabelled:
         return self._whole.take(start, np.diff(stops[is_kept], prepend=start))
 
 
-@torch.no_grad()
-def _label(predictor: Predictor, text: Batch) -> np.ndarray:
+def _label(predictor: Predictor, usual: Decoding, text: Batch) -> np.ndarray:
     """The best tags, where a rare word's mentions vote on each other as if in one Doc."""
-    network = predictor.network
-    bias = min(network.decoding.recall_bias, _MOST_BIAS)
-    decoding = replace(network.decoding, recall_bias=bias, mention_weight=_MENTION_WEIGHT)
+    bias = min(usual.recall_bias, _MOST_BIAS)
+    decoding = replace(usual, recall_bias=bias, mention_weight=_MENTION_WEIGHT)
     results = [predictor.emissions(part, OOV_BELOW) for part in text.split(BUDGET)]
-    emissions = torch.cat([scores for scores, _ in results])
+    emissions = np.concatenate([scores for scores, _ in results])
     rare = np.concatenate([flags for _, flags in results])
     as_one = replace(text, docs=np.zeros(len(text), np.int64))
     voted = predictor.adjust(emissions, rare, as_one, decoding)
-    return network.teacher.decoder.best_path(voted, text.lengths)
+    return predictor.decoder.best_path(voted, text.lengths)

@@ -1,20 +1,24 @@
 """One stage's gradient descent, with a moving average of the weights that it trains."""
 
+import math
 from itertools import chain
 
 import torch
 from torch import nn
 
-from spacy_taskoov.nn.batch import Batch
-from spacy_taskoov.nn.materials import Materials
-from spacy_taskoov.nn.network import Network, Stage, fill_corner
+from spacy_taskoov.nn.network import Network, fill_corner
 from spacy_taskoov.nn.optimizer import Adam
+from spacy_taskoov.nn.threads import one_thread
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.materials import Materials
+from spacy_taskoov.runtime.weights import Stage
 
 _BUDGET = 4096  # Tokens in one pass. A larger batch takes several passes, and still one step.
 _LOSS_TOKENS = 20  # The loss is scaled to this many tokens, whatever the batch's size.
 _MAX_NORM = 5.0
 _AVERAGE_EVERY = 16  # Steps, at most. Averaging and weight decay touch every row of every table.
-_DECAYS_AN_EPOCH = 250  # With more steps than this in an epoch, each one decays the weights less.
+_DECAYS_AN_EPOCH = 250  # The weights decay this many times in an epoch, however many steps it has,
+_MOST_DECAYS = 4  # but no more than this many times in one step.
 
 
 class Trainer:
@@ -30,7 +34,7 @@ class Trainer:
         self.network = network.clone().requires_grad_(False)
         self._pending_decay = 1.0  # What the weights are still to be multiplied by.
         self._decay, self._weight_decay = average, weight_decay
-        self._corpus_tokens, self.step_tokens = network.vocabulary.lexicon.counts.total(), 0
+        self.corpus_tokens, self.step_tokens = network.vocabulary.lexicon.counts.total(), 0
         trained = self._trained_part(self.network).requires_grad_(True).train()
         if network.oov and not network.oov.gives_vectors:
             # Without its dropout, a frozen teacher knows the training data too well to need help.
@@ -43,6 +47,7 @@ class Trainer:
     def steps(self) -> int:
         return self._optimizer.steps
 
+    @one_thread()
     def accumulate(self, batch: Batch, *, counted: bool = True, weight: float = 1.0) -> float:
         """Add the batch's gradients, those of its outside vectors included, and give its loss."""
         total = 0.0
@@ -58,8 +63,8 @@ class Trainer:
     def step(self, learn_rate: float) -> None:
         if not self._optimizer.step(learn_rate):
             return
-        share = min(1.0, _DECAYS_AN_EPOCH * self.step_tokens / max(self._corpus_tokens, 1))
-        self._pending_decay *= 1 - learn_rate * self._weight_decay * share
+        share = min(_MOST_DECAYS, _DECAYS_AN_EPOCH * self.step_tokens / max(self.corpus_tokens, 1))
+        self._pending_decay *= math.exp(-learn_rate * self._weight_decay * share)
         self.step_tokens = 0
         decay = min(self._decay, (self.steps - 1) / (self.steps + 8))
         every = max(1, min(_AVERAGE_EVERY, int(0.3 / (1 - decay))))

@@ -6,22 +6,18 @@ from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from spacy_taskoov.nn.batch import Batch
-from spacy_taskoov.nn.calibration import Calibration
-from spacy_taskoov.nn.crf import span_probabilities
-from spacy_taskoov.nn.network import Decoding
-from spacy_taskoov.nn.predictor import BUDGET, Prediction, Predictor, any_within
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.calibration import Calibration
+from spacy_taskoov.runtime.decoding import Decoding, span_probabilities
+from spacy_taskoov.runtime.predictor import BUDGET, Prediction, any_within
 from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.nesting import on_any_level
 from spacy_taskoov.text.schemes import FREE, MAX_TAGS, Spans
 
-THRESHOLDS = (1, 2, 5)
 RECALL_BIASES = (0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0)
-_USUAL_BIAS = 1.0
-_BIAS_PULL = 1.0  # A bias that is 1 away from the usual one has to gain about this many labels.
+USUAL_BIAS = 1.0
 _KEPT_SCORES = 1 << 24
 
 
@@ -40,15 +36,15 @@ class _Outcome(NamedTuple):
     rare: np.ndarray
 
 
-@torch.no_grad()
 def tune(
-    predictor: Predictor, dev: Batch, thresholds: Sequence[int], biases: Sequence[float]
+    network: Network, dev: Batch, thresholds: Sequence[int], biases: Sequence[float], margin: float
 ) -> Tuned:
     """The best of the given choices, calibrated. Ties go to the earlier choice.
 
-    The fewer labels dev has, the closer the bias and the calibration stay to their usual values.
+    A bias other than the usual one has to gain more than `margin`.
     """
-    decoder, scheme = predictor.network.teacher.decoder, predictor.network.scheme
+    predictor = network.export()
+    decoder, scheme = predictor.decoder, network.scheme
     gold = scheme.spans(dev.tags)
     parts = list(dev.split(BUDGET))
     # With thousands of tags, the emissions of a large dev set would not fit in memory.
@@ -56,11 +52,11 @@ def tune(
         lambda number, threshold: predictor.emissions(parts[number], threshold)
     )
 
-    def shifted(number: int, decoding: Decoding) -> Tensor:
+    def shifted(number: int, decoding: Decoding) -> np.ndarray:
         scores, rare = emissions(number, decoding.replace_below)
         return predictor.adjust(scores, rare, parts[number], decoding)
 
-    kept = predictor.network.decoding
+    kept = network.decoding
     choices = [replace(kept, replace_below=t, recall_bias=b) for t in thresholds for b in biases]
     paths: list[list[np.ndarray]] = [[] for _ in choices]
     flags = []
@@ -73,8 +69,8 @@ def tune(
     unknown = on_any_level(dev.tags <= FREE)
     outcomes = [_judge(scheme.spans(path), gold, unknown, rare) for path in whole]
     qualities = [_quality(outcome, any_within(rare, gold)) for outcome in outcomes]
-    distances = np.array([choice.recall_bias - _USUAL_BIAS for choice in choices])
-    best = int(np.argmax(qualities - _BIAS_PULL * distances**2 / max(1, len(gold.starts))))
+    is_unusual = np.array([choice.recall_bias != USUAL_BIAS for choice in choices])
+    best = int(np.argmax(qualities - margin * is_unusual))
     quality, decoding, (spans, judged, correct, has_rare) = (
         qualities[best],
         choices[best],

@@ -6,14 +6,18 @@ from typing import Any
 from spacy.language import Language
 from spacy.util import registry
 
+from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.dev_evaluation import DevEvaluation, DevScorer
+from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.pipeline.loop_config import MODEL_CARD, STAGES
+from spacy_taskoov.pipeline.loop_config import MODEL_CARD, STAGES, unused_path
 from spacy_taskoov.pipeline.progress_scores import is_progress_key
+from spacy_taskoov.pipeline.saving import for_saving
+from spacy_taskoov.pipeline.session import Origin
 
-TEACHER_SHARE = 0.8  # Of a run of a set length. The rest is kept for the student.
-# Beside "step" and "epoch": the loop will evaluate after this step, and the teacher must end.
-TIME_IS_UP = "time_is_up"
+# Our own loop adds these to spaCy's "step" and "epoch":
+TIME_SHARE = "time_share"  # How much of a time limit is over. At 1, this step is the last.
+HAS_DEV = "has_dev"  # If false, the loop never evaluates.
 
 
 @registry.callbacks(STAGES)
@@ -32,31 +36,40 @@ def make_stages_callback(then: Callable | None = None) -> Callable:
             then(nlp, clock)
         frozen = training["frozen_components"]
         labellers = [labeller for labeller in find_labellers(nlp) if labeller.name not in frozen]
+        time_share, steps = clock.get(TIME_SHARE, 0.0), training["max_steps"]
         for labeller in labellers:
-            labeller.session.in_loop_step = True
-        is_due = clock.get(TIME_IS_UP, False)
-        if is_due or step % training["eval_frequency"] == 0:
-            DevEvaluation(nlp, labellers, scorer, is_due or _is_time_short(training, step, epoch))
+            session = labeller.session
+            if step == 0 and session.origin is Origin.LOADED:
+                _give_paths_to_sourced(nlp, labeller)
+            shares = [time_share, step / steps if steps else 0.0]
+            if epochs := training["max_epochs"]:
+                shares.append(max(epoch, session.plan.passes) / epochs)
+            session.in_loop_step, session.run_share = True, max(shares)
+        if clock.get(HAS_DEV, True) and (time_share >= 1 or step % training["eval_frequency"] == 0):
+            DevEvaluation(nlp, labellers, scorer)
 
     return before_update
 
 
 @registry.callbacks(MODEL_CARD)
 def make_model_card_callback(then: Callable | None = None) -> Callable:
-    """For `[training.before_to_disk]`: keep the scores that only steer training out of the meta."""
+    """For `[training.before_to_disk]`: save no text, paths or scores that only steer training."""
 
     def before_to_disk(nlp: Language) -> Language:
         scores = nlp.meta.get("performance", {})
         for key in list(filter(is_progress_key, scores)):
             del scores[key]
-        return then(nlp) if then else nlp
+        return for_saving(then(nlp) if then else nlp)
 
     return before_to_disk
 
 
-def _is_time_short(training: dict[str, Any], step: int, epoch: int) -> bool:
-    """Is this the last evaluation within the teacher's share of a run that has a set length?"""
-    steps, epochs = training["max_steps"], training["max_epochs"]
-    if epochs > 1 and epoch >= int(TEACHER_SHARE * epochs):
-        return True
-    return step > 0 and TEACHER_SHARE * steps < step + training["eval_frequency"] <= steps
+def _give_paths_to_sourced(nlp: Language, labeller: Labeller) -> None:
+    """spaCy never initializes a sourced component, so the overrides have not reached it."""
+    if unused_path(nlp, "names"):
+        raise TaskoovError(
+            f"--paths.names is for a new component, but {labeller.name!r} is sourced. Add the "
+            "names first, with `taskoov adapt MODEL --names FILE --output DIR`."
+        )
+    if (text := unused_path(nlp, "text")) and not labeller.session.memory.text.tokens:
+        labeller.read_text(nlp, text)

@@ -27,4 +27,5 @@ def count_new_data(labeller: Labeller, examples: Sequence[Example]) -> None:
     counts.count(gold.tokens, tags)
     for label in gold.labels:
         labeller.vocab.strings.add(label)
+    session.plan_again(len(tags))
     session.grow(scheme)

@@ -1,5 +1,6 @@
 """The training loop's own dev evaluation: the one place where the labellers select weights."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -10,12 +11,16 @@ from spacy.training import Example
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import Request, add_vectors
-from spacy_taskoov.nn.network import Network, Stage
-from spacy_taskoov.nn.predictor import Prediction
+from spacy_taskoov.nn.network import Network
 from spacy_taskoov.pipeline.gold import training_batch
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.loop_config import trains_others
 from spacy_taskoov.pipeline.progress_scores import ProgressScores
+from spacy_taskoov.runtime.predictor import Prediction
+from spacy_taskoov.runtime.weights import Stage
 from spacy_taskoov.text.schemes import FREE
+
+_MOST_LEARNED = 0.9  # A dev set with a larger share of training data judges nothing.
 
 
 class DevEvaluation:
@@ -25,15 +30,8 @@ class DevEvaluation:
     and every other call, such as one from a user's callback, only scores.
     """
 
-    def __init__(
-        self,
-        nlp: Language,
-        labellers: Sequence[Labeller],
-        scorer: "DevScorer",
-        time_is_short: bool,
-    ) -> None:
+    def __init__(self, nlp: Language, labellers: Sequence[Labeller], scorer: "DevScorer") -> None:
         self._nlp, self._labellers, self._scorer = nlp, labellers, scorer
-        self._time_is_short = time_is_short
         self._replaced = vars(nlp).get("evaluate")
         if isinstance(self._replaced, DevEvaluation):  # Left by an interrupted run.
             self._replaced = self._replaced._replaced
@@ -46,7 +44,7 @@ class DevEvaluation:
         del vars(self._nlp)["evaluate"]
         if self._replaced:
             vars(self._nlp)["evaluate"] = self._replaced
-        return self._scorer(self._nlp, self._labellers, examples, self._time_is_short)
+        return self._scorer(self._nlp, self._labellers, examples)
 
 
 class DevScorer:
@@ -55,18 +53,17 @@ class DevScorer:
     def __init__(self) -> None:
         self._progress = ProgressScores()
         self._examples: list[Example] = []  # Read once. `nlp.evaluate` labels copies of them.
+        self._learned: set[str] = set()  # The labellers whose training data holds most of dev.
         self._scores: dict[str, Any] = {}
         self._scored: Network | None = None
 
     def __call__(
-        self,
-        nlp: Language,
-        labellers: Sequence[Labeller],
-        examples: Iterable[Example],
-        time_is_short: bool,
+        self, nlp: Language, labellers: Sequence[Labeller], examples: Iterable[Example]
     ) -> dict[str, Any]:
-        self._examples = self._examples or list(examples)
-        select = _Selection([example.reference for example in self._examples], time_is_short)
+        if not self._examples:
+            self._examples = list(examples)
+            self._learned = {own.name for own in labellers if _has_learned(own, self._examples)}
+        select = _Selection([example.reference for example in self._examples], self._learned)
         # With no other component, the scores change only if the labeller keeps new weights.
         alone = labellers[0] if len(nlp.pipeline) == len(labellers) == 1 else None
         if alone:
@@ -75,17 +72,32 @@ class DevScorer:
             own = {labeller.name: {"select": select} for labeller in labellers}
             self._scores = nlp.evaluate(self._examples, component_cfg=own)
             self._scored = alone.network if alone else None
-        scores = dict(self._scores)
+        scores, is_shared = dict(self._scores), trains_others(nlp)
         for labeller in labellers:
-            scores |= self._progress.after_selection(labeller.score_prefixes, labeller.session)
+            score = scores.get(labeller.score_key()) or 0.0
+            scores |= self._progress.after_selection(
+                labeller.score_prefixes, labeller.session, score, is_shared=is_shared
+            )
         return scores
+
+
+def _has_learned(labeller: Labeller, dev: Sequence[Example]) -> bool:
+    has_counted = labeller.session.word_counts.has_counted
+    learned = sum(len(example) for example in dev if has_counted(example.predicted))
+    if is_learned := learned > _MOST_LEARNED * sum(map(len, dev)):
+        warnings.warn(
+            f"{labeller.name}: the dev data is training data, so its scores say nothing about new "
+            "text. Training follows its plan.",
+            stacklevel=2,
+        )
+    return is_learned
 
 
 class _Selection:
     """Has each labeller's session judge its latest weights, once in this evaluation."""
 
-    def __init__(self, references: Sequence[Doc], time_is_short: bool) -> None:
-        self._references, self._time_is_short = references, time_is_short
+    def __init__(self, references: Sequence[Doc], learned: set[str]) -> None:
+        self._references, self._learned = references, learned
         self._labels: dict[str, Prediction | None] = {}
 
     def __call__(self, labeller: Labeller, docs: Sequence[Doc]) -> Prediction | None:
@@ -96,6 +108,8 @@ class _Selection:
 
     def _select(self, labeller: Labeller, docs: Sequence[Doc]) -> Prediction | None:
         session, scheme = labeller.session, labeller.session.latest.scheme
+        if labeller.name in self._learned:
+            return session.select(None, ())
         examples = [Example(*pair) for pair in zip(docs, self._references, strict=True)]
         gold, tags = labeller.read_tags(examples, scheme)
         if not gold.labels:
@@ -108,9 +122,7 @@ class _Selection:
         gold = gold._replace(sentence_starts=gold.tokens.sentence_starts)
         request = Request(gold.tokens, training_batch(gold, tags, scheme, 0.0), {})
         batch, _ = add_vectors(labeller.model, request, False)
-        prediction = session.select(
-            batch, labeller.recall_biases(), time_is_short=self._time_is_short
-        )
+        prediction = session.select(batch, labeller.recall_biases())
         if prediction is None:
             return None
         usual = labeller.request(docs).batch

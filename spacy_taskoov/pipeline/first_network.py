@@ -17,14 +17,14 @@ from spacy_taskoov.models.devices import default_device
 from spacy_taskoov.models.embedders.upstream import load_frozen_transformers
 from spacy_taskoov.models.labeller import initialize_inputs
 from spacy_taskoov.models.pieces import load_pieces
-from spacy_taskoov.nn.materials import Materials, State
-from spacy_taskoov.nn.name_lists import NAMES
-from spacy_taskoov.nn.network import Network, Stage
-from spacy_taskoov.nn.network_format import describe_spec
-from spacy_taskoov.nn.specs import EmbedSpec
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.nn.specs import EmbedSpec, describe_spec
 from spacy_taskoov.pipeline.name_lists import lists_for_training
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.requirements import list_requirement
+from spacy_taskoov.runtime.materials import Materials, State
+from spacy_taskoov.runtime.name_lists import NAMES
+from spacy_taskoov.runtime.weights import Stage
 from spacy_taskoov.text.layout import LAYOUT, Layout
 from spacy_taskoov.text.schemes import Scheme
 from spacy_taskoov.text.vocabulary import TaggedCounts, Vocabulary

@@ -10,7 +10,7 @@ from spacy.training import Example
 from spacy.vocab import Vocab
 
 from spacy_taskoov.models.tokens import DocTokens, same_tokens
-from spacy_taskoov.nn.batch import Batch, sequence_lengths
+from spacy_taskoov.runtime.batch import Batch, sequence_lengths
 from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.schemes import FREE, Scheme
 

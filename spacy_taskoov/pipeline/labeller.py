@@ -7,32 +7,38 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
+from spacy import blank
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
+from spacy.util import registry
 from spacy.vocab import Vocab
 from thinc.api import Model, Optimizer
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.document_tokenizer import use_our_tokenizer
 from spacy_taskoov.models.labeller import Request, get_shim, has_moving_input
 from spacy_taskoov.models.shim import Weights
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.network import Network
-from spacy_taskoov.nn.predictor import Prediction
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.pipeline import loop_config
 from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
 from spacy_taskoov.pipeline.first_network import build_network, find_memory
 from spacy_taskoov.pipeline.fitting_layout import fit_layout
 from spacy_taskoov.pipeline.gold import Gold, training_batch
+from spacy_taskoov.pipeline.learning.plan import usual_steps
 from spacy_taskoov.pipeline.memory_training import dev_docs
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.progress_scores import progress_keys
-from spacy_taskoov.pipeline.session import Origin, TrainingSession
+from spacy_taskoov.pipeline.session import EMBEDDER_PATIENCE, Origin, TrainingSession
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.stored import Stored
 from spacy_taskoov.pipeline.word_counts import WordCounts
 from spacy_taskoov.pipeline.writers.base import Writer
+from spacy_taskoov.runtime.calibration import Calibration
+from spacy_taskoov.runtime.decoding import Decoding
+from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.tasks import TASKS, get_task
 from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.lexicon import Lexicon
@@ -53,7 +59,9 @@ class Labeller(Stored):
     task = ""
     writer_class = Writer
     prefix = ""  # Of the score keys.
-    _mention_weight = 0.0  # What a new network stores.
+    _usual_decoding = Decoding(
+        calibration=Calibration((0.9, 0.0), (0.7, -0.3))
+    )  # Of a new network.
     _no_labels = ""  # What to say of training data that has none.
 
     def __init__(
@@ -172,15 +180,20 @@ class Labeller(Stored):
         labels: Sequence[str] | None = None,
         teacher: Path | None = None,
         names: str | Path | Sequence[str | Path] | None = None,
-        text: Callable[[Language], Iterable[list[str]]] | None = None,
+        text: Any = None,
     ) -> None:
         """Count the words and build the network, or take the teacher of a saved pipeline.
 
-        `names` is the path of a name list, or several. `text` is a spacy_taskoov.Text.v1 reader.
+        `names` is the path of a name list, or several. `text` is a path, paths or strings, or a
+        spacy_taskoov.Text.v1 reader. `spacy train` can give them as `--paths.names` and so on.
         """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         if nlp is not None:
             self._prepare_loop(nlp)
+            if loop_config.reads_raw_text(nlp) and all(map(_is_new, dict(nlp.components).values())):
+                use_our_tokenizer(nlp)
+            names = names or loop_config.unused_path(nlp, "names")
+            text = loop_config.unused_path(nlp, "text") if text is None else text
         examples, self.layout = list(get_examples()), Layout(rules=None)
         docs = [example.predicted for example in examples]
         gold = self._read_gold(examples)
@@ -199,19 +212,30 @@ class Labeller(Stored):
         network = build_network(
             self.model, self.name, nlp, docs, tagged, scheme, self.layout, teacher, files
         )
-        network.decoding = network.decoding.overruled(mention_weight=self._mention_weight)
+        if teacher is None:
+            network.decoding = self._usual_decoding
         get_shim(self.model).use(network)
         self._start_session(Origin.RANDOM if teacher is None else Origin.GIVEN_TEACHER, counts)
-        memory = self.session.memory
         if gold.labels:
-            memory.text.add_labelled(gold.tokens)
-        if text and nlp and (doubt := memory.read(network, text(nlp), dev_docs(nlp), self.name)):
-            warnings.warn(doubt, stacklevel=2)
+            self.session.memory.text.add_labelled(gold.tokens)
+        if text is not None:
+            self.read_text(nlp or blank(self.vocab.lang or "xx"), text)
+        if nlp is not None:
+            self._fit_spacy_patience(nlp)
         self._memory = find_memory(nlp, self.name)
+
+    def read_text(self, nlp: Language, text: Any) -> None:
+        """Give the next training unlabelled text, apart from what the config's dev set holds."""
+        reader = text if callable(text) else registry.readers.get("spacy_taskoov.Text.v1")(text)
+        if reader is None:
+            raise TaskoovError(f"{self.name}: the given text is empty.")
+        if doubt := self.session.memory.read(self.network, reader(nlp), dev_docs(nlp), self.name):
+            warnings.warn(doubt, stacklevel=2)
 
     def join_loop(self, nlp: Language) -> None:
         """Do for loaded weights what `initialize` does to connect new ones with a training run."""
         self._prepare_loop(nlp)
+        self._fit_spacy_patience(nlp)
         self._memory = find_memory(nlp, self.name)
 
     def fitted_scheme(self, scheme: Scheme, gold: Gold) -> Scheme:
@@ -365,8 +389,14 @@ class Labeller(Stored):
         loop_config.add_callbacks(nlp)
         if self.prefix != type(self).prefix:
             loop_config.move_score_weights(nlp, self.name, type(self).prefix, self.prefix)
-        if has_moving_input(self.model):
-            loop_config.outlast_plateau(nlp, 2 * self.settings.patience)
+        loop_config.restore_others_weights(nlp, self.name)
+
+    def _fit_spacy_patience(self, nlp: Language) -> None:
+        session, evaluations = self.session, 0
+        steps = usual_steps(max(1, self.lexicon.counts.total()), session.memory.text_tokens)
+        if not session.keeps_best:
+            evaluations = 2 * (self.settings.patience or EMBEDDER_PATIENCE)
+        loop_config.fit_spacy_patience(nlp, sum(steps.values()), evaluations)
 
     def _start_session(self, origin: Origin, word_counts: WordCounts) -> None:
         self._session = TrainingSession(
@@ -390,3 +420,10 @@ class Labeller(Stored):
         latest = self._latest
         tokens, batch = self.writer.read(docs, latest.scheme, self.layout)
         return Request(tokens, batch, self.writer.choices())
+
+
+def _is_new(component: object) -> bool:
+    """Any other component may rely on the tokenizer that the config names."""
+    if not isinstance(component, Labeller):
+        return False
+    return not component.labels or component.session.origin is not Origin.LOADED

@@ -1,5 +1,8 @@
 """What a new labeller changes in `[training]`, which `spacy train` reads after initializing."""
 
+import math
+from typing import Any
+
 from spacy.language import Language
 
 from spacy_taskoov.errors import TaskoovError
@@ -22,12 +25,57 @@ def add_callbacks(nlp: Language) -> None:
             training[slot] = {"@callbacks": ours, "then": own}
 
 
-def outlast_plateau(nlp: Language, evaluations: int) -> None:
-    """Keep spaCy from stopping while a teacher uses up its patience and no score rises."""
+def trains_others(nlp: Language) -> bool:
+    """Does the run also train a component that is not ours?"""
+    frozen = nlp.config["training"]["frozen_components"]
+    return any(
+        getattr(component, "is_trainable", False)
+        and name not in frozen
+        and not type(component).__module__.startswith("spacy_taskoov.")
+        for name, component in nlp.pipeline
+    )
+
+
+def is_run_from_config(nlp: Language) -> bool:
+    """Does the config name the training data, as under `spacy train`?"""
+    return bool(nlp.config.get("paths", {}).get("train"))
+
+
+def reads_raw_text(nlp: Language) -> bool:
+    """Does the run use spaCy's own corpus reader, as a config from `spacy init config` does?"""
+    reader = nlp.config["corpora"].get("train", {}).get("@readers")
+    return is_run_from_config(nlp) and reader == "spacy.Corpus.v1"
+
+
+def unused_path(nlp: Language, key: str) -> Any:
+    """The value of `--paths.KEY` under `spacy train`, if no block of the config refers to it."""
+    if not is_run_from_config(nlp) or not nlp.config["paths"].get(key):
+        return None
+    is_used = f"${{paths.{key}}}" in nlp.config.to_str(interpolate=False)
+    return None if is_used else nlp.config.interpolate()["paths"][key]
+
+
+def fit_spacy_patience(nlp: Language, steps: float, evaluations: int) -> None:
+    """Have spaCy wait for this many steps and evaluations, or if we train alone, stop with us."""
     filled = nlp.config.interpolate()["training"]
-    if filled["patience"]:
-        needed = evaluations * filled["eval_frequency"]
+    if not filled["patience"]:
+        return
+    if evaluations or trains_others(nlp):
+        needed = max(math.ceil(steps), evaluations * filled["eval_frequency"])
         nlp.config["training"]["patience"] = max(filled["patience"], needed)
+    elif is_run_from_config(nlp) and filled["patience"] > filled["eval_frequency"]:
+        nlp.config["training"]["patience"] = filled["eval_frequency"]
+
+
+def restore_others_weights(nlp: Language, name: str) -> None:
+    """Our default weight of 0 for `ents_f` or `tag_acc` replaces a stock component's own."""
+    weights, ours = nlp.config["training"]["score_weights"], nlp.get_pipe_meta(name)
+    defaults = ours.default_score_weights or {}
+    own_weight = sum(weights.get(key) or 0.0 for key, default in defaults.items() if default)
+    for other in nlp.pipe_names:
+        for key, default in (nlp.get_pipe_meta(other).default_score_weights or {}).items():
+            if default and defaults.get(key) == 0 and weights.get(key) == 0:
+                weights[key] = default * own_weight
 
 
 def move_score_weights(nlp: Language, name: str, usual: str, prefix: str) -> None:

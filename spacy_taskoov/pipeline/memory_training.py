@@ -4,7 +4,7 @@ The student first trains on the frozen teacher. If there is unlabelled text, the
 sample of it, and both train on the gold data together with that sample.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -12,25 +12,21 @@ from spacy.util import dot_to_object, resolve_dot_names
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.adapting import memory_of, with_memory
-from spacy_taskoov.nn.batch import Batch
+from spacy_taskoov.nn.adapting import with_memory
 from spacy_taskoov.nn.memory_student import MemoryState, MemoryStudent
 from spacy_taskoov.nn.network import Network
-from spacy_taskoov.nn.predictor import Predictor
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.nn.self_labelling import SelfLabelled
 from spacy_taskoov.nn.trainer import Trainer
-from spacy_taskoov.nn.tuning import Tuned, tune
+from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.training_text import TrainingText, sentences_of
-
-_TEXT_RATIO = 3.0  # The most model-labelled tokens in a step, for each gold one.
 
 
 class MemoryTraining:
     def __init__(self) -> None:
         self.text = TrainingText()
-        self._with_dev: MemoryState | None = None
+        self.annotate: Callable[[Network], SelfLabelled] = self._label_with_own_weights
         self._labelled: SelfLabelled | None = None
 
     def read(
@@ -49,34 +45,33 @@ class MemoryTraining:
         """The network with all that this run has read in its memory."""
         if not isinstance(network.oov, MemoryStudent):
             return network
-        memory, self._with_dev = self.text.filled(network.oov.memory), None
+        memory = self.text.filled(network.oov.memory)
         return with_memory(network, MemoryState.of(memory)) if memory else network
-
-    def tune_adapted(self, network: Network, dev: Batch, thresholds: Sequence[int]) -> Tuned | None:
-        """How the network would do on dev after reading it. The network itself never does."""
-        if (memory := memory_of(network)) is None:
-            return None
-        self._with_dev = self._with_dev or MemoryState.of(memory.read(sentences_of(dev)))
-        predictor = Predictor(with_memory(network, self._with_dev))
-        return tune(predictor, dev, thresholds, (network.decoding.recall_bias,))
 
     def can_label_text(self, network: Network) -> bool:
         """Vectors from other components are not at hand for the text."""
         return bool(self.text.sample) and not network.materials.vector_width
 
+    @property
+    def text_tokens(self) -> int:
+        return sum(map(len, self.text.sample))
+
     def label_text(self, network: Network) -> None:
-        self._labelled, self.text.sample = SelfLabelled(network, self.text.sample), []
+        self._labelled = self.annotate(network) if self.can_label_text(network) else None
 
     def add_text_gradients(self, trainer: Trainer, settings: LabellerSettings) -> None:
-        """Call this after a step's gold data. A small text counts for as little as it is."""
-        assert self._labelled is not None
-        gold_tokens = trainer.network.vocabulary.lexicon.counts.total()
-        ratio = min(_TEXT_RATIO, len(self._labelled) / max(gold_tokens, 1))
+        """Call this after a step's gold data. The text's loss is weighted by its relative size."""
+        if self._labelled is None:
+            return
+        ratio = min(TEXT_RATIO, len(self._labelled) / max(trainer.corpus_tokens, 1))
         batch = self._labelled.take(round(ratio * trainer.step_tokens), settings.join_sentences)
         trainer.accumulate(recased(batch, settings.recase), counted=False, weight=min(1.0, ratio))
 
     def finish(self) -> None:
-        self._with_dev = self._labelled = None
+        self._labelled = None
+
+    def _label_with_own_weights(self, network: Network) -> SelfLabelled:
+        return SelfLabelled(network, self.text.sample)
 
 
 def dev_docs(nlp: Language) -> list[Doc]:

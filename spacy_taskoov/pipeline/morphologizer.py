@@ -47,7 +47,7 @@ def make_morphologizer(
     overwrite: bool,
     scorer: Callable | None,
     replace_below: int | None,
-    patience: int,
+    patience: int | None,
     teacher_steps: int | None,
     rate_scale: float,
     average: float,

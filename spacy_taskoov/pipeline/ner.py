@@ -43,7 +43,7 @@ def make_ner(
     threshold: float,
     recall_bias: float | None,
     replace_below: int | None,
-    patience: int,
+    patience: int | None,
     teacher_steps: int | None,
     rate_scale: float,
     average: float,

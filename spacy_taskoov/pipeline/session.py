@@ -1,36 +1,39 @@
-"""One labeller's training: the teacher's stage, then the student's, then done.
+"""One labeller's training: the stages of its plan, one after another.
 
-Under `spacy train`, the loop's own dev evaluation calls `select`. The latest weights are then
-tuned on dev, and predict and are saved only if they are the best of their stage. In a
-hand-written loop nothing calls it, and the latest weights predict.
+Under `spacy train` a stage lasts for its planned steps, and the loop's own dev evaluation calls
+`select`, which overrules the plan where dev is clear. In a hand-written loop a stage lasts for its
+planned passes over the data, the last one never ends, and the latest weights predict.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum, auto
 
 import numpy as np
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.shim import NetworkShim
-from spacy_taskoov.nn.batch import Batch
-from spacy_taskoov.nn.name_lists import NameLists
-from spacy_taskoov.nn.network import Network, Stage
-from spacy_taskoov.nn.predictor import Prediction, Predictor
+from spacy_taskoov.nn.memory_student import MemoryStudent
+from spacy_taskoov.nn.network import Network
+from spacy_taskoov.nn.threads import one_thread
 from spacy_taskoov.nn.trainer import Trainer
-from spacy_taskoov.nn.tuning import THRESHOLDS, Tuned, tune
 from spacy_taskoov.pipeline.first_network import extend
 from spacy_taskoov.pipeline.forgetting import LabelWatch
 from spacy_taskoov.pipeline.gold import Gold
+from spacy_taskoov.pipeline.learning.dev_record import DevRecord, choose_decoding, switch_on_student
+from spacy_taskoov.pipeline.learning.plan import BOTH, STUDENT, TEACHER, Plan, rate_factor
 from spacy_taskoov.pipeline.memory_training import MemoryTraining
 from spacy_taskoov.pipeline.name_lists import with_lists
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.word_counts import WordCounts
-from spacy_taskoov.text.lexicon import OOV_BELOW
+from spacy_taskoov.runtime.batch import Batch
+from spacy_taskoov.runtime.name_lists import NameLists
+from spacy_taskoov.runtime.predictor import Prediction
+from spacy_taskoov.runtime.weights import Stage
 from spacy_taskoov.text.schemes import Scheme
 
 _STUDENT_WARM_UP = 50  # Steps before a student may predict, where no dev set judges it.
-_SLOW_START = 10  # Patience is this many times longer until the first right label on dev.
+EMBEDDER_PATIENCE = 7  # The default `patience` under an embedder that trains.
 
 
 class Origin(Enum):
@@ -39,23 +42,6 @@ class Origin(Enum):
     RANDOM = auto()
     GIVEN_TEACHER = auto()
     LOADED = auto()
-
-
-@dataclass
-class _StageRecord:
-    """How the current stage has done on dev."""
-
-    best: float = -1.0
-    to_beat: float = -1.0  # The last quality that was a clear gain, plus `least_gain`.
-    waited: int = 0  # Evaluations since that one.
-    floor: float = -1.0  # The quality of earlier weights, which these must beat to be kept.
-
-    def improved_by(self, quality: float, least_gain: float) -> bool:
-        improved, self.best = quality > self.best, max(quality, self.best)
-        self.waited += 1
-        if quality > self.to_beat:
-            self.to_beat, self.waited = quality + least_gain, 0
-        return improved and quality > self.floor
 
 
 class TrainingSession:
@@ -71,20 +57,25 @@ class TrainingSession:
         word_counts: WordCounts,
         keeps_best: bool,
     ) -> None:
-        """Without `keeps_best`, `select` always takes the latest weights, and spaCy chooses."""
+        """If `keeps_best` is false, spaCy picks the best checkpoint, and ends the run."""
         self._shim, self.settings, self.origin = shim, settings, origin
         self.keeps_best, self.word_counts = keeps_best, word_counts
         self.label_watch = LabelWatch(
             name, self._shim.network.scheme.labels if origin is Origin.LOADED else ()
         )
+        self.memory = MemoryTraining()
+        self.plan = Plan()
+        self.record = DevRecord()
         self.trainer: Trainer | None = None  # None also while the stage has nothing to train.
         self.stage = shim.network.stage
         self.has_begun = False
         self.in_loop_step = False  # Is spaCy's loop making the current step?
-        self.quality = 0.0  # On dev, of the weights that predict.
-        self.judged = 0.0, 0.0  # At the last `select`: the latest quality, and the stage's best.
-        self.memory = MemoryTraining()
-        self._record, self._evaluations = _StageRecord(), 0
+        self.run_share = 0.0  # How much is over of a run that has a set length or time.
+        self.kept_steps: dict[str, int] = {}  # For each stage, the step whose weights were kept.
+        self.teacher_alone: Network | None = None  # As it was before it had a student.
+        self._steps = 0
+        self._judged: set[str] = set()  # The stages in which dev has kept weights.
+        self._is_evaluated = False  # Does the loop call `select`?
         self._teacher_is_frozen = origin is Origin.GIVEN_TEACHER
         # Only a new teacher decays. A trained one would lose what the new data does not repeat.
         self._weight_decay = settings.weight_decay if origin is Origin.RANDOM else 0.0
@@ -95,28 +86,25 @@ class TrainingSession:
         return self.trainer.network if self.trainer else self._shim.network
 
     @property
-    def trains_both(self) -> bool:
-        """Has the teacher joined the student's stage, to train on text that they labelled?"""
-        return bool(self.trainer and self.trainer.whole)
+    def training_part(self) -> str:
+        """What trains now: "teacher", "student" or "both", or else "done"."""
+        is_running = self.has_begun and self.stage is not Stage.DONE
+        return self.plan.stage.name if is_running else self.stage.value
 
     @property
-    def evaluations_left(self) -> int:
-        """The fewest dev evaluations in which training can end."""
-        if self.stage is Stage.DONE:
-            return 0
-        left = self._patience(self.stage) - self._record.waited
-        if self.stage is Stage.TEACHER and self.latest.oov and self.latest.oov.learns:
-            left += self._patience(Stage.STUDENT)
-        if self.memory.can_label_text(self.latest):
-            left += self._patience(Stage.STUDENT)
-        return max(1, left)
+    def patience(self) -> int | None:
+        """If there is one, dev alone says when a stage ends and which weights it keeps."""
+        if not self.record.labels:
+            return None
+        return self.settings.patience or (None if self.keeps_best else EMBEDDER_PATIENCE)
 
     def begin_update(self) -> bool:
-        """Start a stage if none is running. False if `spacy train` has nothing left to do."""
+        """Start on the plan if no stage is running. False if `spacy train` has nothing to do."""
         if self.stage is Stage.DONE and self.has_begun and self.in_loop_step:
             return False
         if self.stage is Stage.DONE or not self.has_begun:
-            self._enter(Stage.STUDENT if self.stage is Stage.STUDENT else Stage.TEACHER)
+            is_at_student = self.stage is Stage.STUDENT and self.latest.oov is not None
+            self._start_plan(STUDENT if is_at_student else TEACHER)
         return True
 
     def take_in(self, gold: Gold, tags: np.ndarray, scheme: Scheme) -> None:
@@ -131,41 +119,68 @@ class TrainingSession:
             if has_new_labels or self.word_counts.is_due:
                 self.grow(scheme)
         self.label_watch.see(gold.labels, known.labels)
+        self.plan.add_tokens(len(tags))
 
+    @one_thread()
     def finish_update(self, learn_rate: float) -> None:
         in_loop, self.in_loop_step, trainer = self.in_loop_step, False, self.trainer
-        if trainer is None:
+        if not self.has_begun or self.stage is Stage.DONE:
             return
-        if trainer.whole and trainer.step_tokens:
-            self.memory.add_text_gradients(trainer, self.settings)
-        trainer.step(learn_rate * self.settings.rate_scale)
-        if self.stage is Stage.STUDENT and not in_loop and trainer.steps == _STUDENT_WARM_UP:
-            _switch_on_student(trainer.network)
-        if not (in_loop and self.keeps_best and self._evaluations > 1):
-            self._shim.use_later(trainer.averaged)
-        if not in_loop and self._teacher_has_had_its_steps() and trainer.network.oov:
-            self._freeze_teacher()
+        plan, follows_plan = self.plan, self.patience is None
+        if trainer:
+            if trainer.whole and trainer.step_tokens:
+                self.memory.add_text_gradients(trainer, self.settings)
+            factor = rate_factor(plan.progress(self.run_share)) if in_loop and follows_plan else 1
+            trainer.step(learn_rate * self.settings.rate_scale * factor)
+        self._steps += 1
+        plan.stage_steps += 1
+        if not (self.record.labels and self.keeps_best and self._judged):
+            self._use_latest(is_warm=in_loop and plan.progress(self.run_share) > 0.5)
+        if in_loop:
+            is_over = plan.progress(self.run_share, by_steps=follows_plan) >= 1
+            # The last stage ends at an evaluation, which is when spaCy saves the pipeline.
+            is_over &= plan.has_next(in_loop) or not self._is_evaluated
+        else:
+            is_over = plan.stage_passes >= plan.stage.passes
+        limit = self.settings.teacher_steps if self.stage is Stage.TEACHER else None
+        if limit and plan.stage_steps >= limit and self.latest.oov:
+            is_over = True
+        if is_over:
+            self._end_stage(in_loop)
 
     def start_student(self) -> None:
         if self.latest.oov is None:
             raise TaskoovError("This model has no student: set model.oov and a word_width above 0.")
         self.add_pending_words()
-        self._freeze_teacher()
+        self._teacher_is_frozen = True
+        if self.training_part != STUDENT or not self.has_begun:
+            self._start_plan(STUDENT)
+        elif not self.memory.can_label_text(self.latest):
+            self.plan.end_with_this_stage()
 
     def add_pending_words(self) -> None:
         if self.word_counts.pending and self.stage is Stage.TEACHER:
             self.grow(self.latest.scheme)
 
+    @one_thread()
     def grow(self, scheme: Scheme) -> None:
         """Add labels and the pending words. Only the teacher learns those, so it trains again."""
         if self.stage is not Stage.TEACHER or self.trainer is None:
-            self._enter(Stage.TEACHER)
+            self._start_plan(TEACHER)
         assert self.trainer is not None
         network = self.trainer.network
         vocabulary = extend(network.vocabulary, self.word_counts.take(), network.spec.embed)
         materials = replace(network.materials, vocabulary=vocabulary, scheme=scheme)
-        self.trainer, self._record = self.trainer.grown(materials), _StageRecord()
+        self.trainer = self.trainer.grown(materials)
+        self.record.restart()
         self._shim.use(self.trainer.averaged())
+        self._size_plan()
+
+    def plan_again(self, tokens: int) -> None:
+        """Start from the teacher's stage, with a plan for this many gold tokens and no dev yet."""
+        self.plan.tokens, self.record = tokens, DevRecord()
+        self._is_evaluated, self.run_share = False, 0.0
+        self._start_plan(TEACHER)
 
     def use_name_lists(self, lists: NameLists) -> None:
         """Give the same weights other names, both those that predict and those in training."""
@@ -180,107 +195,107 @@ class TrainingSession:
             materials = replace(self.trainer.network.materials, states=network.materials.states)
             self.trainer = self.trainer.grown(materials)
 
-    def select(
-        self, dev: Batch, biases: Sequence[float], *, time_is_short: bool
-    ) -> Prediction | None:
-        """Judge the latest weights on dev, keep them if they are best, and end the stage if due.
+    @one_thread()
+    def select(self, dev: Batch | None, biases: Sequence[float]) -> Prediction | None:
+        """Judge the latest weights on dev, keep them unless they are worse, and end a stage if due.
 
         If they are kept, their prediction for dev is returned, to save labelling it again.
+        `dev` is None if it is training data, which can judge nothing.
         """
-        self._evaluations += 1
-        if self._evaluations == 2:  # spaCy's first comes after one update, so it sets no record.
-            self._record = _StageRecord()
-        candidate = self.trainer.averaged() if self.trainer else self._shim.network.clone()
-        quality, chosen = self._tune(candidate, dev, biases)
-        is_best = self._record.improved_by(quality, self.settings.least_gain)
-        is_kept = is_best or not self._record.best or not self.keeps_best
-        self.judged = quality, self._record.best
-        if is_kept:
-            self.quality = chosen.quality
-            self._shim.use(candidate)
-            self.latest.decoding = candidate.decoding
-        self._end_stage_if_due(time_is_short)
-        is_current = is_kept and self._shim.network.decoding == candidate.decoding
-        return chosen.prediction if is_current else None
+        is_first, self._is_evaluated = not self._is_evaluated, True
+        record, prediction = self.record, None
+        if dev is not None:
+            record.labels = len(self.latest.scheme.spans(dev.tags).starts)
+        if dev is not None and not is_first:  # spaCy's first evaluation comes after one update.
+            candidate = self.trainer.averaged() if self.trainer else self._shim.network.clone()
+            margin = 0.0 if self.patience else record.clear_difference
+            quality, tuned = choose_decoding(
+                candidate, dev, biases, self.settings, self.training_part, margin
+            )
+            record.note(quality, margin, self.settings.least_gain)
+            record.overruled &= self.keeps_best
+            if not record.overruled:
+                self._shim.use(candidate)
+                self.latest.decoding, prediction = candidate.decoding, tuned.prediction
+                self.kept_steps[self.training_part] = self._steps
+                self._judged.add(self.training_part)
+        is_over = self.plan.progress(self.run_share, by_steps=self.patience is None) >= 1
+        if is_over or self.trainer is None or record.has_levelled_off(self._stage_patience()):
+            decoding = self._shim.network.decoding
+            self._end_stage(in_loop=True, is_judged=dev is not None and not is_first)
+            if self._shim.network.decoding != decoding:
+                return None
+        return prediction
 
-    def _tune(self, network: Network, dev: Batch, biases: Sequence[float]) -> tuple[float, Tuned]:
-        """Set the network's decoding. Return the quality of the part in training, and the choice.
+    def _stage_patience(self) -> int:
+        """A student levels off soon, and sooner still if it trains alone and reads only words."""
+        patience, student = self.patience or self.record.patience, self.latest.oov
+        if self.stage is Stage.TEACHER:
+            return patience
+        is_quick = student and not student.gives_vectors and self.training_part == STUDENT
+        return max(1, patience // (3 if is_quick else 2))
 
-        The choice has a higher quality if the student does harm, since it then stays off.
-        """
-        network.decoding = network.decoding.overruled(mention_weight=self.settings.mention_weight)
-        predictor, fixed = Predictor(network), self.settings.replace_below
-        is_student = self.stage is Stage.STUDENT and network.oov is not None
-        choices = THRESHOLDS if network.oov and network.oov.gives_vectors else (OOV_BELOW,)
-        thresholds = (0,) if not is_student else choices if fixed is None else (fixed,)
-        tuned = chosen = tune(predictor, dev, thresholds, biases)
-        if is_student and fixed is None and not self.trains_both:
-            chosen = max(tune(predictor, dev, (0,), biases), tuned, key=lambda t: t.quality)
-        network.decoding = replace(chosen.decoding, student_ready=is_student, adapted_below=0)
-        adapted = is_student and self.memory.tune_adapted(network, dev, thresholds)
-        if not adapted:
-            return tuned.quality, chosen
-        if adapted.quality >= chosen.quality:
-            below = adapted.decoding.replace_below
-            network.decoding = replace(network.decoding, adapted_below=below)
-        return (chosen.quality + max(adapted.quality, chosen.quality)) / 2, chosen
+    def _use_latest(self, *, is_warm: bool = False) -> None:
+        """Predict with the latest weights, which no dev set has judged."""
+        is_warm |= self.plan.stage_steps >= _STUDENT_WARM_UP or not self.trainer
+        if self.stage is Stage.STUDENT and is_warm and self.training_part not in self._judged:
+            switch_on_student(self.latest)
+        self.kept_steps[self.training_part] = self._steps
+        if self.trainer:
+            self._shim.use_later(self.trainer.averaged)
 
-    def _end_stage_if_due(self, time_is_short: bool) -> None:
-        patience = self._patience(self.stage) * (1 if self._record.best else _SLOW_START)
-        is_over = self._record.waited >= patience or self.trainer is None
-        is_over |= self._teacher_has_had_its_steps()
-        if self.stage is Stage.TEACHER and self.latest.oov:
-            if is_over or time_is_short:
-                self._freeze_teacher()
-        elif is_over and self.stage is Stage.STUDENT and self.memory.can_label_text(self.latest):
-            self._train_both()
-        elif is_over and self.keeps_best:
+    def _end_stage(self, in_loop: bool, *, is_judged: bool = False) -> None:
+        """Go on from the latest weights, or from the best if dev has just overruled those."""
+        if not (is_judged or self.record.overruled):
+            self._use_latest(is_warm=True)
+        if self.plan.has_next(in_loop):
+            self._teacher_is_frozen |= in_loop or self.settings.teacher_steps is not None
+            self.plan.advance()
+            self._enter_stage()
+        elif self.keeps_best or not self.record.labels:
             self.memory.finish()
             self._shim.network.stage = self.stage = Stage.DONE
             self.trainer, self._weight_decay = None, 0.0
 
-    def _patience(self, stage: Stage) -> int:
-        """A student levels off soon, and sooner still if it trains alone and reads only words."""
-        patience, student = self.settings.patience, self.latest.oov
-        is_quick = student and not student.gives_vectors and not self.trains_both
-        return patience if stage is Stage.TEACHER else max(1, patience // (3 if is_quick else 2))
-
-    def _teacher_has_had_its_steps(self) -> bool:
-        limit, steps = self.settings.teacher_steps, self.trainer.steps if self.trainer else 0
-        return self.stage is Stage.TEACHER and limit is not None and steps >= limit
-
-    def _freeze_teacher(self) -> None:
-        if self.stage is not Stage.STUDENT:
-            self._enter(Stage.STUDENT)
-        self._teacher_is_frozen = True
-
-    def _train_both(self) -> None:
-        """These weights are kept only where they beat the student's best so far."""
-        network, settings = self._shim.network, self.settings
-        self.memory.label_text(network)
-        decay = settings.weight_decay if self.origin is Origin.RANDOM else 0.0
-        self.trainer = Trainer(network, average=settings.average, weight_decay=decay, whole=True)
-        self._record = _StageRecord(floor=self._record.best)
-
-    def _enter(self, stage: Stage) -> None:
-        """Train on from the weights that predict now, which keep any student that they have."""
-        network = self._shim.network.clone()
-        network = self.memory.filled(network) if stage is Stage.STUDENT else network
-        network.stage = self.stage = stage
-        self.has_begun, self._record, self.trainer = True, _StageRecord(), None
-        if stage is Stage.TEACHER:
+    def _start_plan(self, first: str) -> None:
+        student, names = self.latest.oov, [TEACHER] if first == TEACHER else []
+        if first == TEACHER:
             self._teacher_is_frozen = False
-        else:
-            self._weight_decay = 0.0
-        if stage is Stage.TEACHER or (network.oov and network.oov.learns):
-            average, decay = self.settings.average, self._weight_decay
-            self.trainer = Trainer(network, average=average, weight_decay=decay)
-        elif network.oov:
-            _switch_on_student(network)
+        if student:
+            names.append(STUDENT)
+        # With no text, only a hand-written loop has the last stage: there it keeps updates useful.
+        may_train_on = not self._teacher_is_frozen and self.settings.teacher_steps is None
+        has_text = self.memory.can_label_text(self.latest)
+        if isinstance(student, MemoryStudent) and (has_text or may_train_on):
+            names.append(BOTH)
+        self.plan.start(names)
+        self.kept_steps, self._judged = {}, set()
+        self._size_plan()
+        self._enter_stage()
+
+    def _size_plan(self) -> None:
+        has_text = self.memory.can_label_text(self.latest)
+        known_tokens = self.latest.vocabulary.lexicon.counts.total()
+        self.plan.fit(known_tokens, self.memory.text_tokens if has_text else 0)
+
+    def _enter_stage(self) -> None:
+        """Train on from the weights that predict now, which keep any student that they have."""
+        name, network = self.plan.stage.name, self._shim.network.clone()
+        if name == STUDENT:
+            self.teacher_alone = self._shim.network
+            network = self.memory.filled(network)
+        network.stage = self.stage = Stage.TEACHER if name == TEACHER else Stage.STUDENT
+        self.has_begun, self.trainer = True, None
+        self.record.restart(must_match=name == BOTH)
+        if name == BOTH:
+            self.memory.label_text(network)
+        if name != STUDENT or (network.oov and network.oov.learns):
+            self.trainer = Trainer(
+                network,
+                average=self.settings.average,
+                weight_decay=0.0 if name == STUDENT else self._weight_decay,
+                whole=name == BOTH,
+            )
         self._shim.use(network)
-
-
-def _switch_on_student(network: Network) -> None:
-    usual = 1 if network.oov and network.oov.gives_vectors else OOV_BELOW
-    below = network.decoding.replace_below or usual
-    network.decoding = replace(network.decoding, student_ready=True, replace_below=below)
+        if self.trainer is None:
+            self._use_latest()

@@ -11,10 +11,10 @@ from spacy_taskoov.nn.specs import BLOCK_NAMES, SLOTS, NetworkSpec
 @dataclass(frozen=True, kw_only=True)
 class LabellerSettings:
     replace_below: int | None = None  # The student replaces words seen less often. None: by dev.
-    patience: int = 7  # Dev evaluations with no better score that end the teacher's stage.
+    patience: int | None = None  # Evaluations with no gain that end a stage. None: the plan does.
     least_gain: float = 0.0  # What a dev score must rise by, out of 1, to count as better there.
     teacher_steps: int | None = None  # The most steps that the teacher trains.
-    rate_scale: float = 3.0  # Our optimizer's rate, as a multiple of spaCy's `learn_rate`.
+    rate_scale: float = 6.0  # Our optimizer's rate, as a multiple of spaCy's `learn_rate`.
     average: float = 0.998  # The decay of the moving average of the weights.
     weight_decay: float = 0.2  # As in AdamW, for a teacher that trains from scratch.
     join_sentences: float = 0.25  # The share of training sentences joined to the one before.
@@ -33,7 +33,8 @@ class LabellerSettings:
             check_number("mention_weight", self.mention_weight, 0, 20)
         if self.teacher_steps is not None:
             check_integer("teacher_steps", self.teacher_steps, 1)
-        check_integer("patience", self.patience, 1)
+        if self.patience is not None:
+            check_integer("patience", self.patience, 1)
         check_number("least_gain", self.least_gain, 0, 1)
         check_number("rate_scale", self.rate_scale, 0)
         check_number("average", self.average, 0, 0.9999)

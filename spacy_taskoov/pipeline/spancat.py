@@ -42,7 +42,7 @@ def make_spancat(
     recall_bias: float | None,
     scorer: Callable | None,
     replace_below: int | None,
-    patience: int,
+    patience: int | None,
     teacher_steps: int | None,
     rate_scale: float,
     average: float,

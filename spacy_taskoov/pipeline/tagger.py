@@ -47,7 +47,7 @@ def make_tagger(
     attribute: str,
     overwrite: bool,
     replace_below: int | None,
-    patience: int,
+    patience: int | None,
     teacher_steps: int | None,
     rate_scale: float,
     average: float,

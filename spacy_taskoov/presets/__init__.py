@@ -20,11 +20,7 @@ COMPONENTS = {name: task.component for name, task in TASKS.items()}
 
 _ENGLISH_MODEL = "FacebookAI/roberta-base"
 _MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
-_STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within the next bounds.
-_BATCH_TOKENS = (200, 1000)
 _EVAL_STEPS = (100, 1000)  # Dev is scored about once an epoch, within these bounds.
-_PATIENCE_TOKENS = 1_000_000  # Training waits for a better dev score about this long...
-_PATIENCE = (4, 7)  # ...within these numbers of evaluations.
 _LEAST_GAIN = 0.002  # For a corpus of _LARGE tokens or more. Smaller ones can afford smaller gains.
 _LARGE = 200_000
 _DISTILLING_PATIENCE = 10  # On a model's labels, dev scores rise again after long pauses.
@@ -43,13 +39,13 @@ def build_config(
     """The config for a training set of this many tokens. `overrides` has dotted keys."""
     from spacy.util import get_lang_class, set_dot_to_object
 
-    from spacy_taskoov.models.folding_tokenizer import tokenizer_config
+    from spacy_taskoov.models.document_tokenizer import tokenizer_config
+    from spacy_taskoov.pipeline.learning.plan import batch_tokens
     from spacy_taskoov.pipeline.settings import default_config
 
     check_choice("preset", preset, [*PRESETS, *(f"paper-{name}" for name in BASELINES)])
     name = get_task(task).component
     labeller = {"factory": get_task(task).factory, **default_config()}
-    labeller["patience"] = _clip(round(_PATIENCE_TOKENS / max(tokens, 1)), _PATIENCE)
     labeller["least_gain"] = round(_LEAST_GAIN * min(tokens / _LARGE, 1), 4)
     if is_distilling:
         labeller.update(patience=_DISTILLING_PATIENCE, least_gain=0.0)
@@ -61,7 +57,7 @@ def build_config(
         key = (overrides or {}).get(f"components.{name}.spans_key", key)
         for section in (config["components"][name], *config["corpora"].values()):
             section["spans_key"] = key
-    config["training"]["batcher"]["size"] = _clip(tokens // _STEPS_AN_EPOCH, _BATCH_TOKENS)
+    config["training"]["batcher"]["size"] = batch_tokens(tokens)
     first, _, baseline = preset.partition("-")
     config = config.merge(_fragment(first, name))
     if baseline:

@@ -1,20 +1,21 @@
 """Reading and checking the gold data of a run."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 from spacy.attrs import POS
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_taskoov.corpora import Findings
+from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.checks import check_data
+from spacy_taskoov.corpora.docs import copy_tags_to_pos
 from spacy_taskoov.corpora.given import Labelled, name_of, read_gold
 from spacy_taskoov.corpora.holdout import hold_out
+from spacy_taskoov.corpora.overlap import overlap_warning
 from spacy_taskoov.corpora.tokenizers import tokenizer_notes
-from spacy_taskoov.report.evaluation import copy_tags_to_pos
-from spacy_taskoov.report.labels import read_labels
-from spacy_taskoov.report.training_data import overlap_warning
+from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.options import RunOptions
 from spacy_taskoov.training.rehearsal import fill_in_labels
@@ -25,7 +26,8 @@ _NAMED_LABELS = 10
 
 class Data(NamedTuple):
     train: list[Doc]
-    dev: list[Doc]
+    dev: list[Doc]  # Empty if the model is to learn all of the labels.
+    is_gold: bool = True  # Labels that nobody gave are no ground for a score.
 
     @property
     def upos(self) -> bool:
@@ -43,12 +45,11 @@ def read_data(
 ) -> Data:
     """Read and check the gold documents, and say what each file is used for."""
 
-    def read(role: str, data: Labelled) -> list[Doc]:
-        findings = Findings()
-        docs = read_gold(data, nlp, options.reading, findings, by_sentence=False)
+    def read(role: str, data: Labelled, reading: ReadOptions, findings: Findings) -> list[Doc]:
+        docs = read_gold(data, nlp, reading, findings, by_sentence=False)
         options.say(f"{role}: {name_of(data)}: {findings.size(options.task)}.")
         options.say(*findings.summary(), *findings.lines())
-        if data is train:
+        if reading is options.reading:
             options.say(*tokenizer_notes(docs, nlp, get_task(options.task), findings))
             if (left_out := findings.totals["unlabelled texts"]) and not options.text:
                 options.say(
@@ -57,29 +58,29 @@ def read_data(
                 )
         return docs
 
-    docs = read("Training data", train)
-    held = None if dev is None else read("Dev data, which chooses the model", dev)
+    docs = read("Training data", train, options.reading, found := Findings())
+    if dev is None and found.has_dev_split:
+        dev = train
+    for_dev = replace(options.reading, split="dev")
+    held = None if dev is None else read("Dev data", dev, for_dev, Findings())
     return split_data(docs, held, options, start)
 
 
 def split_data(
     train: list[Doc], dev: list[Doc] | None, options: RunOptions, start: Start | None = None
 ) -> Data:
-    """Check the documents. With no `dev`, a share of the training documents is held out."""
-    if dev is None:
+    """Check the documents. With no `dev`, some are held out only if `dev_share` asks for it."""
+    if dev is None and options.dev_share:
         check_data(train, None, options.task, options.reading.outside)
-        train, dev = _hold_out(train, options, start)
+        train, dev = _hold_out(train, options.dev_share, options.seed, start)
         later = "They are learned afterwards." if options.refit else "--refit learns them too."
-        options.say(
-            f"No dev data was given, so {sum(map(len, dev)):,} tokens are held out to choose the "
-            f"model. {later}"
-        )
+        options.say(f"{sum(map(len, dev)):,} tokens are held out as the dev set. {later}")
     warnings = check_data(train, dev, options.task, options.reading.outside)
-    if start:
+    if start and dev:
         place = f"the training data of {start.name}"
         warnings += overlap_warning(dev, start.has_trained_on, place, "dev")
     options.say(*(f"Warning: {line}" for line in warnings))
-    return Data(train, dev)
+    return Data(train, dev or [])
 
 
 def fit_to_model(data: Data, start: Start, options: RunOptions) -> None:
@@ -97,11 +98,11 @@ def _keep_old_labels(data: Data, start: Start, options: RunOptions) -> None:
         return
     in_train, in_dev = (
         {row.label for doc in docs for row in read_labels(doc, task, labeller.prefix)}
-        for docs in data
+        for docs in (data.train, data.dev)
     )
     if absent := set(labeller.labels) - in_train:
         counts = fill_in_labels(start.nlp, labeller, data.train, absent, learn=True)
-        if absent - in_dev:
+        if data.dev and absent - in_dev:
             fill_in_labels(start.nlp, labeller, data.dev, absent - in_dev, learn=False)
         listed = ", ".join(sorted(absent)[:_NAMED_LABELS]) + "..." * (len(absent) > _NAMED_LABELS)
         options.say(
@@ -112,15 +113,15 @@ def _keep_old_labels(data: Data, start: Start, options: RunOptions) -> None:
 
 
 def _hold_out(
-    docs: Sequence[Doc], options: RunOptions, start: Start | None
+    docs: Sequence[Doc], share: float, seed: int, start: Start | None
 ) -> tuple[list[Doc], list[Doc]]:
     """Hold out documents that are new to the starting model, if there are enough of them."""
     is_old = [bool(start and start.has_trained_on(doc)) for doc in docs]
     old, new = (
         [d for d, o in zip(docs, is_old, strict=True) if o is side] for side in (True, False)
     )
-    wanted, available = options.dev_share * sum(map(len, docs)), sum(map(len, new))
+    wanted, available = share * sum(map(len, docs)), sum(map(len, new))
     if not old or available < wanted / 2 or len(new) < 2:
-        return hold_out(docs, seed=options.seed, share=options.dev_share)
-    kept, held = hold_out(new, seed=options.seed, share=min(0.5, wanted / available))
+        return hold_out(docs, seed=seed, share=share)
+    kept, held = hold_out(new, seed=seed, share=min(0.5, wanted / available))
     return old + kept, held

@@ -10,9 +10,9 @@ from spacy.tokens import Doc, DocBin
 from spacy.vocab import Vocab
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.pipeline.loading import own_labeller
 from spacy_taskoov.report.folds import FoldResult
-from spacy_taskoov.report.labels import read_labels
 from spacy_taskoov.report.suspects import held_out_probabilities
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.identity import text_id
@@ -53,7 +53,7 @@ def assign_folds(docs: Sequence[Doc], task: Task, folds: int, seed: int) -> list
 
 
 def run_fold(corpus: bytes, held: Sequence[int], options: RunOptions) -> FoldResult:
-    """Train on a DocBin's other documents, with a dev set of their own, and label those `held`."""
+    """Train on a DocBin's other documents, and label those `held`."""
     run = Run(replace(options, output=None, quiet=True, refit=False))
     docs, left_out = list(DocBin().from_bytes(corpus).get_docs(Vocab())), set(held)
     rest = [doc for number, doc in enumerate(docs) if number not in left_out]
@@ -61,7 +61,7 @@ def run_fold(corpus: bytes, held: Sequence[int], options: RunOptions) -> FoldRes
     with warnings.catch_warnings(), ExitStack() as stack:
         warnings.filterwarnings("ignore", ".* has no effect")  # The parent has said so.
         stack.enter_context(run.started())
-        nlp = run.train(split_data(rest, None, run.options, run.start))
+        nlp = run.train_unsaved(split_data(rest, None, run.options, run.start))
         outcome = score_docs(nlp, options.task, [docs[number] for number in held])
         labeller = own_labeller(nlp, options.task)
         assert labeller is not None

@@ -1,11 +1,14 @@
-"""spaCy's training loop, with our checkpoints in place of its own."""
+"""spaCy's training loop, with our checkpoints in place of its own, and a time limit."""
 
 import gc
+import math
 import random
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import IO
+from itertools import count
+from time import monotonic
+from typing import IO, Any
 
 import numpy as np
 import torch
@@ -15,13 +18,11 @@ from spacy.training import loop
 from spacy.util import fix_random_seed, registry, resolve_dot_names
 from thinc.api import Config
 
+from spacy_taskoov.pipeline.callbacks import HAS_DEV, TIME_SHARE
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.training.checkpoints import Info
-from spacy_taskoov.training.time_limit import TimeLimit
 
 _PASSED_ON = ("dropout", "accumulate_gradient", "patience", "max_steps", "eval_frequency")
-_LEVELLED_OFF = "the dev score no longer rose"
 
 
 def run_loop(
@@ -30,58 +31,91 @@ def run_loop(
     on_scores: Callable[[Info], None],
     stdout: IO,
     minutes: float | None = None,
+    *,
+    has_dev: bool = True,
 ) -> str:
     """Train an initialized pipeline as `spacy train` would with this interpolated config.
 
-    `on_scores` runs after each dev evaluation. The result says why training stopped.
+    `on_scores` runs after each dev evaluation, or with no dev, at the same steps with no scores.
+    The result says why training stopped.
     """
     given = registry.resolve(config["training"], schema=ConfigSchemaTraining)  # type: ignore[arg-type]
     if given["seed"] is not None:
         fix_random_seed(given["seed"])
     train, dev = resolve_dot_names(config, [given["train_corpus"], given["dev_corpus"]])
-    evaluate = loop.create_evaluation_callback(nlp, dev, given["score_weights"])
-    limit, step = TimeLimit(minutes, find_labellers(nlp)), 0
+    score_dev, rising = loop.create_evaluation_callback(nlp, dev, given["score_weights"]), count()
+    clock, step, frozen = _Clock(minutes), 0, given["frozen_components"]
+
+    def evaluate() -> tuple[float, dict[str, Any]]:
+        return score_dev() if has_dev else (next(rising), {})
+
+    def before_update(nlp: Language, told: dict[str, Any]) -> None:
+        clock.tick(told["step"])
+        if given["before_update"]:
+            given["before_update"](nlp, told | {TIME_SHARE: clock.share, HAS_DEV: has_dev})
+
     steps = loop.train_while_improving(
         nlp,
         given["optimizer"],
         loop.create_train_batches(nlp, train, given["batcher"], given["max_epochs"]),
         evaluate,
-        exclude=given["frozen_components"],
-        before_update=limit.watching(given["before_update"]),
+        exclude=frozen,
+        before_update=before_update,
         **{key: given[key] for key in (*_PASSED_ON, "annotating_components")},
     )
-    with nlp.select_pipes(disable=given["frozen_components"]):
+    with nlp.select_pipes(disable=frozen):
         log, finalize = given["logger"](nlp, stdout, sys.stderr)
     try:
         for _, info, is_best in steps:
             step = info["step"]
             if not step:  # The corpus is now in memory. Each garbage collection would walk it.
                 gc.freeze()
-            if is_best is None and not limit.is_due:
+            is_done = _is_done(nlp, frozen, counts_others=has_dev)
+            if is_best is None and not (is_done or clock.share >= 1):
                 log(None)
                 continue
             if is_best is None:
                 info["score"], info["other_scores"] = evaluate()
                 info["checkpoints"].append((info["score"], step))
             on_scores(info)
-            log(info | {"seconds_left": limit.seconds_left})
-            if _is_done(nlp, given["frozen_components"]):
-                return _LEVELLED_OFF  # spaCy would wait for its own patience to run out.
-            if limit.is_over:
+            log(info | {"seconds_left": clock.seconds_left})
+            if clock.share >= 1:
                 return "the time of --max-minutes was up"
+            if is_done:
+                break
     finally:
         gc.unfreeze()
         finalize()
     if 0 < given["max_steps"] <= step:
         return "it reached training.max_steps"
-    return "it reached training.max_epochs" if given["max_epochs"] > 0 else _LEVELLED_OFF
+    if 0 < given["max_epochs"] <= info["epoch"] + 1:
+        return "it reached training.max_epochs"
+    return "its last stage was over"
 
 
-def _is_done(nlp: Language, frozen: list[str]) -> bool:
+class _Clock:
+    """Starts after the first step, which has to read the corpus."""
+
+    def __init__(self, minutes: float | None) -> None:
+        self._seconds, self._start = 60 * minutes if minutes else math.inf, monotonic()
+        self.share = 0.0  # Of the time, that was over when the current step began.
+
+    def tick(self, step: int) -> None:
+        if step <= 1:
+            self._start = monotonic()
+        self.share = (monotonic() - self._start) / self._seconds
+
+    @property
+    def seconds_left(self) -> float:
+        return max(0.0, 1 - self.share) * self._seconds if self.share < 1 else 0.0
+
+
+def _is_done(nlp: Language, frozen: list[str], *, counts_others: bool) -> bool:
+    """With no dev set, other kinds of component have nothing to end them but our plan."""
     trained = [
         p for name, p in nlp.pipeline if name not in frozen and getattr(p, "is_trainable", False)
     ]
-    return all(isinstance(pipe, Labeller) and pipe.stage == "done" for pipe in trained)
+    return all(p.stage == "done" if isinstance(p, Labeller) else not counts_others for p in trained)
 
 
 @contextmanager

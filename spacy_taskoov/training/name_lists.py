@@ -30,7 +30,8 @@ def take_names(options: RunOptions, trained: Labeller | None) -> None:
         return
     for path in options.names.paths:
         check_values({"names": str(path.absolute())})
-    lists = options.names.read(Findings())  # `initialize` reads them again, and warns.
+    lists = options.names.read(findings := Findings())  # `initialize` gives the warnings.
+    options.say(*findings.detected.get("names", ()))
     sizes = (f"{key} ({len(own.keys) + len(own.patterns):,})" for key, own in lists.items())
     options.say(f"Name lists: {', '.join(sizes)}.")
 

@@ -41,7 +41,7 @@ class RunOptions:
     max_minutes: float | None = None
     seed: int = 0
     overrides: Mapping[str, Any] = field(default_factory=dict)
-    dev_share: float = 0.1
+    dev_share: float | None = None
     refit: bool = False
     start_from: "Language | str | Path | None" = None
     gpu_id: int = -1
@@ -60,13 +60,14 @@ class RunOptions:
             for key, value in (given["overrides"] or {}).items()
         }
         given["text"] = kept_text(given["text"])
-        given["names"] = given_names(given["names"])
+        given["names"] = given_names(given["names"], keywords.pop("name_column", None))
         reading = read_options(get_task(given["task"]).name, keywords)
         return cls(reading=reading, **{k: v for k, v in given.items() if v is not None})
 
     def __post_init__(self) -> None:
         check_integer("seed", self.seed, 0, 2**32 - 1)
-        check_number("--dev-share", self.dev_share, 0.001, 0.5)
+        if self.dev_share is not None:
+            check_number("--dev-share", self.dev_share, 0.001, 0.5)
         if self.max_minutes is not None:
             check_number("--max-minutes", self.max_minutes, 0.001, 1_000_000)
         check_flag("refit", self.refit)
@@ -87,8 +88,11 @@ class RunOptions:
         self.say(f"Warning: {line}")
 
     def warn_of_unused_flags(self, *, has_dev: bool) -> None:
-        if has_dev and self.dev_share != RunOptions.dev_share:
+        if has_dev and self.dev_share:
             self.warn("--dev-share has no effect, since the dev data is given.")
+        for key in () if has_dev or self.dev_share else self.overrides:
+            if key.startswith("components.") and key.endswith((".patience", ".least_gain")):
+                self.warn(f"--{key} has no effect with no dev set. Give --dev or --dev-share.")
         if self.text_format and not self.text:
             self.warn("--text-format has no effect without --text. The labelled data has --format.")
 

@@ -11,19 +11,17 @@ from spacy.util import registry
 
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.report.plain_text import TITLES
 from spacy_taskoov.tasks import get_task
 
-_ROW = "{:>5} {:>7}  {:<13} {:<7} {:>9} {:>7} {:>7} {:>7} {:>7} {:>6} {:>7}\n"
-_LEGEND = """
+_START, _SCORES, _END = "{:>5} {:>7}  {:<13} {:<7} {:>9}", " {:>7}" * 4, " {:>6} {:>7}\n"
+_STAGE_LEGEND = """
 Stage         The teacher is the labeller itself. The student then learns to help it with rare
               words. With unlabelled text, both train on together.
+"""
+_DEV_LEGEND = """\
 Latest, Best  The mean of the overall and the OOV {metric} on dev, for the latest weights and the
-              stage's best. A student with a memory is also judged after adapting to dev.
-              If Latest falls while Loss falls, the model is overfitting; the best is kept.
+              stage's best. The latest are kept, unless dev shows clearly that they are worse.
 All, OOV      The {metric} of the kept weights on all of dev, and on its rare words.
-Left          Minutes and seconds. With a +, it is the least: each new best adds to it.
-
 """
 
 Info = dict[str, Any]
@@ -39,50 +37,63 @@ def make_progress_logger() -> Callable:
     return set_up
 
 
-def stage_of(labeller: Labeller) -> str:
-    """What trains now, as the table calls it."""
-    return "both" if labeller.session.trains_both else labeller.stage
-
-
 class _Progress:
     def __init__(self, nlp: Language, stdout: IO) -> None:
-        self._stdout = stdout
-        # A row belongs to the stage that led up to it, which its evaluation may have ended.
-        self._stages = dict.fromkeys(find_labellers(nlp), "teacher")
+        self._stdout, self._labellers = stdout, find_labellers(nlp)
         self._max_steps = nlp.config.interpolate()["training"]["max_steps"]
         self._start = self._last = time.monotonic()
-        self._last_step = 0
-        metrics = {TITLES[get_task(own.task).measures[-1]] for own in self._stages}
-        stdout.write(_LEGEND.format(metric=" or ".join(sorted(metrics))))
-        stdout.flush()
+        self._last_step, self._has_dev = 0, False
+        # A row belongs to the stage that led up to it, which its last step may have ended.
+        self._stages = dict.fromkeys(self._labellers, "teacher")
 
     def log(self, info: Info | None) -> None:
-        if info is None:
-            return
-        now, step, scores = time.monotonic(), info["step"], info["other_scores"]
-        if not step:  # Not before: compiling may have had a line to print.
-            titles = "Epoch Step Component Stage Loss Latest Best All OOV Time Left"
-            self._stdout.write(_ROW.format(*titles.split()))
-        for labeller, stage in self._stages.items():
-            if step:
-                kept = [scores.get(labeller.score_key(subset)) for subset in ("", "oov")]
-                shown = map(_percent, (*labeller.session.judged, *kept))
-                loss = f"{info['losses'].get(labeller.name, 0):.1f}"
-                left = self._time_left(labeller.session.evaluations_left, info, now - self._last)
-                row = info["epoch"], step, labeller.name, stage, loss, *shown
-                self._stdout.write(_ROW.format(*row, _clock(now - self._start), left))
-            self._stages[labeller] = stage_of(labeller)
-        self._stdout.flush()
-        self._last, self._last_step = now, step
+        if info is not None:
+            if info["step"]:
+                self._write_rows(info)
+            else:
+                self._write_head(has_dev=bool(info["other_scores"]))
+            self._stdout.flush()
+            self._last, self._last_step = time.monotonic(), info["step"]
+        self._stages = {own: own.session.training_part for own in self._labellers}
 
-    def _time_left(self, evaluations: int, info: Info, seconds_each: float) -> str:
-        least, most = evaluations * seconds_each, info.get("seconds_left", math.inf)
+    def _write_head(self, *, has_dev: bool) -> None:
+        self._has_dev = has_dev
+        self._stdout.write(_STAGE_LEGEND)
+        if has_dev:
+            spans = {get_task(own.task).labels_spans for own in self._labellers}
+            metrics = sorted("F1" if labels_spans else "accuracy" for labels_spans in spans)
+            self._stdout.write(_DEV_LEGEND.format(metric=" or ".join(metrics)))
+        start, scores = (
+            ["Epoch", "Step", "Component", "Stage", "Loss"],
+            ["Latest", "Best", "All", "OOV"],
+        )
+        self._stdout.write("\n" + self._row(start, scores, ["Time", "Left"]))
+
+    def _write_rows(self, info: Info) -> None:
+        now = time.monotonic()
+        step_seconds = (now - self._last) / (info["step"] - self._last_step)
+        for labeller, stage in self._stages.items():
+            if stage == "done":
+                continue
+            record, loss = labeller.session.record, f"{info['losses'].get(labeller.name, 0):.1f}"
+            kept = [info["other_scores"].get(labeller.score_key(subset)) for subset in ("", "oov")]
+            scores = [_percent(score) for score in (record.latest, record.best, *kept)]
+            times = [_clock(now - self._start), self._time_left(labeller, info, step_seconds)]
+            start = [info["epoch"], info["step"], labeller.name, stage, loss]
+            self._stdout.write(self._row(start, scores, times))
+
+    def _row(self, start: list[Any], scores: list[str], times: list[str]) -> str:
+        middle = _SCORES.format(*scores) if self._has_dev else ""
+        return _START.format(*start) + middle + _END.format(*times)
+
+    def _time_left(self, labeller: Labeller, info: Info, step_seconds: float) -> str:
+        """Nothing if dev alone will say when to stop."""
+        session, seconds = labeller.session, info.get("seconds_left", math.inf)
         if self._max_steps:
-            rows = (self._max_steps - info["step"]) / (info["step"] - self._last_step)
-            most = min(most, rows * seconds_each)
-        if not evaluations:
-            return ""
-        return _clock(most) if most <= least else _clock(least) + "+"
+            seconds = min(seconds, (self._max_steps - info["step"]) * step_seconds)
+        if session.patience is None:
+            seconds = min(seconds, session.plan.work_left() * step_seconds)
+        return "" if labeller.stage == "done" or math.isinf(seconds) else _clock(seconds)
 
 
 def _percent(score: float | None) -> str:

@@ -1,11 +1,12 @@
 """From labelled data to a trained pipeline, by writing a config and running spaCy's training."""
 
 import io
-import json
+import math
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,9 +14,10 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from spacy.language import Language
-from spacy.tokens import Doc
+from spacy.tokens import Doc, DocBin
 from spacy.training.initialize import init_nlp
 from spacy.util import load_config_from_str
+from spacy.vocab import Vocab
 from thinc.api import Config, ConfigValidationError
 
 from spacy_taskoov.corpora.given import Labelled, blank_pipeline, paths_among, reusable
@@ -23,24 +25,28 @@ from spacy_taskoov.corpora.tokenizers import choose_tokenizer
 from spacy_taskoov.corpora.unlabelled import check_text_paths, text_paths
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing, write_text
-from spacy_taskoov.kernels import announcing_compiles
+from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
 from spacy_taskoov.models.devices import using_gpu
-from spacy_taskoov.pipeline.loading import load_pipeline
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.loading import load_pipeline, own_labeller
 from spacy_taskoov.presets import COMPONENTS, build_config
-from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training import overrides
-from spacy_taskoov.training.checkpoints import Checkpoints, Info
-from spacy_taskoov.training.choices import META_KEY, Choices
+from spacy_taskoov.training.checkpoints import Checkpoints
 from spacy_taskoov.training.data import Data, fit_to_model, read_data
+from spacy_taskoov.training.estimate import FOLD_LENGTH, FOLDS_SHARE, Fold, make_folds, score_run
 from spacy_taskoov.training.loop import own_random_state, run_loop
 from spacy_taskoov.training.name_lists import name_list_files, saying_warnings, take_names
 from spacy_taskoov.training.options import RunOptions, options_by_task
 from spacy_taskoov.training.refit import REFIT_SHARE, refit
 from spacy_taskoov.training.start import Start
-from spacy_taskoov.training.summary import closing_lines, score_docs, starting_score
-from spacy_taskoov.training.text_input import memory_lines, name_text_files, read_training_text
+from spacy_taskoov.training.summary import (
+    META_KEY,
+    record_lines,
+    starting_score,
+    training_record,
+)
+from spacy_taskoov.training.text_input import name_text_files, read_training_text
 
 _CONFIG = "config.cfg"
 _NAMES = Path("corpus", "names")  # Where lists that were given in Python are kept.
@@ -50,9 +56,9 @@ _SPLITS = ("train", "dev")
 def train(
     data: Labelled, dev: "Labelled | None" = None, *, task: str | Sequence[str], **keywords: Any
 ) -> Language:
-    """Train a pipeline on labelled files, Docs or Examples, and return the best one on `dev`.
+    """Train a pipeline on labelled files, Docs or Examples, and return it.
 
-    With no `dev`, a part of the data is held out. `task` may name several, as in "ner,pos". The
+    With no `dev`, it learns all of the data. `task` may name several, as in "ner,pos". The
     keywords are the flags of `taskoov train`: `lang`, `preset`, `refit`, `start_from` and the other
     fields of `RunOptions`, and the reading flags. Settings of the config go in
     `overrides={"training.max_steps": 50}`. `quiet=True` prints nothing, and `output` names a folder
@@ -81,6 +87,9 @@ class Run:
         self.options, self.is_distilling = options, is_distilling
         self.start: Start | None = None
         self.held_out: Sequence[Doc] = ()  # Kept out of the memory, as the dev data is.
+        # Called with the initialized pipeline and its gold Docs, also in each run for an estimate.
+        self.before_training: Callable[[Language, Sequence[Doc]], None] | None = None
+        self._text_sample: Sequence[list[str]] = ()
 
     @property
     def tokenizer(self) -> Language:
@@ -96,8 +105,6 @@ class Run:
                 stack.enter_context(locked(options.output))
                 self._check_output(options.output, [*inputs, *text_paths(options.text)])
             check_text_paths(options.text)
-            if not options.quiet:
-                stack.enter_context(announcing_compiles(options.say))
             stack.enter_context(using_gpu(options.gpu_id))
             with own_random_state():
                 if options.start_from is not None:
@@ -113,28 +120,98 @@ class Run:
         """
         options, start = self.options, self.start
         with TemporaryDirectory(prefix="taskoov-") as folder, own_random_state():
-            if start:
-                fit_to_model(data, start, options)
-                options.say(starting_score(start.nlp, start.name, options.task, data.dev))
-            paths = {split: _corpus(Path(folder) / "data", split) for split in _SPLITS}
-            write_docbin(data.train, paths["train"])
-            write_docbin(data.dev, paths["dev"])
-            nlp = self._initialize(data, paths)
-            config, whole = nlp.config.interpolate(), start.nlp if start else nlp
-            self._name_corpus(nlp)
-            read_training_text(nlp, options, [*data.dev, *self.held_out])
-            name_text_files(nlp, options)
+            folds = self._folds(data)
+            nlp, config, paths = self._prepare(data, Path(folder))
             output, publish = options.output or Path(folder), partial(self._publish, nlp, paths)
-            checkpoints = Checkpoints(output, on_best=publish, whole=whole)
+            whole, labeller = start.nlp if start else nlp, self._labeller(nlp)
+            strings = start.strings if start else ()
+            checkpoints = Checkpoints(output, on_best=publish, whole=whole, strings=strings)
             if checkpoints.folder != checkpoints.best:
                 options.say(
                     f"{checkpoints.best} stays as it is until this run has finished. Until then, "
                     f"this run's best model is {checkpoints.folder}."
                 )
-            choices = self._run_loop(nlp, config, checkpoints)
-            best = self._finish(nlp, config, checkpoints, choices, data.dev, paths["dev"].parent)
+            refits = options.refit and bool(data.dev)
+            stopped = run_loop(
+                nlp,
+                config,
+                partial(checkpoints.keep, nlp),
+                io.StringIO() if options.quiet else sys.stdout,
+                options.minutes(1 - (REFIT_SHARE if refits else FOLDS_SHARE if folds else 0)),
+                has_dev=bool(data.dev),
+            )
+            if data.dev and not labeller.session.keeps_best:  # spaCy's best is the saved one.
+                checkpoints.save(nlp, again=False)
+                for name, component in nlp.pipeline:
+                    component.from_disk(checkpoints.folder / name, exclude=["vocab"])  # type: ignore[attr-defined]
+            record = training_record(labeller, stopped)
+            options.say(*record_lines(record))
+            if data.is_gold:
+                score_run(whole, options, data.dev, folds, self._train_fold)
+            whole.meta.setdefault(META_KEY, {})[labeller.name] = record
+            if refits:
+                options.say("Going on to learn the dev set too. The scores are from before that.")
+                corpus = paths["dev"].parent
+                refit(nlp, options.task, config, corpus, options.minutes(REFIT_SHARE))
+            checkpoints.save(nlp, again=True)
+            best = load_pipeline(checkpoints.folder)
             checkpoints.finish(nlp)
         return best
+
+    def train_unsaved(self, data: Data, length: float = 1.0) -> Language:
+        """Train for a share `length` of the planned steps, with no checkpoints and no estimate."""
+        with TemporaryDirectory(prefix="taskoov-") as folder, own_random_state():
+            nlp, config, _ = self._prepare(data, Path(folder))
+            self._labeller(nlp).session.plan.shorten(length)
+            for limit in ("max_steps", "max_epochs"):
+                config["training"][limit] = math.ceil(length * config["training"][limit])
+            minutes, has_dev = self.options.max_minutes, bool(data.dev)
+            run_loop(nlp, config, lambda info: None, io.StringIO(), minutes, has_dev=has_dev)
+        return self.start.nlp if self.start else nlp
+
+    def _prepare(self, data: Data, folder: Path) -> tuple[Language, Config, dict[str, Path]]:
+        """A pipeline that is ready to train, its interpolated config, and the corpus's files."""
+        options, start = self.options, self.start
+        if start:
+            fit_to_model(data, start, options)
+            options.say(starting_score(start.nlp, start.name, options.task, data.dev))
+        paths = {}
+        for split, docs in zip(_SPLITS, (data.train, data.dev), strict=True):
+            if docs:
+                paths[split] = _corpus(folder / "data", split)
+                write_docbin(docs, paths[split])
+        nlp = self._initialize(data, paths)
+        config = nlp.config.interpolate()
+        self._name_corpus(nlp, paths)
+        read_training_text(nlp, options, [*data.dev, *self.held_out])
+        name_text_files(nlp, options)
+        if self._text_sample:
+            labeller = self._labeller(nlp)
+            with suppress(TaskoovError):  # All of a small text may be in the held-out sentences.
+                memory, network = labeller.session.memory, labeller.network
+                memory.read(network, self._text_sample, self.held_out, labeller.name)
+        if self.before_training:
+            self.before_training(nlp, data.train)
+        return nlp, config, paths
+
+    def _labeller(self, nlp: Language) -> Labeller:
+        labeller = own_labeller(nlp, self.options.task)
+        assert labeller is not None
+        return labeller
+
+    def _folds(self, data: Data) -> list[Fold]:
+        if data.dev or not data.is_gold:
+            return []
+        is_learned = self.start.has_trained_on if self.start else lambda doc: False
+        copies = DocBin(docs=data.train).get_docs(Vocab())  # Going on changes the gold Docs.
+        return make_folds(list(copies), get_task(self.options.task), is_learned)
+
+    def _train_fold(self, fold: Fold, text: Sequence[list[str]], options: RunOptions) -> Language:
+        """Train as this run did, but briefly, and with a sample of its text."""
+        run = Run(options)
+        run.held_out, run.before_training, run._text_sample = fold.held, self.before_training, text
+        with warnings.catch_warnings(action="ignore"), run.started():  # This run has given them.
+            return run.train_unsaved(Data(fold.train, []), FOLD_LENGTH)
 
     def _initialize(self, data: Data, paths: Mapping[str, Path]) -> Language:
         options = self.options
@@ -152,46 +229,6 @@ class Run:
         if self.start:
             self.start.add_components(nlp)
         return nlp
-
-    def _run_loop(self, nlp: Language, config: Config, checkpoints: Checkpoints) -> Choices:
-        options = self.options
-        choices = Choices(nlp, options.task)
-
-        def on_scores(info: Info) -> None:
-            choices.note(info)
-            checkpoints.keep(nlp, info)
-
-        stdout = io.StringIO() if options.quiet else sys.stdout
-        minutes = options.minutes(1 - REFIT_SHARE * options.refit)
-        choices.stopped = run_loop(nlp, config, on_scores, stdout, minutes)
-        checkpoints.save(nlp, again=False)
-        return choices
-
-    def _finish(
-        self,
-        nlp: Language,
-        config: Config,
-        checkpoints: Checkpoints,
-        choices: Choices,
-        dev: list[Doc],
-        corpus: Path,
-    ) -> Language:
-        """Score the best model, put that on its card, refit it if asked, and return it."""
-        options, best = self.options, load_pipeline(checkpoints.folder)
-        outcome = score_docs(best, options.task, dev)
-        options.say(*choices.store_in(best))
-        options.say(*closing_lines(outcome), *memory_lines(best, options, dev, outcome))
-        source = "the dev set, which also chose the model"
-        put_scores(best.meta, outcome, source + " and was learned afterwards" * options.refit)
-        if not options.refit:
-            write_text(checkpoints.folder / "meta.json", json.dumps(best.meta, indent=2))
-            return best
-        options.say("Going on to learn the dev set too. The scores above are from before that.")
-        refit(nlp, options.task, config, checkpoints.folder, corpus, options.minutes(REFIT_SHARE))
-        whole = self.start.nlp if self.start else nlp
-        whole.meta.update({key: best.meta[key] for key in ("performance", "notes", META_KEY)})
-        checkpoints.save(nlp, again=True)
-        return load_pipeline(checkpoints.folder)
 
     def _check_settings(self, is_alone: bool) -> None:
         options = self.options
@@ -252,13 +289,17 @@ class Run:
         given = self.options.overrides.items()
         return {k: v for k, v in given if not (goes_on and k.startswith("components."))}
 
-    def _name_corpus(self, nlp: Language) -> None:
-        """Make saved configs name the kept copy of the corpus. A config cannot hold a `$`."""
+    def _name_corpus(self, nlp: Language, paths: Mapping[str, Path]) -> None:
+        """Make saved configs name the kept copy of the corpus. A config cannot hold a `$`.
+
+        spaCy needs a dev set. Given the training data as one, our components follow their plan.
+        """
         output = self.options.output
         name_list_files(nlp.config, self.options, (output or Path()) / _NAMES)
         for split in _SPLITS:
             if f"paths.{split}" not in self.options.overrides:
-                path = output and str(_corpus(output, split).absolute())
+                kept = split if split in paths else "train"
+                path = output and str(_corpus(output, kept).absolute())
                 nlp.config["paths"][split] = path if path and "$" not in path else None
 
     def _publish(self, nlp: Language, paths: Mapping[str, Path]) -> None:
@@ -266,6 +307,8 @@ class Run:
             for split, path in paths.items():
                 with path.open("rb") as source, replacing(_corpus(output, split)) as target:
                     shutil.copyfileobj(source, target)
+            if "dev" not in paths:  # One from an earlier run would be taken for this run's.
+                _corpus(output, "dev").unlink(missing_ok=True)
             self.options.names.write(output / _NAMES)
             with replacing(output / _CONFIG) as target:
                 target.write(nlp.config.to_bytes(interpolate=False))

@@ -13,7 +13,6 @@ from spacy_taskoov.cli import app
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.corpora.given_names import given_names
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.kernels import announce_compile, announcing_compiles
 
 
 @pytest.fixture
@@ -61,15 +60,6 @@ def test_bad_and_unused_settings_are_named(command, ner_folder, tagger_folder, g
     assert taskoov(command, ner_folder, gold, "--components.ner.patience", 1) == 0
     assert "--components.ner.patience has no effect" in capfd.readouterr().err
     assert warnings.formatwarning("Odd.", UserWarning, "file.py", 1) == "Warning: Odd.\n"
-
-
-def test_compiling_is_announced_once():
-    said = []
-    with announcing_compiles(said.append):
-        announce_compile()
-        announce_compile()
-    announce_compile()
-    assert len(said) == 1
 
 
 def test_names_from_python_are_not_called_by_their_temporary_file():

@@ -4,12 +4,13 @@ import pytest
 import samples
 import spacy
 from samples import taskoov
+from spacy.cli.train import train as spacy_train
 from spacy.tokens import DocBin
-from spacy.training.initialize import init_nlp
+from spacy.vocab import Vocab
 
 from spacy_taskoov.files import locked
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.training import time_limit
+from spacy_taskoov.training import loop
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +47,7 @@ def test_one_file_gives_a_model_a_config_that_runs_again_and_the_next_command(
 ):
     assert train(corpus, tmp_path, "--lang", "en") == 0
     output = capsys.readouterr().out
-    for expected in ("held out", "teacher", "student", "On the dev set", "taskoov evaluate"):
+    for expected in ("all of the labels", "An estimate", "taskoov evaluate"):
         assert expected in output
     assert sorted(path.name for path in tmp_path.iterdir()) == [
         "config.cfg",
@@ -56,15 +57,21 @@ def test_one_file_gives_a_model_a_config_that_runs_again_and_the_next_command(
     nlp = spacy.load(tmp_path / "model-best")
     assert nlp.lang == "en"
     assert nlp.evaluate(samples.examples(nlp, 50, seed=1))["ents_unseen_f"] > 0.7
-    assert nlp.meta["performance"]["ents_f"] > 0.7
-    for saved in (tmp_path, tmp_path / "model-best"):
-        config = spacy.util.load_config(saved / "config.cfg")
-        assert config["paths"]["dev"] == str(tmp_path / "corpus" / "dev.spacy")
-        assert config["training"]["logger"] == {"@loggers": "spacy_taskoov.Progress.v1"}
-    assert init_nlp(config).get_pipe("ner").labels == ("LOC", "ORG", "PER")
+    assert nlp.meta["performance"]["ents_f"] > 0.5 and "an estimate" in nlp.meta["notes"]
+    assert nlp.get_pipe("ner").lexicon.count(".") == 240
 
-    splits = [DocBin().from_disk(config["paths"][split]) for split in ("train", "dev")]
-    kept, held = ({doc.text for doc in split.get_docs(nlp.vocab)} for split in splits)
+    with pytest.warns(UserWarning, match="dev data is training data"):
+        spacy_train(tmp_path / "config.cfg", tmp_path / "again")
+    assert spacy.load(tmp_path / "again" / "model-best").get_pipe("ner").stage == "done"
+
+
+def test_dev_share_holds_out_a_dev_set(corpus, tmp_path, capsys):
+    assert briefly(corpus, tmp_path, "--dev-share", 0.1) == 0
+    assert "On the dev set" in capsys.readouterr().out
+    splits = [
+        DocBin().from_disk(tmp_path / "corpus" / f"{name}.spacy") for name in ("train", "dev")
+    ]
+    kept, held = ({doc.text for doc in split.get_docs(Vocab())} for split in splits)
     assert len(kept | held) == 80 and not kept & held and 5 <= len(held) <= 12
 
 
@@ -152,9 +159,11 @@ def test_odd_characters_in_paths(tmp_path, name, capsys):
 
 @pytest.mark.parametrize("limit", [("max_steps", 20), ("max_epochs", 3)])
 def test_a_run_of_a_set_length_still_has_both_stages(corpus, tmp_path, limit):
-    flags = [f"--training.{limit[0]}", limit[1], "--components.ner.patience", 50]
+    flags = [f"--training.{limit[0]}", limit[1]]
     assert taskoov("train", corpus, "--task", "ner", "--output", tmp_path, *flags) == 0
-    assert spacy.load(tmp_path / "model-best").get_pipe("ner").stage == "student"
+    record = spacy.load(tmp_path / "model-best").meta["taskoov_training"]["ner"]
+    assert limit[0] in record["stopped_because"] and record["replace_below"] == 5
+    assert 0.7 < record["kept_steps"]["teacher"] / record["kept_steps"]["student"] < 0.9
 
 
 def test_a_time_limit_leaves_time_for_the_student_and_the_choices_are_stored(
@@ -162,14 +171,14 @@ def test_a_time_limit_leaves_time_for_the_student_and_the_choices_are_stored(
 ):
     steps, update = [], Labeller.update
     monkeypatch.setattr(Labeller, "update", lambda *a, **k: steps.append(1) or update(*a, **k))
-    monkeypatch.setattr(time_limit, "monotonic", lambda: 3 * len(steps))  # 20 steps a minute.
-    endless = "--training.max_steps", 0, "--training.eval_frequency", 500
+    monkeypatch.setattr(loop, "monotonic", lambda: 3 * len(steps))  # 20 steps a minute.
+    endless = "--training.max_steps", 0, "--training.eval_frequency", 500, "--dev-share", 0.1
     assert train(corpus, tmp_path, "--max-minutes", 1, *endless) == 0
     record = spacy.load(tmp_path / "model-best").meta["taskoov_training"]["ner"]
-    assert record["kept_steps"] == {"teacher": 17, "student": 21} and len(steps) == 22
+    assert record["kept_steps"] == {"teacher": 18, "student": 22} and len(steps) == 22
     output = capsys.readouterr().out
-    assert "--max-minutes was up" in output and "the student of step 21" in output
-    assert f"Dev chose recall_bias = {record['recall_bias']:g}" in output
+    assert "--max-minutes was up" in output and "the student of step 22" in output
+    assert f"recall_bias = {record['recall_bias']:g}" in output
 
 
 def test_settings_that_do_nothing_say_so(tmp_path, capsys):

@@ -9,7 +9,7 @@ import torch
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn.predictor import BUDGET
+from spacy_taskoov.runtime.predictor import BUDGET
 from spacy_taskoov.text.words import NUMBER
 
 

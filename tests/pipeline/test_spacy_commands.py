@@ -260,3 +260,48 @@ def test_init_labels(corpus, tmp_path):
     nlp = spacy.util.load_model_from_config(config)
     nlp.initialize()
     assert nlp.get_pipe("ner").labels == ("LOC", "ORG", "PER")
+
+
+def test_a_stock_config_takes_text_names_and_our_tokenizer_and_ends_with_the_plan(corpus, tmp_path):
+    config, text, names = tmp_path / "config.cfg", tmp_path / "raw.txt", tmp_path / "towns.txt"
+    text.write_text("we met Quorvane in Porto.\n" * 3 + "\n".join(samples.texts(50, seed=7)))
+    names.write_text("\n".join(text.split()[-2] for text in samples.texts(30)))
+    command("init", "config", config, "--lang", "en", "--pipeline", "taskoov_ner")
+    flags = ["--paths.train", corpus[0], "--paths.dev", corpus[1], "--paths.text", text]
+    flags += ["--paths.names", names, *samples.tiny_flags("taskoov_ner")]
+    output = command("train", config, "--output", tmp_path, *flags, "--training.max_steps", 900)
+    rows = [
+        line.split()
+        for line in output.splitlines()
+        if line.split()[:1] == ["0"] or line[:3].strip().isdigit()
+    ]
+    assert all(float(row[2]) > 0 for row in rows) and float(rows[-1][3]) == 3
+    best_so_far = max(float(row[4]) for row in rows[:-1])
+    assert float(rows[-1][-1]) == pytest.approx(best_so_far / 100, abs=0.006)
+    nlp = best(tmp_path)
+    network = nlp.get_pipe("taskoov_ner").network
+    assert network.oov.memory.look_up(["Quorvane"])[0][0] == 1
+    assert "names" in network.teacher.token_features
+    assert nlp.config["nlp"]["tokenizer"]["@tokenizers"].startswith("spacy_taskoov.")
+
+
+def test_a_stock_ner_beside_ours_still_counts_towards_the_best_model():
+    nlp = spacy.blank("en")
+    nlp.add_pipe("ner")
+    nlp.add_pipe("taskoov_ner", config={"model": samples.TINY_MODEL})
+    nlp = spacy.util.load_model_from_config(nlp.config)
+    nlp.initialize(lambda: samples.examples(nlp, 5))
+    weights = nlp.config["training"]["score_weights"]
+    assert weights["ents_f"] == weights["ents_progress"] > 0
+
+
+@pytest.mark.parametrize("dev_sentences, kept", [(6, "latest"), (400, "best")])
+def test_only_a_large_dev_set_overrules_the_plan(corpus, tmp_path, logged, dev_sentences, kept):
+    """From step 30 on, the rate is so high that it wrecks the teacher."""
+    spacy.registry.schedules("wreck", func=lambda: chain([0.001] * 30, repeat(0.5)))
+    config = samples.untrained("ner", average=0.0).config
+    config["training"]["optimizer"]["learn_rate"] = {"@schedules": "wreck"}
+    dev = write_docs(tmp_path / "dev.spacy", dev_sentences, 1)
+    spacy_train(config, (corpus[0], dev), tmp_path, logger={"@loggers": "logged"}, max_steps=64)
+    qualities = [quality for quality, _ in logged]
+    assert (qualities[-1] > max(qualities) - 0.02) == (kept == "best")

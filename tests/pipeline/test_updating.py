@@ -1,5 +1,6 @@
 """Hand-written training loops."""
 
+import math
 import warnings
 
 import pytest
@@ -268,7 +269,53 @@ def test_weights_decay_by_the_epoch_and_only_in_a_new_teacher(sentences, tmp_pat
     nlp.initialize(lambda: data)
     nlp.to_disk(tmp_path)
     step = next(len(example) for example in data if "visited" not in example.text)
-    share = min(1, 250 * step / nlp.get_pipe("ner").lexicon.counts.total())
-    assert (share == 1) == (sentences == 100)
-    assert shrinkage(nlp, data) == pytest.approx(1 - 0.02 * share)
+    share = min(4, 250 * step / nlp.get_pipe("ner").lexicon.counts.total())
+    assert (share > 1) == (sentences == 100)
+    assert shrinkage(nlp, data) == pytest.approx(math.exp(-0.02 * share))
     assert shrinkage(spacy.load(tmp_path), data) == 1
+
+
+def test_a_tutorial_loop_trains_the_student_and_never_stops_learning(tmp_path):
+    (tmp_path / "raw.txt").write_text("\n".join(samples.texts(100, seed=7)))
+    spacy.util.fix_random_seed(0)
+    nlp = samples.untrained("ner")
+    ner, data = nlp.get_pipe("ner"), samples.examples(nlp, 60)
+    ner.initialize(lambda: data, nlp=nlp, text=tmp_path / "raw.txt")
+    stages = []
+    for _ in range(30):
+        before = network(nlp).clone()
+        for batch in spacy.util.minibatch(data, 20):
+            nlp.update(batch)
+        stages.append(ner.session.training_part)
+        with pytest.raises(AssertionError):
+            assert_same_weights(network(nlp), before)
+    assert list(dict.fromkeys(stages)) == ["teacher", "student", "both"]
+    assert ner.stage == "student" and ner.student_reach == 5
+    with pytest.raises(AssertionError):
+        assert_same_weights(network(nlp).teacher, before.teacher)
+    name = samples.texts(100, seed=7)[0].split()[0]
+    assert network(nlp).oov.memory.look_up([name])[0][0] > 0
+
+
+def test_start_student_keeps_the_teacher_frozen_however_long_the_loop():
+    nlp = samples.trained("ner", steps=3)
+    nlp.get_pipe("ner").start_student()
+    before = network(nlp).clone()
+    samples.update(nlp, samples.examples(nlp, 300, per_doc=2), 6, size=150)
+    assert_same_weights(network(nlp).teacher, before.teacher)
+
+
+def test_training_uses_one_thread_and_leaves_the_callers_setting(monkeypatch):
+    nlp, seen = samples.trained("ner", steps=0), []
+    plain = type(network(nlp)).loss
+    monkeypatch.setattr(
+        type(network(nlp)),
+        "loss",
+        lambda *a, **k: seen.append(torch.get_num_threads()) or plain(*a, **k),
+    )
+    torch.set_num_threads(2)
+    try:
+        nlp.update(samples.examples(nlp, 2))
+        assert (seen, torch.get_num_threads()) == ([1], 2)
+    finally:
+        torch.set_num_threads(1)

@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 from contextlib import redirect_stdout
 from pathlib import Path
 
@@ -9,11 +10,15 @@ import numpy as np
 import pytest
 import samples
 import spacy
+import torch
 from spacy.cli.train import train as spacy_train
 
 import spacy_taskoov as taskoov
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.nn.adapting import memory_of
+from spacy_taskoov.training.data import Data
+from spacy_taskoov.training.options import RunOptions
+from spacy_taskoov.training.run import Run
 
 # Only what follows a name tells its label, so after "we saw" only its other mentions can.
 CLUES = {"PER": "smiled", "LOC": "flooded"}
@@ -79,10 +84,25 @@ def nlp(folder):
 
 def test_the_student_labels_words_by_their_mentions_in_the_text(folder):
     log = (folder / "log").read_text()
-    scores = {line[:30].strip(): line[30:].split() for line in log.splitlines()}
-    assert float(scores["With no memory"][1]) < 75
-    assert float(scores["With the text, as saved"][1]) > 90
-    assert "160 more are left out, as the dev data has them" in log and " both " in log
+    assert float(re.search(r"text were used, and raised F1 by ([\d.]+) points \(", log)[1]) > 20
+    assert "160 more are left out, as the dev data has them" in log
+
+
+def test_the_last_stage_changes_the_teacher_and_the_student(folder):
+    short = SETTINGS | {"training.max_steps": 30, "components.ner.teacher_steps": None}
+    options = RunOptions.from_keywords(task="ner", text=folder / "raw.txt", overrides=short)
+    run, data = Run(options), taskoov.read_corpus(folder / "train.conll", task="ner", lang="en")
+    before = []
+
+    def watch(nlp, _):
+        memory = nlp.get_pipe("ner").session.memory
+        annotate = memory.annotate
+        memory.annotate = lambda network: before.append(network.clone()) or annotate(network)
+
+    run.before_training = watch
+    after = run.train_unsaved(Data(data, [])).get_pipe("ner").network
+    assert not torch.equal(after.teacher.encoder.recurrent, before[0].teacher.encoder.recurrent)
+    assert not torch.equal(after.oov.to_shift.weight, before[0].oov.to_shift.weight)
 
 
 def test_the_saved_memory_has_not_read_dev(nlp):

@@ -1,0 +1,177 @@
+"""A score for a model that learned all of the labels, from short runs that each left some out."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+from spacy.language import Language
+from spacy.tokens import Doc
+
+from spacy_taskoov.corpora.given_names import GivenNames
+from spacy_taskoov.corpora.holdout import sentence_runs
+from spacy_taskoov.models.labeller import get_shim
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.labels import read_labels
+from spacy_taskoov.pipeline.loading import own_labeller
+from spacy_taskoov.report.card import put_scores
+from spacy_taskoov.report.outcome import Outcome
+from spacy_taskoov.runtime.calibration import Calibration
+from spacy_taskoov.tasks import Task
+from spacy_taskoov.text.identity import text_id
+from spacy_taskoov.text.lexicon import OOV_BELOW
+from spacy_taskoov.training.options import RunOptions
+from spacy_taskoov.training.summary import (
+    Scores,
+    dev_lines,
+    estimate_lines,
+    names_line,
+    score_docs,
+    text_line,
+)
+
+FOLD_LENGTH = 0.5  # The share of the planned steps that a short run gets.
+FOLDS_SHARE = 0.3  # Of --max-minutes.
+_FOLDS, _MOST_RUNS = 5, 2
+_ENOUGH_LABELS = 500  # No further fold is trained once this many have been scored.
+_MOST_HELD_TOKENS = 30_000  # In one fold.
+_BLOCKS = 3  # A fold is this many stretches from different parts of the data.
+
+
+class Fold(NamedTuple):
+    train: list[Doc]
+    held: list[Doc]
+
+
+TrainFold = Callable[[Fold, Sequence[list[str]], RunOptions], Language]
+
+
+def make_folds(docs: Sequence[Doc], task: Task, is_learned: Callable[[Doc], bool]) -> list[Fold]:
+    """The folds to train, which are none if the data is too small to spare any of its labels.
+
+    Neighbouring sentences share their names, so a fold is made of long stretches. Copies of a text
+    stay together, and a Doc that the starting model `is_learned` on is never held out.
+    """
+    tokens = sum(map(len, docs))
+    count = max(_FOLDS, math.ceil(tokens / _MOST_HELD_TOKENS))
+    pieces = [run for doc in docs for run in sentence_runs(doc, tokens / count / _BLOCKS)]
+    new_tokens = max(1, sum(len(piece) for piece in pieces if not is_learned(piece)))
+    places, fold_of_text, start = [], dict[int, int](), 0
+    for piece in pieces:
+        if is_learned(piece):
+            places.append(-1)
+            continue
+        text = text_id((token.text for token in piece), any_tokens=True)
+        places.append(fold_of_text.setdefault(text, start * count * _BLOCKS // new_tokens % count))
+        start += len(piece)
+    labels = np.array([len(read_labels(p, task, task.score_prefixes[0])) for p in pieces])
+    folds: list[Fold] = []
+    scored = 0
+    for fold in range(count):
+        is_held = np.array(places) == fold
+        if 0 < labels[is_held].sum() < labels.sum():
+            sides = ([p for p, h in zip(pieces, is_held, strict=True) if h == s] for s in (0, 1))
+            folds.append(Fold(*sides))
+            scored += labels[is_held].sum()
+        if scored >= _ENOUGH_LABELS or len(folds) == _MOST_RUNS:
+            break
+    return folds
+
+
+def score_run(
+    nlp: Language,
+    options: RunOptions,
+    dev: Sequence[Doc],
+    folds: Sequence[Fold],
+    train_fold: TrainFold,
+) -> None:
+    """Print the scores and what the text and names added, and put the scores on the card.
+
+    With no `dev`, the folds give the scores and the pipeline's calibration.
+    """
+    labeller, scores = _labeller(nlp, options), None
+    text = labeller.session.memory.text
+    if dev:
+        scores = _score_parts(nlp, options, dev)
+        options.say(*dev_lines(scores.outcome))
+        source = "the dev set, which had a say in training"
+        if options.refit:
+            source += " and was learned afterwards"
+        put_scores(nlp.meta, scores.outcome, source)
+    elif folds:
+        options.say("", "The model has learned all of the labels. Short runs now score it.")
+        each = (_score_fold(fold, text.sample, options, len(folds), train_fold) for fold in folds)
+        kinds = zip(*each, strict=True)
+        scores = Scores._make(_joined(outcomes) if all(outcomes) else None for outcomes in kinds)
+        _use_calibration(labeller, _fit_calibration(scores.outcome))
+        options.say(*estimate_lines(scores.outcome))
+        put_scores(nlp.meta, scores.outcome, "an estimate on sentences that short runs left out")
+    else:
+        options.say("There are too few new sentences with labels to estimate a score.")
+    if text.tokens:
+        options.say(text_line(scores, labeller, text.tokens))
+    if options.names:
+        options.say(names_line(scores))
+
+
+def _score_fold(
+    fold: Fold, text: Sequence[list[str]], options: RunOptions, folds: int, train_fold: TrainFold
+) -> Scores:
+    """With name lists, a second run without them shows what they add."""
+    compares_names = bool(options.names) and not options.quiet and options.start_from is None
+    minutes = options.minutes(FOLDS_SHARE / folds / (1 + compares_names))
+    brief = replace(options, output=None, quiet=True, text=(), max_minutes=minutes)
+    nlp = train_fold(fold, text, brief)
+    _use_calibration(_labeller(nlp, options), Calibration())
+    scores = _score_parts(nlp, options, fold.held)
+    if not compares_names:
+        return scores
+    nlp = train_fold(fold, (), replace(brief, names=GivenNames()))
+    return scores._replace(without_text_or_names=score_docs(nlp, options.task, fold.held))
+
+
+def _score_parts(nlp: Language, options: RunOptions, held: Sequence[Doc]) -> Scores:
+    """The outcome of a pipeline, and if it has read text, that of its teacher before then."""
+    outcome, labeller = score_docs(nlp, options.task, held), _labeller(nlp, options)
+    teacher = labeller.session.teacher_alone
+    if options.quiet or not (teacher and labeller.session.memory.text.tokens):
+        return Scores(outcome)
+    shim, network = get_shim(labeller.model), labeller.network
+    shim.use(teacher)
+    try:
+        return Scores(outcome, without_text=score_docs(nlp, options.task, held))
+    finally:
+        shim.use(network)
+
+
+def _labeller(nlp: Language, options: RunOptions) -> Labeller:
+    labeller = own_labeller(nlp, options.task)
+    assert labeller is not None
+    return labeller
+
+
+def _use_calibration(labeller: Labeller, calibration: Calibration) -> None:
+    labeller.network.decoding = replace(labeller.network.decoding, calibration=calibration)
+
+
+def _fit_calibration(outcome: Outcome) -> Calibration:
+    """From an outcome whose confidences were not calibrated."""
+    matches = list(outcome.confidences)
+    return Calibration.fit(
+        np.array(list(outcome.confidences.values()), float),
+        np.array([match.frequency < OOV_BELOW for match in matches], bool),
+        np.array([match.gold == match.predicted for match in matches], bool),
+    )
+
+
+def _joined(outcomes: Sequence[Outcome]) -> Outcome:
+    whole = replace(outcomes[0], golds=[], labelled=[], matches=[], confidences={}, own_scores={})
+    for outcome in outcomes:
+        for match in outcome.matches:
+            whole.matches.append(match._replace(example=match.example + len(whole.golds)))
+            if match in outcome.confidences:
+                whole.confidences[whole.matches[-1]] = outcome.confidences[match]
+        whole.golds = [*whole.golds, *outcome.golds]
+        whole.labelled = [*whole.labelled, *outcome.labelled]
+    return whole
