@@ -6,9 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from spacy.tokens import Doc
 
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.name_lists import NameLists
 from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.pipeline.name_lists import matched_spans, never_matches
+from spacy_taskoov.runtime.name_lists import NameLists
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.names import ListId, NameList

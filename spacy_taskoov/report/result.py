@@ -173,9 +173,7 @@ class Evaluation:
         ours, other = self._ours, self._other
         sides = [(ours, trial)] + ([(other, rival)] if other and rival else [])
         owners = [(side.name, each.labeller) for side, each in sides if each.labeller]
-        trained = {
-            f"the training data of {n}": o.session.word_counts.has_counted for n, o in owners
-        }
+        trained = {f"the training data of {n}": o.word_counts.has_counted for n, o in owners}
         if given:
             lexicon, notes = given.lexicon, [f"Rare words are those of {given.name}."]
             trained[given.name] = given.has

@@ -105,7 +105,7 @@ def test_a_span_that_cuts_a_token_counts_as_missed(tmp_path, raw):
 
 def test_the_training_data_gives_no_card(ner_nlp, ner_folder, tmp_path):
     nlp = spacy.load(ner_folder)
-    trained = [example.reference for example in samples.examples(ner_nlp, 20, per_doc=2)]
+    trained = [example.reference for example in samples.examples(nlp, 300, per_doc=2)[:9]]
     with pytest.raises(TaskoovError, match="100% of it is in the training data"):
         spacy_taskoov.evaluate(nlp, trained, update_card=True, quiet=True)
     assert nlp.meta.get("performance") == ner_nlp.meta.get("performance")

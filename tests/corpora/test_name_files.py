@@ -46,6 +46,7 @@ def written(folder, name, text):
         ("tsv", "name\tchecked\nAspirin\ty\nvitamin C\ty\nPeña, Inc.\tn\n", PLAIN),
         ("tsv", "Aspirin\tDRUG\nvitamin C\t drug\nPeña, Inc.\tORG\n", LABELLED),
         ("jsonl", '{"label":"","pattern":"Oda"}', {"list": {"Oda "}}),
+        ("csv", "name,label,score\n'@oda,PER,0.9\n", {"list:PER": {"@ oda "}}),
         ("csv", "Oda,NAME\nKim,NAME\n", {"list:NAME": {"Oda ", "Kim "}}),
         ("tsv", "label\tterm\nDRUG\tAspirin\nDRUG\tvitamin C\nORG\tPeña, Inc.\n", LABELLED),
         ("jsonl", "\n".join(map(json.dumps, PATTERNS)), LABELLED),

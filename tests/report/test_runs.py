@@ -83,6 +83,6 @@ def test_the_pipeline_is_left_as_it_was(memory_nlp, noisy_file, monkeypatch, fai
 def test_a_word_that_grows_in_upper_case_keeps_its_label(ner_nlp, raw):
     gold = Doc(ner_nlp.vocab, ["Straße", "İz", "left"], ents=["B-PER", "B-LOC", "O"])
     examples = [blank_example(ner_nlp, gold, raw=raw)]
-    trial = Trial(NER, ner_nlp.get_pipe("ner"), "ents", set(), examples, Findings(), raw)
+    trial = Trial(NER, ner_nlp.get_pipe("ner"), "ents", set(), [], examples, Findings(), raw)
     for run in run_variations(ner_nlp, trial, None):
         assert sorted((m.start, m.gold) for m in run.matches if m.gold) == [(0, "PER"), (1, "LOC")]

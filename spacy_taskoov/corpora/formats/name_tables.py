@@ -26,6 +26,7 @@ Entry = tuple[int, str, str]  # A name's line, the name, and its label, which ma
 _TITLE_ROWS = 5  # That may stand above the header.
 _SAMPLE_ROWS = 1000
 _MOST_LABELS = 20  # A column with more values holds no labels, unless it is called `label`.
+_QUOTED_FORMULA = re.compile(r"^'(?=[=+@-])")  # So that a spreadsheet takes it for text.
 _BETWEEN_SYNONYMS = re.compile(r"[|;\n]")
 _LIST_COMMA = re.compile(r",(?!\d| ?(?:Inc|Ltd|LLC|Jr|Sr)\b)")
 
@@ -160,7 +161,7 @@ def _read_rows(
         names = [joined(cells, group) for group in columns.names]
         names += (name for i in columns.synonyms for name in _synonyms(joined(cells, [i])))
         label = "" if columns.label is None else joined(cells, [columns.label])
-        entries += [(line, name, label) for name in names if name]
+        entries += [(line, _QUOTED_FORMULA.sub("", name), label) for name in names if name]
         if not any(names):
             source.note("Rows with no name, skipped", line, quote(cells))
         if len(entries) > limits.NAMES:
