@@ -1,43 +1,59 @@
-"""The picture against the peers: an SVG whose colours read on light and dark pages alike."""
+"""The learning curve: an SVG whose colours read on light and dark pages alike."""
 
-from benchmarks.figures import NAMES, Figures, score
-from benchmarks.jobs import CORPORA
+import math
 
-_COLOURS = {"spacy": "#8b949e", "crfsuite": "#d9822b", "default": "#2f81f7"}
+from benchmarks.figures import Figures
+from benchmarks.jobs import CURVE
+from benchmarks.no_dev_tables import mean_score
+
+# Each line's system, the ending of its variants, and its colour.
+_LINES = {
+    "CRFsuite": ("crfsuite", "", "#d9822b"),
+    "default": ("default", "", "#2f81f7"),
+    "default --text": ("default", "-text", "#2da44e"),
+}
 _INK = "#768390"
-_WIDTH, _LEFT, _TOP, _BAR, _GAP, _SCALE = 640, 110, 56, 12, 12, 4.9
+_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 640, 330, 70, 480, 40, 280
+_LOW, _HIGH = 30, 80  # The F1 at the bottom and the top.
 
 
 def chart(figures: Figures) -> str:
-    """Bars of the test OOV score, from zero, for each corpus that has `default` and a peer."""
-    parts, y = (
-        [_text(0, 16, "Score on rare and unseen words (F1 or accuracy, test sets)", 14)],
-        _TOP,
-    )
-    for place, (system, colour) in enumerate(_COLOURS.items()):
-        x = _LEFT + 110 * place
-        parts += [_bar(x, 30, _BAR, colour), _text(x + 18, 40, NAMES.get(system, "spacy-taskoov"))]
-    for corpus in CORPORA:
-        found = {system: score(figures.rows(corpus, system), "test") for system in _COLOURS}
-        scores = {system: value for system, value in found.items() if value is not None}
-        if "default" not in scores or len(scores) < 2:
-            continue
-        parts.append(_text(0, y + _BAR * len(scores) / 2 + 4, corpus))
-        for system, value in scores.items():
-            parts.append(_bar(_LEFT, y, value * _SCALE, _COLOURS[system]))
-            parts.append(_text(_LEFT + value * _SCALE + 4, y + 9.5, f"{value:.1f}", 11))
-            y += _BAR
-        y += _GAP
+    parts = [_text(0, 16, "Test F1 with no dev file, mean of four corpora", size=14)]
+    for level in range(_LOW, _HIGH + 1, 10):
+        y = _y(level)
+        parts.append(f'<path d="M{_LEFT - 20} {y:.1f}H{_RIGHT}" stroke="{_INK}" opacity=".25"/>')
+        parts.append(_text(_LEFT - 28, y + 4, str(level), "end"))
+    parts += [_text(_x(size), _BOTTOM + 20, f"{size:,}", "middle") for size in CURVE.values()]
+    parts.append(_text((_LEFT + _RIGHT) / 2, _BOTTOM + 42, "Labelled tokens", "middle"))
+    for place, (title, (system, ending, colour)) in enumerate(reversed(_LINES.items())):
+        scores = {size: mean_score(figures, system, key + ending) for key, size in CURVE.items()}
+        points = [(_x(size), _y(score)) for size, score in scores.items() if score is not None]
+        if points:
+            line = " ".join(f"{x:.1f},{y:.1f}" for x, y in points)
+            parts.append(f'<polyline points="{line}" fill="none" stroke="{colour}"/>')
+            key = _RIGHT + 30, _TOP + 22 * place
+            parts += [_dot(x, y, colour) for x, y in (*points, key)]
+            parts.append(_text(key[0] + 12, key[1] + 4, title))
     opening = (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{y}" '
-        f'viewBox="0 0 {_WIDTH} {y}" font-family="sans-serif" fill="{_INK}" role="img">'
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{_HEIGHT}" '
+        f'viewBox="0 0 {_WIDTH} {_HEIGHT}" font-family="sans-serif" fill="{_INK}" '
+        'stroke-width="2" role="img">'
     )
     return "\n".join([opening, *parts, "</svg>\n"])
 
 
-def _bar(x: float, y: float, width: float, colour: str) -> str:
-    return f'<rect x="{x}" y="{y}" width="{width:.1f}" height="{_BAR - 1}" fill="{colour}"/>'
+def _x(tokens: int) -> float:
+    least, most = min(CURVE.values()), max(CURVE.values())
+    return _LEFT + (_RIGHT - _LEFT) * math.log(tokens / least) / math.log(most / least)
 
 
-def _text(x: float, y: float, text: str, size: int = 13) -> str:
-    return f'<text x="{x:.1f}" y="{y:.1f}" font-size="{size}">{text}</text>'
+def _y(score: float) -> float:
+    return _BOTTOM - (_BOTTOM - _TOP) * (score - _LOW) / (_HIGH - _LOW)
+
+
+def _dot(x: float, y: float, colour: str) -> str:
+    return f'<circle cx="{x:.1f}" cy="{y:.1f}" r="4" fill="{colour}"/>'
+
+
+def _text(x: float, y: float, text: str, anchor: str = "start", size: int = 13) -> str:
+    return f'<text x="{x:.1f}" y="{y:.1f}" font-size="{size}" text-anchor="{anchor}">{text}</text>'

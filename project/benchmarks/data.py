@@ -1,6 +1,5 @@
 """A corpus as gold Docs, and the part of it that a job trains on."""
 
-import random
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cache
@@ -9,40 +8,39 @@ from itertools import accumulate
 import spacy
 from spacy.tokens import Doc
 
-from benchmarks.jobs import SMALL_TOKENS, VARIANTS, Job
+from benchmarks.jobs import VARIANTS, Job
 from scripts.corpora import Corpus
 from spacy_taskoov.corpora import ReadOptions, read_docs
 from spacy_taskoov.corpora.holdout import hold_out, split_sentences
 from spacy_taskoov.text.lexicon import Lexicon
 
-_SMALL_DEV_TOKENS = 20_000
+_SMALL_DEV_SENTENCES = 60
 
 
 class Data:
     def __init__(self, corpus: Corpus) -> None:
         self.corpus, self.task = corpus, corpus.tasks[0]
         self._nlp = spacy.blank(corpus.lang)
-        self.documents = cache(self._read)
+        self.documents, self.sentences = cache(self._read), cache(self._sentences)
 
-    def sentences(self, split: str) -> list[Doc]:
+    def _sentences(self, split: str) -> list[Doc]:
         return [sentence for doc in self.documents(split) for sentence in split_sentences(doc)]
 
     def training(self, job: Job) -> list[Doc]:
         """The gold sentences that the job's variant allows."""
         variant, documents = VARIANTS[job.variant], self.documents("train")
-        documents = documents[: round(len(documents) * (variant.share or 1))]
-        sentences = [sentence for doc in documents for sentence in split_sentences(doc)]
-        if variant.small:
-            return _first(sentences, SMALL_TOKENS[self.corpus.name])
-        if variant.sentences is None:
-            return sentences
-        random.Random(job.seed).shuffle(sentences)
-        return sentences[: variant.sentences]
+        if variant.tokens is None:
+            documents = documents[: round(len(documents) * (variant.share or 1))]
+            return [sentence for doc in documents for sentence in split_sentences(doc)]
+        sentences = self.sentences("train")
+        return _first(sentences, variant.tokens if self.task == "ner" else variant.tokens // 2)
 
     def dev(self, job: Job) -> list[Doc]:
-        """The sentences that choose the job's model."""
-        sentences = self.sentences("dev")
-        return _first(sentences, _SMALL_DEV_TOKENS) if VARIANTS[job.variant].small else sentences
+        """The job's dev sentences. With few labels there are none, or a few if spaCy needs them."""
+        if VARIANTS[job.variant].tokens is None:
+            return self.sentences("dev")
+        needs_dev = job.system in ("spacy", "stock-config")
+        return self.sentences("dev")[:_SMALL_DEV_SENTENCES] if needs_dev else []
 
     def _read(self, split: str) -> list[Doc]:
         if split != "test" and "dev" not in self.corpus.files:

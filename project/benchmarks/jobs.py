@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 from scripts.corpora import tasks_of
 
 PEERS = ("spacy", "crfsuite")
-RELEASE = "release"  # The `default` preset of version 0.1.1.
 # In the paper's order. All but the second and the sixth are built on the first one's teacher.
 METHODS = {
     "paper-random-unk": "RandomUNK",
@@ -25,15 +24,9 @@ NER = ("conll02-es", "conll02-nl", "twitter15", "wnut17", "ncbi-disease")
 CORPORA = (*NER, "reddit-drugs", "rit-pos", "ud-hu-szeged", "ud-en-ewt", "ud-ro-rrt")
 PAPER_CORPORA = ("rit-pos", "twitter15", "ud-ro-rrt", "conll02-nl", "conll02-es")
 _SMALL = PAPER_CORPORA[:2]
-# The labelled tokens in the small settings. The first five are averaged.
-SMALL_TOKENS = {
-    "conll02-nl": 20_000,
-    "conll02-es": 20_000,
-    "ncbi-disease": 20_000,
-    "twitter15": 10_000,
-    "ud-en-ewt": 10_000,
-    "ud-hu-szeged": 5_000,
-}
+FEW_LABELS = ("conll02-nl", "conll02-es", "twitter15", "ncbi-disease")
+FEW_TAGS = ("ud-en-ewt", "ud-hu-szeged")
+CURVE = {"2000": 2000, "small": 8000, "40000": 40_000}  # Variants, and their labelled tokens.
 
 
 @dataclass(frozen=True)
@@ -42,9 +35,8 @@ class Variant:
 
     title: str
     overrides: Mapping[str, Any] = field(default_factory=dict)
-    sentences: int | None = None  # Train on this many, drawn by the seed.
     share: float | None = None  # Train on this first share of the documents.
-    small: bool = False  # Train on the first SMALL_TOKENS, and cut dev short.
+    tokens: int | None = None  # Train on this many from the start, or half for tags, with no dev.
     text: bool = False  # Give the rest of the training file as unlabelled text.
     names: str = ""  # Give the corpus's "real" name lists, or a list of "random" words.
 
@@ -82,21 +74,24 @@ VARIANTS = {
     "no-words": Variant("No word table", _NO_WORDS),
     "no-words-no-pooling": Variant("No word table, no pooling", _NO_WORDS | _NO_POOLING),
     "tenth": Variant("First tenth of the articles", share=0.1),
-    "small": Variant("Few labels", small=True),
-    "small-text": Variant("Few labels, and text", small=True, text=True),
+    "small": Variant("Few labels", tokens=8000),
+    "small-text": Variant("Few labels, and text", tokens=8000, text=True),
     "keep-case": Variant("With `--keep-case`", {"*.recase": 0.0}),
     "names": Variant("With name lists", names="real"),
-    "small-names": Variant("Few labels, and name lists", small=True, names="real"),
-    "small-text-names": Variant("Few labels, text and lists", small=True, text=True, names="real"),
-    "small-random": Variant("Few labels, and random words", small=True, names="random"),
-    **{str(n): Variant(f"{n:,} sentences", sentences=n) for n in (100, 500, 2000)},
+    "small-names": Variant("Few labels, and name lists", tokens=8000, names="real"),
+    "small-text-names": Variant("Few labels, text and lists", tokens=8000, text=True, names="real"),
+    "small-random": Variant("Few labels, and random words", tokens=8000, names="random"),
+    **{str(n): Variant(f"{n:,} tokens", tokens=n) for n in (2000, 40_000)},
+    **{
+        f"{n}-text": Variant(f"{n:,} tokens, and text", tokens=n, text=True) for n in (2000, 40_000)
+    },
     **ABLATIONS,
     **AUGMENTERS,
 }
 
 
 class Job(NamedTuple):
-    """One trained model. A system is a peer, a preset, or "distilled"."""
+    """One trained model. A system is a peer, a preset, or another way to train `default`."""
 
     corpus: str
     system: str
@@ -143,16 +138,20 @@ _PAPER = Grid(
     _SMALL, [*METHODS], seeds=(0, 1, 2), views=(*Grid.views, "dev/all-oov", "test/all-oov")
 )
 
-_ADAPTED = ("dev", "dev/adapted", "test", "test/adapted", "test/student-off")
+_UNUSED, _ADAPTED = ("dev", "test", "unused"), ("dev", "test", "test/adapted")
 _LISTED = ("ncbi-disease", "twitter15")
 _WITH_AND_WITHOUT = ("small-names", "small", "small-text-names", "small-text", "small-random")
 
 STUDIES = {
     "peers": [Grid(CORPORA, _ALL)],
-    "text": [
-        Grid([*SMALL_TOKENS], ["default"], ("small-text", "small"), (0, 1), _ADAPTED),
-        Grid([*SMALL_TOKENS], [RELEASE], ["small"], (0, 1), ("dev", "test")),
+    "no-dev": [
+        Grid(FEW_LABELS, ["default"], ["small"], (0, 1, 2), _UNUSED),
+        Grid(FEW_LABELS, ["default"], ["small-text"], (0, 1, 2), _ADAPTED),
+        Grid(FEW_TAGS, ["default"], ["small"], views=_UNUSED),
+        Grid(FEW_TAGS, ["default"], ["small-text"], views=_ADAPTED),
+        Grid((*FEW_LABELS, *FEW_TAGS), ["crfsuite"], ["small"], views=("dev", "test")),
     ],
+    "spacy-ways": [Grid(FEW_LABELS, ("own-loop", "stock-config"), ["small"], views=_UNUSED)],
     "names": [
         Grid(_LISTED, ["default"], _WITH_AND_WITHOUT, views=("dev", "test")),
         Grid(("wnut17", "reddit-drugs"), ["default"], ("names", ""), views=("dev", "test")),
@@ -177,7 +176,7 @@ STUDIES = {
         Grid(["ncbi-disease"], ["memory"], ("min", "max", "no-words", "no-words-no-pooling")),
     ],
     "transformer": [Grid(("wnut17", "conll02-nl"), ["transformer"], ("", "no-pooling"))],
-    "curves": [Grid(("twitter15", "ud-hu-szeged"), _ALL, ("100", "500", "2000"), views=["test"])],
+    "curve": [Grid(FEW_LABELS, ("default", "crfsuite"), ("2000", "40000"), views=["test"])],
     "robustness": [
         Grid(("twitter15", "conll02-nl"), _ALL, views=_CHANGED),
         Grid(["twitter15"], ["default"], ["keep-case", *AUGMENTERS], views=("dev", *_CHANGED)),

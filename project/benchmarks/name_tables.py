@@ -14,8 +14,8 @@ _ALL_LABELS = {"No lists": "", "With lists": "names"}
 
 def name_gains(f: Figures) -> Lines:
     for label, corpus, system, variants in (
-        ("ncbi-disease, 20,000 tokens", "ncbi-disease", "default", _FEW_LABELS),
-        ("twitter15, 10,000 tokens", "twitter15", "default", _FEW_LABELS),
+        ("ncbi-disease, 8,000 tokens", "ncbi-disease", "default", _FEW_LABELS),
+        ("twitter15, 8,000 tokens", "twitter15", "default", _FEW_LABELS),
         ("wnut17", "wnut17", "default", _ALL_LABELS),
         ("reddit-drugs", "reddit-drugs", "default", _ALL_LABELS),
         ("reddit-drugs, `pieces`", "reddit-drugs", "pieces", _ALL_LABELS),

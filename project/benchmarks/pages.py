@@ -23,7 +23,7 @@ def generate(results: Path) -> dict[Path, str]:
     """Each generated file's text."""
     figures = Figures(results)
     texts = {page: fill(page.read_text("utf-8"), figures) for page in _PAGES}
-    return {**texts, _ROOT / "docs" / "peers.svg": chart(figures)}
+    return {**texts, _ROOT / "docs" / "curve.svg": chart(figures)}
 
 
 def fill(page: str, figures: Figures) -> str:

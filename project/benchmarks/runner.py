@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import traceback
 from collections.abc import Mapping, Sequence
@@ -25,6 +26,7 @@ from spacy_taskoov.models.embedders.cache import FOLDER_VARIABLE
 from spacy_taskoov.pipeline.loading import find_labellers
 
 _TRAINED = "trained.json"  # Written once a model is whole.
+_ESTIMATE = re.compile(r"an estimate .* is ([\d.]+) to ([\d.]+\d)")  # On the model card.
 
 
 class Runner:
@@ -73,6 +75,10 @@ class Runner:
             for labeller in find_labellers(nlp):
                 chosen = labeller.network.decoding
                 row |= {"replace_below": chosen.replace_below, "recall_bias": chosen.recall_bias}
+            if found := _ESTIMATE.search(nlp.meta.get("notes", "")):
+                score = nlp.meta["performance"][labeller.score_key()]
+                low, high = map(float, found.groups())
+                row["estimate"] = {"score": round(100 * score, 2), "low": low, "high": high}
             for view in self._missing(job, views):
                 row["scores"][view] = score_view(nlp, view, data, lexicon)
             self.results.put(row)

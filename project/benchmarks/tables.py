@@ -21,9 +21,9 @@ from benchmarks.figures import (
 from benchmarks.jobs import ABLATIONS, AUGMENTERS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
 from benchmarks.morphology_tables import many_labels, morphology
 from benchmarks.name_tables import million_names, name_gains
+from benchmarks.no_dev_tables import curve, estimates, no_dev, no_dev_headline, text_scale
 from benchmarks.results import Row
 from benchmarks.span_tables import spans
-from benchmarks.text_tables import text_gains, text_headline, text_scale
 from scripts.corpora import PINS, SAMPLE
 from spacy_taskoov.errors import check_choice
 
@@ -110,12 +110,6 @@ def _paper_scale(f: Figures) -> Lines:
         yield f"{corpus}, {METHODS[method]}", cells
 
 
-def _curves(f: Figures) -> Lines:
-    for corpus, size in product(_CORPORA, ("100", "500", "2000")):
-        cells = {name(system): pair(f.rows(corpus, system, size)) for system in _SYSTEMS}
-        yield f"{corpus}, {VARIANTS[size].title}", cells
-
-
 def _robustness(f: Figures) -> Lines:
     for corpus, system, variant in product(_CORPORA, _SYSTEMS, ("", "keep-case", *AUGMENTERS)):
         rows = f.rows(corpus, system, variant)
@@ -175,8 +169,9 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "cost": partial(_by_system, cell=_cost, systems=_SYSTEMS),
     "student": partial(_student, systems=("default", "pieces")),
     "paper-student": partial(_student, systems=["paper"]),
-    "text": text_gains,
-    "text-headline": text_headline,
+    "no-dev": no_dev,
+    "no-dev-headline": no_dev_headline,
+    "estimates": estimates,
     "text-scale": text_scale,
     "names": name_gains,
     "million-names": million_names,
@@ -185,7 +180,7 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "memory": partial(_by_variant, system="memory", variants=_POOLING, view="test"),
     "transformer": partial(_by_variant, system="transformer", variants=_POOLING, view="test"),
     "distill": _distill,
-    "curves": _curves,
+    "curve": curve,
     "robustness": _robustness,
     "articles": _articles,
     "paper-oov": _oov_counts,

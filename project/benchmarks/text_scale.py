@@ -60,7 +60,7 @@ def main() -> None:
             "predicted_per_s": round(predicted),
             "peak_mb": round(memory_mb()),
             "added_mb": round(disk_mb(output) - disk_mb(args.pipeline), 1),
-            "words": len(memory_of(find_labellers(nlp)[0].network).table),
+            "words": len(memory_of(find_labellers(nlp)[0].network).words),
         }
     about = {
         "measure": "text-scale",

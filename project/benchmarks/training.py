@@ -1,15 +1,12 @@
 """Training one job's model as a user of that system would, with a clock on it."""
 
 import json
-import os
-import subprocess
-import sys
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import IO, Any
+from typing import Any
 from unittest.mock import patch
 
 import spacy
@@ -22,15 +19,16 @@ from thinc.api import Config
 
 from benchmarks.crfsuite import train_crfsuite
 from benchmarks.data import Data, words_of
-from benchmarks.jobs import RELEASE, VARIANTS, Job
+from benchmarks.jobs import VARIANTS, Job
 from benchmarks.measuring import disk_mb
 from benchmarks.name_lists import list_files
+from benchmarks.own_loop import train_in_own_loop
 from benchmarks.results import Row
 from scripts.commands import taskoov
 from spacy_taskoov.corpora.writing import write_docbin
-from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST
 from spacy_taskoov.presets import COMPONENTS
+from spacy_taskoov.tasks import get_task
 
 
 def train_job(
@@ -39,7 +37,8 @@ def train_job(
     """Leave `folder`/model-best and a log, and say what they cost."""
     sentences = data.training(job)
     write_docbin(sentences, folder / "train.spacy")
-    write_docbin(data.dev(job), folder / "dev.spacy")
+    if dev := data.dev(job):
+        write_docbin(dev, folder / "dev.spacy")
     rest = data.sentences("train")[len(sentences) :]
     if job.system == "distilled":
         (folder / "raw.txt").write_text(
@@ -52,31 +51,17 @@ def train_job(
     with (folder / "log.txt").open("w", 1, "utf-8") as log, redirect_stdout(log), _clock() as cost:
         if job.system == "crfsuite":
             train_crfsuite(sentences, job.task, data.corpus.lang, folder / BEST)
-        elif job.system == "spacy":
+        elif job.system in ("spacy", "stock-config"):
             train(_spacy_pipeline(job, data.corpus.lang, folder, overrides), folder, stdout=log)
-        elif job.system == RELEASE:
-            command = _command(
-                job._replace(system="default"), data.corpus.lang, folder, None, overrides
-            )
-            _run_release(command, log)
+        elif job.system == "own-loop":
+            factory = get_task(job.task).factory
+            train_in_own_loop(sentences, factory, data.corpus.lang, job.seed, folder / BEST)
         else:
             kind = VARIANTS[job.variant].names
             lists = list_files(data, kind, job.seed, folder) if kind else []
             command = _command(job, data.corpus.lang, folder, parent, overrides)
             taskoov(*command, *(f"--names={path}" for path in lists))
     return {**cost, "tokens": sum(map(len, sentences)), "mb": round(disk_mb(folder / BEST), 1)}
-
-
-def _run_release(command: list[Any], log: IO) -> None:
-    if not (folder := os.environ.get("TASKOOV_RELEASE")):
-        raise TaskoovError(
-            "Install spacy-taskoov 0.1.1 with `pip install --no-deps --target DIR`, and set the "
-            "variable TASKOOV_RELEASE to DIR."
-        )
-    arguments = [sys.executable, "-m", "spacy_taskoov", *map(str, command)]
-    subprocess.run(
-        arguments, cwd=folder, env=os.environ | {"PYTHONPATH": folder}, stdout=log, check=True
-    )
 
 
 def train_spacy(config: Config, steps: int, docs: Sequence[Doc], dev: Sequence[Doc]) -> Language:
@@ -91,7 +76,9 @@ def train_spacy(config: Config, steps: int, docs: Sequence[Doc], dev: Sequence[D
 
 
 def _spacy_pipeline(job: Job, lang: str, folder: Path, overrides: Mapping[str, Any]) -> Language:
-    config = init_config(lang=lang, pipeline=[COMPONENTS[job.task]], optimize="efficiency")
+    task = get_task(job.task)
+    factory = task.component if job.system == "spacy" else task.factory
+    config = init_config(lang=lang, pipeline=[factory], optimize="efficiency")
     config["system"]["seed"] = job.seed
     for split in ("train", "dev"):
         config["paths"][split] = str(folder / f"{split}.spacy")
@@ -104,6 +91,7 @@ def _command(
     job: Job, lang: str, folder: Path, parent: Path | None, overrides: Mapping[str, Any]
 ) -> list[Any]:
     name, files = COMPONENTS[job.task], [folder / "train.spacy", folder / "dev.spacy"]
+    files = [file for file in files if file.exists()]
     command: list[Any]
     if job.system == "distilled":
         command = ["distill", parent, folder / "raw.txt", "--train", files[0], "--dev", files[1]]
@@ -130,10 +118,9 @@ def _clock() -> Iterator[Row]:
         return scores
 
     cost: Row = {}
-    children = os.times().children_user
     with patch.object(Language, "evaluate", watched):
         yield cost
-    cost["cpu_s"] = round(time.process_time() - cpu + os.times().children_user - children, 1)
+    cost["cpu_s"] = round(time.process_time() - cpu, 1)
     cost["wall_s"] = round(time.monotonic() - wall, 1)
     cost["best_s"] = curve[-1][0] if curve else cost["cpu_s"]
     cost["curve"] = curve

@@ -4,9 +4,11 @@ A view is a text's name and, after a slash, perhaps a change of setting: "test/s
 """
 
 import random
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack
+from itertools import accumulate
 
 import numpy as np
 from spacy.language import Language
@@ -33,6 +35,7 @@ _BINS = 10
 _TEXTS: dict[str, Callable[[Data, Lexicon], list[Doc]]] = {
     "dev": lambda data, _: data.sentences("dev"),
     "test": lambda data, _: data.sentences("test"),
+    "unused": lambda data, lexicon: _unused(data.sentences("train"), lexicon),
     "lower": lambda data, _: [_recase(doc, str.lower) for doc in data.sentences("test")],
     "upper": lambda data, _: [_recase(doc, str.upper) for doc in data.sentences("test")],
     "swapped": lambda data, lexicon: swap_names(data.sentences("test"), lexicon),
@@ -90,6 +93,12 @@ def swap_names(sentences: Sequence[Doc], lexicon: Lexicon) -> list[Doc]:
         new.ents = [Span(new, *span) for span in spans]
         swapped.append(new if spans else doc)
     return swapped
+
+
+def _unused(sentences: Sequence[Doc], lexicon: Lexicon) -> list[Doc]:
+    """Every third of the sentences after those that the lexicon has counted."""
+    counted = bisect_left(list(accumulate(map(len, sentences))), lexicon.counts.total())
+    return list(sentences[counted + 1 :: 3])
 
 
 def _recase(doc: Doc, change: Callable[[str], str]) -> Doc:

@@ -16,7 +16,7 @@ from benchmarks.views import calibration_error, swap_names
 from spacy_taskoov.presets import build_config
 from spacy_taskoov.text.lexicon import Lexicon
 
-CRF = Job("sample", "crfsuite", "100")
+CRF = Job("sample", "crfsuite", "2000")
 
 
 @pytest.fixture
@@ -57,7 +57,7 @@ def test_an_interrupted_training_is_not_taken_for_a_model(runner, monkeypatch):
 
 
 def test_methods_share_a_teacher_and_all_systems_a_scorer(runner):
-    jobs = [CRF._replace(system=s) for s in ("paper-lazaridou", "paper-random-unk", "spacy")]
+    jobs = [Job("sample", s) for s in ("paper-lazaridou", "paper-random-unk", "spacy")]
     assert runner.run(dict.fromkeys(jobs, ["dev", "dev/student-off"])) == []
     mean, teacher, peer = map(runner.results.get, jobs)
     assert mean["scores"]["dev/student-off"] == teacher["scores"]["dev/student-off"]
@@ -69,7 +69,7 @@ def test_forget_removes_only_what_is_named(runner, tmp_path):
     runner.run(dict.fromkeys([CRF, CRF._replace(seed=1)], ["dev"]))
     main("forget", "--seeds", "1", f"--results={tmp_path}", f"--models={runner.models}")
     assert [row["seed"] for row in runner.results.rows()] == [0]
-    assert [path.parent.name for path in runner.models.rglob("trained.json")] == ["crfsuite.100.0"]
+    assert [path.parent.name for path in runner.models.rglob("trained.json")] == ["crfsuite.2000.0"]
 
 
 @pytest.mark.skipif(not Path("/proc/self/status").exists(), reason="needs Linux")
