@@ -8,6 +8,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from spacy_taskoov.batch.extraction import extract as extract
     from spacy_taskoov.corpora.given import read_corpus as read_corpus
     from spacy_taskoov.report.result import evaluate as evaluate
     from spacy_taskoov.training.adaptation import adapt as adapt
@@ -19,6 +20,7 @@ _MODULES = {
     "train": "training.run",
     "adapt": "training.adaptation",
     "evaluate": "report.result",
+    "extract": "batch.extraction",
     "crossval": "training.cross_validation",
 }
 __all__ = list(_MODULES)

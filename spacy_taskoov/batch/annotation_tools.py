@@ -4,8 +4,10 @@ Prodigy and Label Studio count offsets in Unicode code points, and doccano in UT
 """
 
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
+
+from spacy_taskoov.batch.job import with_fields
 
 Fields = dict[str, Any]
 
@@ -14,8 +16,10 @@ _MODEL = "taskoov"  # Marks a label as a prediction.
 
 def make_task(tool: str, result: Fields, kept: Fields) -> Fields:
     """`result` is a record's JSON result, and `kept` holds the fields that the input gave it."""
-    origin = {"source": result["source"], "line": result["line"]}
-    return _WRITERS[tool](result, kept or {"meta": origin}, _spans(result))
+    if not kept.keys() - {"uncertainty"}:
+        origin = {key: result[key] for key in ("source", "line", "offset") if key in result}
+        kept = {**kept, "meta": origin}
+    return _WRITERS[tool](result, with_fields(kept, {"text": result["text"]}), _spans(result))
 
 
 def _spans(result: Fields) -> list[Fields]:
@@ -53,7 +57,7 @@ def _prodigy(result: Fields, kept: Fields, spans: list[Fields]) -> Fields:
         }
         for span in spans
     ]
-    return {**kept, "text": text, "tokens": tokens, "spans": marked}
+    return {**kept, "tokens": tokens, "spans": marked}
 
 
 def _label_studio(result: Fields, kept: Fields, spans: list[Fields]) -> Fields:
@@ -71,18 +75,20 @@ def _label_studio(result: Fields, kept: Fields, spans: list[Fields]) -> Fields:
     ]
     least = min((region["score"] for region in regions if "score" in region), default=None)
     prediction = {"model_version": _MODEL, **_score({"score": least}), "result": regions}
-    return {"data": {**kept, "text": result["text"]}, "predictions": [prediction]}
+    return {"data": kept, "predictions": [prediction]}
 
 
 def _doccano(result: Fields, kept: Fields, spans: list[Fields]) -> Fields:
-    """Its labels cannot be marked, so a field says where they are from. It becomes metadata."""
+    """Its labels cannot be marked, so fields say what was predicted. They become metadata."""
     text = result["text"]
     wide = [] if text.isascii() else [i for i, char in enumerate(text) if char > "\uffff"]
     labels = [
         [*(span[key] + bisect_left(wide, span[key]) for key in ("start", "end")), span["label"]]
         for span in spans
     ]
-    return {**kept, "text": text, "label": labels, "predicted_by": _MODEL}
+    predicted = " ".join(f"{start}-{end}:{label}" for start, end, label in labels)
+    ours = {"label": labels, "predicted_by": _MODEL, "predicted": predicted}
+    return with_fields(kept, ours, taken={"data"})  # doccano exports the text under that name.
 
 
 def _score(span: Fields) -> Fields:
@@ -94,3 +100,9 @@ _WRITERS: dict[str, Callable[[Fields, Fields, list[Fields]], Fields]] = {
     "label-studio": _label_studio,
     "doccano": _doccano,
 }
+
+
+def with_same_keys(tasks: list[Fields]) -> Iterator[Fields]:
+    """doccano refuses a file in which some tasks lack a field, or have null for a number."""
+    keys = dict.fromkeys(key for task in tasks for key in task)
+    return ({key: "" if task.get(key) is None else task[key] for key in keys} for task in tasks)

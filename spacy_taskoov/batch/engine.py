@@ -11,8 +11,9 @@ from pathlib import Path
 from spacy.util import get_package_path, is_package
 
 from spacy_taskoov.batch.chunks import unpack
-from spacy_taskoov.batch.job import Description, Ranked, Tagged, TaggingJob
+from spacy_taskoov.batch.job import MENTIONS, Description, Ranked, Tagged, TaggingJob
 from spacy_taskoov.batch.layers import find_layers
+from spacy_taskoov.batch.mentions import dump_mentions
 from spacy_taskoov.batch.most_uncertain import Candidate
 from spacy_taskoov.batch.passages import Document, make_documents
 from spacy_taskoov.batch.results import serialize
@@ -50,6 +51,8 @@ class Engine:
                 )
         with using_gpu(self._gpu_id):
             self._layers = find_layers(self._nlp, model)
+        if to == MENTIONS and not (self._layers.ents or self._layers.spans):
+            raise TaskoovError(f"{model}: finds no entities or spans. For its tags, use tag.")
         if to == "conll" and self._layers.spans:
             cause = "--to conll has one tag for each token, so it cannot hold spans that overlap"
             is_ours = any(get_task(own.task).spans_key for own in find_labellers(self._nlp))
@@ -66,7 +69,11 @@ class Engine:
     def tag_records(self, records: list[Record], faults: list[str], size: int = 0) -> Tagged:
         totals = [0, 0]
         with self._labelling(size):
-            data = serialize(self._labelled(records, faults, totals), self._layers, self._to)
+            documents = self._labelled(records, faults, totals)
+            if self._to == MENTIONS:
+                data = dump_mentions(self._nlp, documents, self._layers)
+            else:
+                data = serialize(documents, self._layers, self._to)
         return Tagged(data, faults, totals[0], totals[1], self.description.fingerprint)
 
     def rank(self, payload: bytes) -> Ranked:

@@ -1,7 +1,8 @@
 """What the parent process and the workers send each other. Nothing here imports spaCy."""
 
+from collections.abc import Container
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import uuid4
 
 from spacy_taskoov.batch.most_uncertain import Candidate
@@ -15,6 +16,21 @@ OUTPUT_FORMATS = {
     "label-studio": "json",
     "doccano": "jsonl",
 }
+MENTIONS = "mentions"  # In place of a format, for `extract`.
+
+
+def with_fields(
+    given: dict[str, Any], ours: dict[str, Any], taken: Container[str] = ()
+) -> dict[str, Any]:
+    """Our fields and the input's. A name that clashes or is `taken` gets `input_` before it."""
+    fields = dict(ours)
+    for name, value in given.items():
+        if name in taken or ours.get(name, value) != value:
+            name = f"input_{name}"
+            while name in given:
+                name = f"input_{name}"
+        fields.setdefault(name, value)
+    return fields
 
 
 @dataclass(frozen=True)

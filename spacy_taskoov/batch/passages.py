@@ -11,6 +11,8 @@ from spacy_taskoov.corpora import Record
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokenizing import tokenize
 
+_BLANK_LINE = "\n\n"
+
 
 class Passage(NamedTuple):
     """A record, and the characters of its document's Doc that it takes."""
@@ -59,19 +61,29 @@ def _tokenize(nlp: Language, record: Record) -> Doc:
 
 
 def _join(group: list[tuple[Record, Doc]]) -> Document:
-    passages, start = [], 0
+    """A blank line follows each paragraph, and a space each sentence."""
+    if len(group) == 1:
+        record, doc = group[0]
+        return Document(doc, [Passage(record, 0, doc.text if record.text is None else record.text)])
+    passages, start, vocab = [], 0, group[0][1].vocab
+    words: list[str] = []
+    spaces: list[bool] = []
+    starts: list[bool | int | None] = []
     for record, doc in group:
         text = doc.text if record.text is None else record.text
         passages.append(Passage(record, start, text))
-        start += len(text) + (bool(text) and not text[-1].isspace())
-    if len(group) == 1:
-        return Document(group[0][1], passages)
-    parts = [doc for _, doc in group if len(doc)]
-    words = [token.text for doc in parts for token in doc]
-    spaces: list[bool] = []
-    starts: list[bool | int | None] = []
-    for doc in parts:
+        if not text:
+            continue
+        words += (vocab.strings[key] for key in doc.to_array("ORTH").tolist())
         spaces += doc.to_array("SPACY").astype(bool).tolist()
-        spaces[-1] = spaces[-1] or not doc[-1].text[-1].isspace()
         starts += [True, *[None] * (len(doc) - 1)]
-    return Document(Doc(group[0][1].vocab, words, spaces, sent_starts=starts), passages)
+        start += len(text)
+        if record.offset is not None or "\n" in text:
+            words.append(_BLANK_LINE)
+            spaces.append(False)
+            starts.append(None)
+            start += len(_BLANK_LINE)
+        elif not text[-1].isspace():
+            spaces[-1] = True
+            start += 1
+    return Document(Doc(vocab, words, spaces, sent_starts=starts), passages)

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator
 
 from spacy.tokens import Doc, DocBin
 
-from spacy_taskoov.batch.annotation_tools import Fields, make_task
-from spacy_taskoov.batch.job import OUTPUT_FORMATS
+from spacy_taskoov.batch.annotation_tools import Fields, make_task, with_same_keys
+from spacy_taskoov.batch.job import OUTPUT_FORMATS, with_fields
 from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.batch.passages import Document, Passage
 from spacy_taskoov.corpora import Record
@@ -17,9 +17,11 @@ from spacy_taskoov.pipeline.extensions import entity_score, is_extension, tag_sc
 
 _DIGITS = 4
 # These tell of an earlier labelling, and would make a prediction look as if someone had checked it.
+# They are kept under other names.
 _ANSWERS = frozenset(
     ("answer", "_annotator_id", "_session_id", "_timestamp", "_view_id", "predicted_by")
     + ("label", "labels", "spans", "ents", "entities", "tokens", "annotator", "annotation_id")
+    + ("predicted", "accept", "annotations", "predictions", "ner_tags", "tags")
 )
 _BREAKS = re.compile("[\t\n-\r\x1c-\x1e\x85\u2028\u2029]")
 _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators=(",", ":"))
@@ -28,14 +30,31 @@ _ENCODER = json.JSONEncoder(ensure_ascii=False, check_circular=False, separators
 def serialize(documents: Iterable[Document], layers: Layers, to: str) -> bytes:
     if to == "spacy":
         return _docbin(documents)
+    lines: Iterable[str]
     if to == "conll":
         lines = (line for document in documents for line in _conll_lines(document, layers))
     else:
-        lines = (_json(row) for document in documents for row in _rows(document, layers, to))
+        rows = [row for document in documents for row in _rows(document, layers, to)]
+        lines = map(_json, with_same_keys(rows) if to == "doccano" else rows)
     if OUTPUT_FORMATS[to] == "json":
         text = "[\n" + ",\n".join(lines) + "\n]\n"
     else:
         text = "".join(f"{line}\n" for line in lines)
+    return _encoded(text)
+
+
+def merge(parts: Iterable[bytes], to: str) -> bytes:
+    """The results of several chunks as one DocBin, or as one file for doccano."""
+    if to == "doccano":
+        tasks = [json.loads(line) for part in parts for line in part.splitlines()]
+        return _encoded("".join(f"{_json(task)}\n" for task in with_same_keys(tasks)))
+    whole = DocBin(store_user_data=True)
+    for part in parts:
+        whole.merge(DocBin(store_user_data=True).from_bytes(part))
+    return whole.to_bytes()
+
+
+def _encoded(text: str) -> bytes:
     return text.encode("utf-8", "backslashreplace")  # An id may hold half a surrogate pair.
 
 
@@ -44,9 +63,9 @@ def _rows(document: Document, layers: Layers, to: str) -> Iterator[Fields]:
     results = _results(document, layers, with_tokens=tokenized or bool(layers.tags))
     for result, (record, _, _) in zip(results, document.passages, strict=True):
         if to != "jsonl":
-            yield make_task(to, result, _ids(record) | _kept(record))
+            yield make_task(to, result, _kept(record, _ids(record)))
         else:
-            yield result | _kept(record) | result if record.extra else result
+            yield _kept(record, result) if record.extra else result
 
 
 def _json(value: object) -> str:
@@ -63,7 +82,7 @@ def _conll_lines(document: Document, layers: Layers) -> Iterator[str]:
         yield f"# source = {_cell(result['source'])}, line {result['line']}"
         if "id" in result:
             yield f"# sent_id = {_cell(result['id'])}"
-        if (kept := _kept(passage.record)).keys() - {"id"}:
+        if (kept := _kept(passage.record, {})).keys() - {"id"}:
             yield f"# fields = {_json(kept)}"
         waiting = result.get("ents", [])[::-1]
         for token in result["tokens"]:
@@ -100,7 +119,7 @@ def _docbin(documents: Iterable[Document]) -> bytes:
         records = [
             _origin(record)
             | {"start": start, "end": start + len(text)}
-            | ({"fields": _json(kept)} if (kept := _kept(record)) else {})
+            | ({"fields": _json(kept)} if (kept := _kept(record, {})) else {})
             for record, start, text in passages
         ]
         doc.user_data["records"] = [{k: _encodable(v) for k, v in r.items()} for r in records]
@@ -109,7 +128,7 @@ def _docbin(documents: Iterable[Document]) -> bytes:
 
 
 def _encodable(value: object) -> object:
-    return value.encode("utf-8", "backslashreplace").decode() if isinstance(value, str) else value
+    return _encoded(value).decode() if isinstance(value, str) else value
 
 
 def _results(document: Document, layers: Layers, *, with_tokens: bool) -> Iterator[Fields]:
@@ -140,7 +159,8 @@ def _results(document: Document, layers: Layers, *, with_tokens: bool) -> Iterat
 
 
 def _origin(record: Record) -> Fields:
-    return {"source": record.source, "line": record.line, **_ids(record)}
+    offset = {} if record.offset is None else {"offset": record.offset}
+    return {"source": record.source, "line": record.line, **offset, **_ids(record)}
 
 
 def _ids(record: Record) -> Fields:
@@ -148,10 +168,14 @@ def _ids(record: Record) -> Fields:
     return {name: value for name, value in ids.items() if value is not None}
 
 
-def _kept(record: Record) -> Fields:
-    """The input's other fields, such as its hashes and `meta`."""
+def _kept(record: Record, ours: Fields) -> Fields:
+    """Our fields, and the input's other ones, such as its hashes and `meta`."""
     fields = (record.extra or {}).items()  # pandas writes an empty cell as NaN, which is not JSON.
-    return {key: value for key, value in fields if key not in _ANSWERS and value == value}
+    given = {name: value for name, value in fields if value == value}
+    for name in _ids(record).keys() & ours.keys():
+        if str(given.get(name)) == ours[name]:  # An id that was a number with a fraction.
+            del given[name]
+    return with_fields(given, ours, _ANSWERS)
 
 
 def _within(rows: list, passage: Passage) -> list:

@@ -1,4 +1,4 @@
-"""Where results go: a folder of shards that a rerun can go on from, or standard output.
+"""Where results go: a folder of shards that a rerun can go on from, or one stream.
 
 A shard is named FILE~PATH-NUMBER-PIPELINE-CHUNK.FORMAT. PATH is a digest of the input's full path,
 and PIPELINE and CHUNK are digests of all that decided the content. So there is no manifest that a
@@ -7,13 +7,13 @@ kill could leave out of step with the shards.
 
 import os
 import re
-import sys
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
+from typing import BinaryIO
 
 from spacy_taskoov.batch.chunks import Chunk
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, Tagged
@@ -27,32 +27,40 @@ _SHARD = re.compile(
 )
 _HIDDEN = re.compile(r"\.+(.+?)(?:\.errors)?(?:\.[0-9]+\.partial)?")
 _NAME_BYTES = 150
+_WRITTEN_AT_ONCE = ("spacy", "doccano")  # Their start depends on all that follows.
 
 
 class Stream:
-    """Results go to standard output in the input's order, and faults to standard error."""
+    """Results go to one file in the input's order, and faults to `tell`."""
 
-    def __init__(self, to: str) -> None:
+    def __init__(self, to: str, file: BinaryIO, tell: Callable[[str], None]) -> None:
+        self._to, self._file, self._tell = to, file, tell
         self._is_array, self._has_items = OUTPUT_FORMATS[to] == "json", False
+        self._parts: list[bytes] = []
 
     def claim(self, chunk: Chunk) -> str | None:
         return chunk.source
 
     def write(self, name: str, tagged: Tagged) -> None:
-        data = tagged.data
-        if self._is_array:  # The chunks' arrays become one.
-            items = data.strip()[1:-1].strip()
-            data = items and (b",\n" if self._has_items else b"[\n") + items
-            self._has_items |= bool(items)
-        sys.stdout.buffer.write(data)
-        sys.stdout.buffer.flush()
-        sys.stderr.writelines(f"{fault}\n" for fault in tagged.faults)
+        if self._to in _WRITTEN_AT_ONCE:
+            self._parts.append(tagged.data)
+        elif not self._is_array:
+            self._file.write(tagged.data)
+        elif items := tagged.data.strip()[1:-1].strip():  # The chunks' arrays become one.
+            self._file.write((b",\n" if self._has_items else b"[\n") + items)
+            self._has_items = True
+        self._file.flush()
+        for fault in tagged.faults:
+            self._tell(fault)
 
-    def finish(self, unfinished: Collection[str], tell: Callable[[str], None]) -> int:
+    def finish(self) -> None:
         if self._is_array:
-            sys.stdout.buffer.write(b"\n]\n" if self._has_items else b"[]\n")
-            sys.stdout.buffer.flush()
-        return 0
+            self._file.write(b"\n]\n" if self._has_items else b"[]\n")
+        elif self._to in _WRITTEN_AT_ONCE:
+            from spacy_taskoov.batch.results import merge
+
+            self._file.write(merge(self._parts, self._to))
+        self._file.flush()
 
 
 @dataclass

@@ -1,8 +1,8 @@
 """The `taskoov` command. Each module here parses one command's arguments and makes its calls."""
 
+import io
 import os
 import sys
-from functools import partial
 from importlib.metadata import version
 from typing import Annotated
 
@@ -13,13 +13,13 @@ from spacy_taskoov.cli.convert import convert
 from spacy_taskoov.cli.crossval import crossval
 from spacy_taskoov.cli.distill import distill
 from spacy_taskoov.cli.evaluate import evaluate
+from spacy_taskoov.cli.extract import extract
 from spacy_taskoov.cli.inspect import inspect
 from spacy_taskoov.cli.options import TAKES_OVERRIDES
 from spacy_taskoov.cli.pretrain import pretrain
 from spacy_taskoov.cli.tag import tag
 from spacy_taskoov.cli.train import train
 from spacy_taskoov.errors import TaskoovError, print_warnings_plainly
-from spacy_taskoov.kernels import announcing_compiles
 
 app = typer.Typer(
     name="taskoov",
@@ -37,6 +37,7 @@ app.command()(adapt)
 app.command(context_settings=TAKES_OVERRIDES)(evaluate)
 app.command(context_settings=TAKES_OVERRIDES)(crossval)
 app.command(context_settings=TAKES_OVERRIDES)(tag)
+app.command(context_settings=TAKES_OVERRIDES)(extract)
 app.command()(pretrain)
 app.command(context_settings=TAKES_OVERRIDES)(distill)
 
@@ -63,8 +64,10 @@ def _before_any_command(
 
 def main() -> None:
     """Run the command line, printing the user's faults without a traceback."""
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Whatever the terminal's code page is.
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     try:
-        with announcing_compiles(partial(typer.echo, err=True)):
-            app(prog_name="taskoov")
+        app(prog_name="taskoov")
     except (TaskoovError, OSError) as error:
         sys.exit(f"Error: {error}")

@@ -19,12 +19,12 @@ def count_new_data(labeller: Labeller, examples: Sequence[Example]) -> None:
     scheme = labeller.fitted_scheme(network.scheme, labeller.read_tags(examples, network.scheme)[0])
     if seen := [example for example in examples if counts.has_counted(example.predicted)]:
         gold, tags = labeller.read_tags(seen, scheme)
-        again.count(gold.tokens, tags)
+        again.count(gold.tokens, tags, scheme)
         vocabulary = corrected(network.vocabulary, again.take())
         materials = replace(network.materials, vocabulary=vocabulary, scheme=scheme)
         get_shim(labeller.model).use(network.rebuilt(materials))
     gold, tags = labeller.read_tags(examples, scheme)
-    counts.count(gold.tokens, tags)
+    counts.count(gold.tokens, tags, scheme)
     for label in gold.labels:
         labeller.vocab.strings.add(label)
     session.plan_again(len(tags))

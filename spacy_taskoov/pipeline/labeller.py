@@ -206,7 +206,7 @@ class Labeller(Stored):
         if gold.labels:
             self.layout = fit_layout(gold.tokens, scheme.spans(self._gold_tags(gold, scheme)))
             gold = self._read_gold(examples)
-            counts.count(gold.tokens, self._gold_tags(gold, scheme))
+            counts.count(gold.tokens, self._gold_tags(gold, scheme), scheme)
         files = [names] if isinstance(names, str | Path) else names or ()
         tagged = counts.take()
         network = build_network(

@@ -114,7 +114,7 @@ class TrainingSession:
         # Under `spacy train`, `initialize` has seen all the data. Other loops may show it less.
         is_counted = self.in_loop_step and self.origin is not Origin.LOADED
         if has_new_labels or not (is_counted or self._teacher_is_frozen):
-            self.word_counts.count(gold.tokens, tags)
+            self.word_counts.count(gold.tokens, tags, scheme)
             self.memory.text.add_labelled(gold.tokens)
             if has_new_labels or self.word_counts.is_due:
                 self.grow(scheme)

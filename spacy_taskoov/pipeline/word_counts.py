@@ -1,7 +1,8 @@
-"""Counts of words and their tags, to which each training Doc adds once."""
+"""Counts of words and their tags, and hashes of the names, to which each training Doc adds once."""
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from hashlib import blake2b
 from itertools import compress
 
@@ -14,9 +15,10 @@ from spacy_taskoov.nn.storage import pack, unpack
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import is_private
 from spacy_taskoov.text.nesting import innermost
+from spacy_taskoov.text.schemes import BiluoScheme, Scheme
 from spacy_taskoov.text.words import URL, normalize
 
-FORMAT_VERSION = 2  # Version 1 knew Docs by `_format_1_id`.
+FORMAT_VERSION = 3  # Versions 1 and 2 held no names, and 1 knew Docs by `_format_1_id`.
 UNCOUNTED = "taskoov_uncounted"  # In the user_data of an augmented copy of a training Doc.
 _KIND = "census"  # The released name of this stored part.
 _FLUSH_EVERY = 50  # Batches. Growing the tables costs about as much as a few updates.
@@ -27,6 +29,8 @@ class WordCounts:
 
     def __init__(self) -> None:
         self.pending: Counter[tuple[str, int]] = Counter()  # Not yet in the network's vocabulary.
+        self.names: set[int] = set()  # The `name_id` of each gold span.
+        self.has_all_names = True  # False if training began with a format that held none.
         self._seen: set[int] = set()
         self._seen_in_format_1: set[int] = set()
         self._batches = self._new_batches = 0
@@ -37,7 +41,7 @@ class WordCounts:
         early = self._new_batches <= _FLUSH_EVERY // 5
         return bool(self.pending) and (early or self._batches % _FLUSH_EVERY == 0)
 
-    def count(self, tokens: DocTokens, tags: np.ndarray) -> None:
+    def count(self, tokens: DocTokens, tags: np.ndarray, scheme: Scheme) -> None:
         """`tags` holds each kept token's gold tag id, or FREE."""
         self._batches += 1
         docs = tokens.docs
@@ -49,15 +53,21 @@ class WordCounts:
         new = is_new[tokens.owners(tokens.kept)]
         words = map(tokens.words.__getitem__, tokens.index[new].tolist())
         self.pending.update(zip(words, innermost(tags)[new].tolist(), strict=True))
+        if isinstance(scheme, BiluoScheme) and is_new.any():
+            spans = scheme.spans(tags)
+            for start, stop in zip(spans.starts.tolist(), spans.stops.tolist(), strict=True):
+                if new[start]:
+                    self.names.add(name_id(tokens.words[i] for i in tokens.index[start:stop]))
 
     def take(self) -> Counter[tuple[str, int]]:
         counts, self.pending = self.pending, Counter()
         return counts
 
     def to_bytes(self) -> bytes:
-        sets = {"ids": self._seen, "seen": self._seen_in_format_1}
+        sets = {"ids": self._seen, "seen": self._seen_in_format_1, "names": self.names}
         arrays = {name: np.array(sorted(ids), np.int64) for name, ids in sets.items()}
-        return pack(_KIND, FORMAT_VERSION, {"pending": _for_saving(self.pending)}, arrays)
+        meta = {"pending": _for_saving(self.pending), "has_all_names": self.has_all_names}
+        return pack(_KIND, FORMAT_VERSION, meta, arrays)
 
     @classmethod
     def from_bytes(cls, data: bytes) -> "WordCounts":
@@ -65,12 +75,19 @@ class WordCounts:
         counts.pending.update({tuple(tagged): count for tagged, count in meta["pending"]})
         counts._seen_in_format_1 = set(arrays["seen"].tolist())
         counts._seen = set(arrays["ids"].tolist()) if "ids" in arrays else set()
+        counts.names = set(arrays["names"].tolist()) if "names" in arrays else set()
+        counts.has_all_names = meta.get("has_all_names", False)
         return counts
 
     def has_counted(self, doc: Doc) -> bool:
         """Has this text been counted, in any case?"""
         is_old = bool(self._seen_in_format_1) and _format_1_id(doc) in self._seen_in_format_1
         return is_old or _id(doc) in self._seen
+
+
+def name_id(words: Iterable[str]) -> int:
+    """The same in any case and spacing. Long numbers are left out: a hash would not hide them."""
+    return text_id((re.sub(r"\d{3,}", "0", word.casefold()) for word in words), any_tokens=True)
 
 
 def _for_saving(pending: Counter[tuple[str, int]]) -> list[tuple[tuple[str, int], int]]:

@@ -13,11 +13,11 @@ LINE_BREAK = re.compile(r"\r\n?|[\n\v\x85\u2028]")
 
 _NEARBY = 4  # How many lines on each side show how wide the text is.
 _FULL = 0.8  # A line is full if, with the next word, it would pass this share of the width.
-_WIDE = 50  # Characters. Few names or headings are longer.
+WIDE = 50  # Characters. Few names or headings are longer.
 _UNWRAPPED = 120  # Characters. Nobody wraps text wider.
 _ITEM = re.compile(rf"(?:[-*+{BULLETS}]|\d{{1,3}}[.)]) ")
 _MARKED_HEADING = re.compile(r"#{1,6} |\*\*[^*]+\*\*$")
-_SENTENCE_END = re.compile(r"[.!?:\u3002][\"')\u201d\u2019\u00bb]?$")
+SENTENCE_END = re.compile(r"[.!?:\u3002][\"')\u201d\u2019\u00bb]?$")
 
 
 def ending_breaks(text: str) -> Iterator[int]:
@@ -65,7 +65,7 @@ class _Block:
         lengths = sorted(self.lengths[start : stop + 1])
         width = lengths[-2] if len(lengths) > 3 else lengths[-1]  # One line may hold a long URL.
         is_full = self.reach[i] > _FULL * width
-        is_wide = len(line) >= _WIDE and self.words[i] >= 7
+        is_wide = len(line) >= WIDE and self.words[i] >= 7
         if is_wide and (following[0].islower() or len(self.lines) <= 3):
             return True
         if self._all_start_anew(start, stop, width):
@@ -81,7 +81,7 @@ class _Block:
         """In wrapped prose, some lines start with a small letter. In rows of a table none does."""
         following = self.lines[start + 1 : stop + 1]
         return (
-            len(following) >= (3 if width < _WIDE else 6)
+            len(following) >= (3 if width < WIDE else 6)
             and not any(line[0].islower() for line in following)
             and any(line != line.upper() for line in following)
         )
@@ -89,7 +89,7 @@ class _Block:
     def _is_prose(self, numbers: range, width: int) -> bool:
         """Do these lines have several words each, and are they full unless they end a sentence?"""
         full = [i for i in numbers if self.reach[i] > _FULL * width]
-        short = [i for i in numbers if i not in full and not _SENTENCE_END.search(self.lines[i])]
+        short = [i for i in numbers if i not in full and not SENTENCE_END.search(self.lines[i])]
         counted = [*full, *short] or numbers
         has_words = sum(self.words[i] for i in counted) >= 3 * len(counted)
         return has_words and len(full) >= 3 * len(short)

@@ -13,6 +13,7 @@ from spacy_taskoov.corpora.formats import (
     foreign,
     json_records,
     json_values,
+    paragraphs,
     pubtator,
     slash,
     text,
@@ -39,7 +40,7 @@ READERS = {
     "pubtator": Format(pubtator.is_pubtator, pubtator.read_pubtator),
     "conllu": Format(conllu.is_conllu, conllu.read_conllu),
     "slash": Format(slash.is_slash, slash.read_slash),
-    "text": Format(text.is_text, text.read_text),
+    "text": Format(text.is_text, paragraphs.read_text),
     "csv": Format(delimited.is_csv, delimited.read_csv),
     "conll": Format(lambda source: True, conll.read_conll),
 }
@@ -47,4 +48,6 @@ READERS = {
 
 def detect_format(source: Source) -> str:
     foreign.refuse_binary(source)
+    if paragraphs.is_markup(source):
+        return "text"
     return next(name for name, reader in READERS.items() if reader.recognizes(source))

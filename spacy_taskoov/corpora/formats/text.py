@@ -1,35 +1,31 @@
-"""Plain text, one text a line, and how it is told from a file of tokens."""
+"""How plain text is told from a table or a file of tokens."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator
 
 from spacy_taskoov.corpora.formats.columns import NAMES, is_header
 from spacy_taskoov.corpora.formats.conll import uses_tabs
+from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.formats.delimited import find_separator, is_csv, sample_rows
 from spacy_taskoov.corpora.formats.marks import is_docstart
 from spacy_taskoov.corpora.formats.tables import text_header
 from spacy_taskoov.corpora.label_names import header_key
-from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
+
+_PENN_TAG = re.compile(r"NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|PRP\$?|IN|DT|TO|CC|CD|MD|UH|W(DT|P|RB)")
 
 
 def is_text(source: Source) -> bool:
     """Only where no labels are wanted, and then unless the file is clearly a table."""
     if source.options.task is not None:
         return False
+    if source.options.unit is not None:
+        return True
     if is_csv(source):
         rows = sample_rows(source, find_separator(source))
         return text_header(source, rows) is None and not _has_token_rows(source, rows)
     separator = "\t" if uses_tabs(source.head) else None
     return not _has_token_rows(source, [line.rstrip().split(separator) for line in source.head])
-
-
-def read_text(source: Source) -> Iterator[Record]:
-    if source.options.task is not None:
-        raise source.error(None, "plain text has no labels to read. Choose another --format.")
-    for number, line in source.lines():
-        if line.strip():
-            yield Record(source.name, number, text=line)
 
 
 def _has_token_rows(source: Source, rows: list[list[str]]) -> bool:
@@ -48,10 +44,13 @@ def _has_token_rows(source: Source, rows: list[list[str]]) -> bool:
     if sum(" " in cell for row in filled for cell in row) * 2 > len(filled) * (width - 1):
         return False
     columns = list(zip(*filled, strict=True))
+    if any(map(_are_entity_tags, columns)) or any(map(_are_usual_tags, columns)):
+        return True
+    # Lines of text can all hold a code such as "EUR", so other tags need a row of punctuation.
+    words = columns[1] if all(map(str.isdecimal, columns[0])) else columns[0]
+    has_punctuation = not {".", ",", "!", "?"}.isdisjoint(words)
     shouted = all(cell == cell.upper() for row in filled for cell in row)
-    # Lines of text can all start with "I" or an acronym, so tags there need a full stop's row.
-    tagged = columns if any("." in row for row in filled) else columns[1:]
-    return any(map(_are_entity_tags, columns)) or (not shouted and any(map(_are_tags, tagged)))
+    return has_punctuation and not shouted and any(map(_are_tags, columns))
 
 
 def _are_names(cells: list[str]) -> bool:
@@ -63,6 +62,11 @@ def _are_names(cells: list[str]) -> bool:
 def _are_entity_tags(column: tuple[str, ...]) -> bool:
     tags = [c for c in column if c == "O" or c[:2] in ("B-", "I-", "E-", "S-", "L-", "U-")]
     return len(tags) > 0.7 * len(column)
+
+
+def _are_usual_tags(column: tuple[str, ...]) -> bool:
+    tags = [cell for cell in column if cell in UPOS_TAGS or _PENN_TAG.fullmatch(cell)]
+    return len(tags) > max(3, 0.6 * len(column)) and len(set(tags)) > 1
 
 
 def _are_tags(column: tuple[str, ...]) -> bool:
