@@ -129,6 +129,7 @@ class Run:
 
 def tell_above_progress(line: str) -> None:
     tqdm.write(line, sys.stderr)
+    sys.stderr.flush()
 
 
 def counted(count: int, noun: str) -> str:

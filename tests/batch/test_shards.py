@@ -147,7 +147,7 @@ def test_a_cut_shard_is_made_again(ner_folder, tmp_path, to, size):
     shard = min(arguments[3].iterdir())
     whole = shard.read_bytes()
     shard.write_bytes(whole[:size])
-    assert "into 1 shards" in succeeds(*arguments, "--to", to).stderr
+    assert "into 1 shard " in succeeds(*arguments, "--to", to).stderr
     assert shard.read_bytes() == whole
 
 

@@ -115,17 +115,19 @@ def test_a_docbin_holds_scores_and_origins(ner_nlp, ner_folder, tmp_path):
 
 def test_bad_records_are_listed_and_the_job_goes_on(ruler, tmp_path):
     good = '{"text": "Tromsø, Bodø og Oslo"}\n'.encode()
-    bad = [b'{"text": "cut\n', b'{"id": 4}\n', b'{"text": "a\xff"}\n', b'{"text": "\0"}\n']
+    bad = [b'{"text": "cut\n', b'{"id": 4}\n', b'{"text": "a\xff"}\n', b'{"text": 5, }\n']
     bad.append(json.dumps({"text": "x" * 1_000_001}).encode() + b"\n")
     file = tmp_path / "in.jsonl"
     file.write_bytes(good + good.join(bad) + good)
     for _ in ("first run", "rerun"):
-        result = succeeds(ruler, file, "-o", tmp_path / "out")
+        result = tag(ruler, file, "-o", tmp_path / "out", "--encoding", "utf-8")
+        assert "Left out 5 records" in str(result.exception)
         assert [row["line"] for row in read_shards(tmp_path / "out")] == [1, 3, 5, 7, 9, 11]
         faults = (tmp_path / "out" / "errors.log").read_text().splitlines()
         assert len(faults) == 5 and "Faults in the input: 5" in result.stderr
-        for line, fault in zip((2, 4, 6, 8, 10), faults, strict=True):
-            assert str(file) in fault and f"line {line}" in fault
+        assert {fault.split(": ")[0].split(" (")[0] for fault in faults} == {
+            f"{file}, line {line}" for line in (2, 4, 6, 8, 10)
+        }
     file.write_bytes(good)
     succeeds(ruler, file, "-o", tmp_path / "out", "--overwrite")
     assert len(list((tmp_path / "out").iterdir())) == 1
@@ -143,7 +145,8 @@ def test_bad_records_are_listed_and_the_job_goes_on(ruler, tmp_path):
     ids=["csv", "csv quote", "conll", "slash", "conllu"],
 )
 def test_a_bad_row_stops_no_format(ruler, content, line):
-    result = succeeds(ruler, "-", stdin=content)
+    result = tag(ruler, "-", stdin=content)
+    assert "Left out 1 record." in str(result.exception)
     assert [row["text"] for row in parse(result.stdout)] == ["in Oslo"] * 2
     assert f"standard input, line {line}:" in result.stderr
 
@@ -165,7 +168,8 @@ def test_an_unreadable_file_fails_the_command_after_the_others_are_done(ruler, t
         ("missing in -o out", "missing: cannot be loaded"),
         ("blank:en in -o out", "sets neither entities nor tags"),
         ("ruler in -o in/out", "would join the input"),
-        ("ruler in -o in/a.jsonl", "is a file; expected a folder"),
+        ("ruler in -o ruler/tokenizer", "is a file; expected a folder"),
+        ("ruler in -o out.csv", "use extract"),
         ("ruler in --to spacy", "needs --output"),
         ("ruler in --to xml", "--to is 'xml'"),
         ("ruler in --workers 2 --scheduler unused", "not both"),
@@ -186,7 +190,48 @@ def test_the_format_comes_before_the_results(ruler):
     assert output.startswith("Format: text\n") and output.count("Format:") == 1
 
 
-def test_an_output_named_like_a_file_is_announced_as_a_folder(ruler, tmp_path):
-    result = succeeds(ruler, "-", "-o", tmp_path / "out.jsonl", stdin="in Oslo")
-    assert "will be a folder" in result.stderr and f"> {tmp_path / 'out.jsonl'}" in result.stderr
-    assert len(read_shards(tmp_path / "out.jsonl")) == 1
+@pytest.mark.parametrize("name", ["out.jsonl", "out.conll", "out.spacy"])
+def test_an_output_named_like_a_file_is_that_file(ruler, tmp_path, name):
+    (tmp_path / "in").mkdir()
+    for file in ("a.txt", "b.md", "citation.txt"):
+        (tmp_path / "in" / file).write_text("in Oslo")
+    result = succeeds(ruler, tmp_path / "in", "-o", tmp_path / name)
+    assert "Tagged 3 records" in result.stderr and (tmp_path / name).is_file()
+    records = read_corpus(tmp_path / name, ReadOptions("ner"))
+    assert {entity.label for record in records for entity in record.entities} == {"LOC"}
+    before = (tmp_path / name).read_bytes()
+    assert "--overwrite" in str(tag(ruler, "-", "-o", tmp_path / name, stdin="Oslo").exception)
+    assert tag(ruler, "-", "-o", tmp_path / name, "--overwrite", stdin=b"%PDF-1.7").exception
+    assert (tmp_path / name).read_bytes() == before
+    result = succeeds(ruler, "-", "-o", tmp_path / name, "--overwrite", stdin="Oslo")
+    assert "Tagged 1 record (1 token)" in result.stderr
+
+
+def test_a_file_that_is_not_text_fails_the_command_after_the_rest(ruler, tmp_path):
+    (tmp_path / "in").mkdir()
+    (tmp_path / "in" / "a.pdf").write_bytes(b"%PDF-1.7")
+    (tmp_path / "in" / "b.txt").write_text("in Oslo")
+    result = tag(ruler, tmp_path / "in")
+    assert result.exit_code and "a.pdf" in result.stderr and len(parse(result.stdout)) == 1
+
+
+@pytest.mark.parametrize(
+    "flags", ["", "--to doccano", "--most-uncertain 1", "--most-uncertain 1 --to prodigy"]
+)
+def test_every_field_of_the_input_survives(ner_folder, flags):
+    fields = {"source": "wire", "line": "B2", "label": "sport", "topics": ["a", "b"], "data": 3}
+    fields |= {"uncertainty": "high", "answer": "accept", "input_label": "older"}
+    stdin = json.dumps({"text": TEXTS[0], **fields})
+    (row,) = parse(succeeds(ner_folder, "-", *flags.split(), stdin=stdin).stdout)
+    assert (row["input_input_label"], row["input_label"]) == ("sport", "older")
+    for name in fields.keys() - {"label", "input_label"}:
+        assert row.get(f"input_{name}", row.get(name)) == fields[name]
+    assert "answer" not in row and ("data" not in row or "doccano" not in flags)
+
+
+def test_tasks_for_doccano_all_have_the_same_keys(ruler, tmp_path):
+    (tmp_path / "a.jsonl").write_text('{"text": "Oslo", "page": 1}\n{"text": "b", "page": null}')
+    (tmp_path / "b.jsonl").write_text('{"text": "c", "author": "kim"}')
+    rows = parse(succeeds(ruler, *tmp_path.glob("?.jsonl"), "--to", "doccano").stdout)
+    assert len({frozenset(row) for row in rows}) == 1
+    assert {(row["page"], row["predicted"]) for row in rows} == {(1, "0-4:LOC"), ("", "")}
