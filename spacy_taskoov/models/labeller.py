@@ -145,6 +145,8 @@ def _forward(model: Model, request: Request | list[Doc], is_train: bool) -> tupl
         tokens = DocTokens(request)
         request = Request(tokens, tokens.batch(), {})
     batch, hand_back = add_vectors(model, request, is_train)
+    if not is_train:  # The wrapper adds nothing here but time.
+        return get_shim(model).label(batch, request.choices), lambda _: None
     output, _ = model.layers[0](request._replace(batch=batch), is_train)
     return output, lambda _: hand_back()
 

@@ -6,7 +6,8 @@ trains a copy with torch's optimizer, and says when its weights are to be used.
 """
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import cache, partial
 from typing import Any
 
@@ -20,6 +21,7 @@ from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.network_format import build_network, dump_network, is_stored_spec
 from spacy_taskoov.nn.specs import NetworkSpec
 from spacy_taskoov.runtime import weights as stored
+from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.compiled import compiled_predictor, needs_torch
 from spacy_taskoov.runtime.locks import ForkSafeLock
 from spacy_taskoov.runtime.predictor import Prediction, Predictor
@@ -74,9 +76,22 @@ class NetworkShim(PyTorchShim):
             self._get_network = get_network
             self._network = self._loaded = self._predictor = None
 
+    @contextmanager
+    def using(self, network: Network) -> Iterator[None]:
+        """Predict with this network inside the block."""
+        earlier = self.network
+        self.use(network)
+        try:
+            yield
+        finally:
+            self.use(earlier)
+
+    def label(self, batch: Batch, choices: dict[str, Any]) -> Prediction:
+        """`choices` overrule the stored `Decoding`."""
+        return self.predictor(batch, self.weights.decoding.overruled(**choices))
+
     def predict(self, inputs: ArgsKwargs) -> Prediction:
-        request = inputs.args[0]
-        return self.predictor(request.batch, self.weights.decoding.overruled(**request.choices))
+        return self.label(inputs.args[0].batch, inputs.args[0].choices)
 
     def begin_update(self, inputs: ArgsKwargs) -> tuple[float, Callable[[Any], Any]]:
         """The output is the loss, so the trainer takes its gradients at once."""

@@ -1,12 +1,13 @@
 """Docs as flat arrays, and the way back from a network's tokens to the Docs' own."""
 
 from collections.abc import Sequence
-from itertools import count, repeat
+from itertools import accumulate, count, pairwise, repeat
 
 import numpy as np
 from spacy.attrs import IDX, LENGTH, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 
+from spacy_taskoov.kernels.distinct import distinct
 from spacy_taskoov.runtime.batch import Batch, sequence_lengths
 from spacy_taskoov.text.layout import ALL_RULES, Layout
 from spacy_taskoov.text.schemes import FREE
@@ -24,30 +25,33 @@ class DocTokens:
         self.docs = docs
         columns = [ORTH, SENT_START, IDX, LENGTH, *attributes]
         arrays = [doc.to_array(columns) for doc in docs]
-        table = np.concatenate([np.zeros((0, len(columns)), np.uint64), *arrays])
-        self.offsets = np.cumsum([0, *map(len, arrays)])  # [docs + 1]
+        table = np.concatenate(arrays) if arrays else np.zeros((0, len(columns)), np.uint64)
+        self._edges = [0, *accumulate(map(len, arrays))]
+        self.offsets = np.array(self._edges)  # [docs + 1]
         self.orths = table[:, 0]  # [all tokens], as are the next four.
         self.sentence_starts = table[:, 1] == 1
         self.start_chars = table[:, 2]
         self.end_chars = table[:, 2] + table[:, 3]
         self.values = table[:, 4:]  # One column for each of `attributes`.
-        orths, firsts, distinct = np.unique(self.orths, return_index=True, return_inverse=True)
-        owners = self.owners(firsts).tolist()
-        texts = [docs[d].vocab.strings[o] for d, o in zip(owners, orths.tolist(), strict=True)]
-        words = [*map(layout.word, texts)]
-        self.words = [*filter(None, dict.fromkeys(words))]
-        numbers = dict(zip(self.words, count()))
-        index = np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))[distinct]
-        self.breaks = np.zeros(len(self), bool)  # The layout's boundaries. They start sentences.
-        shaping = [i for i, word in enumerate(words) if not word and layout.shapes_text(texts[i])]
+        firsts, kinds = distinct(self.orths.view(np.int64))
+        self.words = texts = self._texts(firsts)
+        self.breaks = np.zeros(len(table), bool)  # The layout's boundaries. They start sentences.
+        index, shaping = kinds, []
+        if changed := _changed_words(texts, layout):
+            words = [*map(changed.get, texts, texts)]
+            self.words = [*filter(None, dict.fromkeys(words))]
+            numbers = dict(zip(self.words, count()))
+            index = np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))[kinds]
+            hidden_kinds = (index[firsts] < 0).nonzero()[0].tolist()
+            shaping = [kind for kind in hidden_kinds if layout.shapes_text(texts[kind])]
         if shaping:
-            for d in np.unique(self.owners(np.flatnonzero(np.isin(distinct, shaping)))).tolist():
+            for d in np.unique(self.owners(np.flatnonzero(np.isin(kinds, shaping)))).tolist():
                 own = slice(*self.offsets[d : d + 2])
-                tokens = [*map(texts.__getitem__, distinct[own].tolist())]
+                tokens = [*map(texts.__getitem__, kinds[own].tolist())]
                 hidden, breaks = layout.arrange(tokens, docs[d].to_array(SPACY).tolist())
                 index[own][hidden], self.breaks[own][breaks] = -1, True
             self.sentence_starts |= self.breaks
-        self.kept = np.flatnonzero(index >= 0)  # [kept]: the place among all tokens.
+        self.kept = (index >= 0).nonzero()[0]  # [kept]: the place among all tokens.
         self.index = index[self.kept]  # [kept]: the place in `words`.
 
     def __len__(self) -> int:
@@ -55,12 +59,14 @@ class DocTokens:
 
     def owners(self, places: np.ndarray) -> np.ndarray:
         """The number of the Doc that holds each of these places among all tokens."""
-        return np.searchsorted(self.offsets, places, side="right") - 1
+        return self.offsets[1:].searchsorted(places, side="right")
 
     def opens(self, breaks: np.ndarray) -> np.ndarray:
         """[kept]: is this the first kept token since a Doc's start, or an [all tokens] break?"""
-        breaks = np.append(breaks, False)
+        breaks = np.concatenate([breaks, [False]])
         breaks[self.offsets] = True
+        if len(self.kept) == len(self):
+            return breaks[:-1]
         return np.diff(breaks.cumsum()[self.kept], prepend=0) > 0
 
     def batch(
@@ -76,13 +82,26 @@ class DocTokens:
             opens, np.zeros_like(opens) if continues is None else continues, limit
         )
         tags = np.full(len(opens), FREE) if tags is None else tags
-        return Batch(self.words, self.index, lengths, tags, docs=self.owners(self.kept))
+        docs = np.arange(len(self.docs)).repeat(self.offsets[1:] - self.offsets[:-1])
+        return Batch(self.words, self.index, lengths, tags, docs=docs[self.kept])
 
     def write(self, attributes: Sequence[int], values: np.ndarray) -> None:
         """Set the Docs' tokens from [all tokens, attributes] values."""
-        edges = self.offsets.tolist()
-        for doc, start, stop in zip(self.docs, edges, edges[1:], strict=False):
-            doc.from_array(list(attributes), values[start:stop])  # type: ignore[arg-type]
+        for doc, (start, stop) in zip(self.docs, pairwise(self._edges), strict=True):
+            doc.from_array(attributes, values[start:stop])  # type: ignore[arg-type]
+
+    def _texts(self, places: np.ndarray) -> list[str]:
+        orths, vocabs = self.orths[places].tolist(), [doc.vocab for doc in self.docs]
+        if len(set(map(id, vocabs))) == 1:
+            return [*map(vocabs[0].strings.__getitem__, orths)]
+        owners = self.owners(places).tolist()
+        return [vocabs[doc].strings[orth] for doc, orth in zip(owners, orths, strict=True)]
+
+
+def _changed_words(texts: list[str], layout: Layout) -> dict[str, str]:
+    """The tokens that the network does not see as they are typed, with what it sees."""
+    others = [text for text in texts if not (text.isascii() and text.isalnum())]
+    return {text: word for text in others if (word := layout.word(text)) != text}
 
 
 def same_tokens(first: Doc, second: Doc) -> bool:

@@ -1,7 +1,7 @@
 """The labellers' custom attributes, read and written directly where spaCy keeps them."""
 
 from collections.abc import Iterable
-from itertools import repeat
+from itertools import islice, repeat
 from typing import Any
 
 import numpy as np
@@ -38,18 +38,16 @@ def set_extension(
     """Set a token attribute at ascending places among all tokens; with `lasts`, a span's."""
     ends = repeat(None) if lasts is None else tokens.end_chars[lasts].tolist()
     starts = tokens.start_chars[firsts].tolist()
-    items: list[Any] = list(
-        zip(zip(repeat("._."), repeat(name), starts, ends), values, strict=False)
-    )
-    edges = np.searchsorted(firsts, tokens.offsets).tolist()
-    for doc, start, stop in zip(tokens.docs, edges, edges[1:], strict=False):
-        if start < stop:
-            doc.user_data.update(items[start:stop])
+    items = zip(zip(repeat("._."), repeat(name), starts, ends), values, strict=False)
+    edges = firsts.searchsorted(tokens.offsets)
+    for doc, count in zip(tokens.docs, (edges[1:] - edges[:-1]).tolist(), strict=True):
+        if count:
+            doc.user_data.update(islice(items, count))  # type: ignore[arg-type]
 
 
 def set_expected_errors(tokens: DocTokens, component: str, errors: np.ndarray) -> None:
     """Store the sum of the [kept tokens] errors of each sentence, at its first token."""
-    firsts = np.flatnonzero(tokens.opens(tokens.sentence_starts))
+    firsts = tokens.opens(tokens.sentence_starts).nonzero()[0]
     sums = np.add.reduceat(errors, firsts).round(6).tolist() if len(firsts) else []
     set_extension(tokens, _ERRORS + component, sums, tokens.kept[firsts])
 

@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
@@ -63,10 +63,6 @@ def with_lists(network: Network, lists: NameLists) -> Network:
 def without_names(model: Model) -> Iterator[None]:
     """Predict as if nothing matched."""
     shim = get_shim(model)
-    network = shim.network
-    if lists := lists_of(network):
-        shim.use(with_lists(network, lists.emptied()))
-    try:
+    lists = lists_of(shim.weights)
+    with shim.using(with_lists(shim.network, lists.emptied())) if lists else nullcontext():
         yield
-    finally:
-        shim.use(network)

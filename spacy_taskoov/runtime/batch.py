@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from spacy_taskoov.kernels.distinct import distinct
 from spacy_taskoov.text.nesting import innermost
 from spacy_taskoov.text.schemes import FREE
 
@@ -26,9 +27,9 @@ class Batch:
     def take(self, start: int, lengths: np.ndarray) -> "Batch":
         """The tokens from `start` on, as sequences of these lengths."""
         tokens = slice(start, start + int(lengths.sum()))
-        used, index = np.unique(self.index[tokens], return_inverse=True)
+        firsts, index = distinct(self.index[tokens])
         vectors = None if self.vectors is None else self.vectors[tokens]
-        words = [self.words[i] for i in used.tolist()]
+        words = [*map(self.words.__getitem__, self.index[tokens][firsts].tolist())]
         docs = None if self.docs is None else self.docs[tokens]
         targets = None if self.targets is None else self.targets[tokens]
         return Batch(words, index, lengths, self.tags[tokens], vectors, docs, targets)
@@ -63,9 +64,10 @@ class Batch:
 
 def sequence_lengths(opens: np.ndarray, continues: np.ndarray, limit: int | None) -> np.ndarray:
     """Cut where `opens` is set and after `limit` tokens, but never where `continues` is set."""
-    edges = np.append(np.flatnonzero(opens & ~continues), len(opens))
-    if limit is None or np.diff(edges).max(initial=0) <= limit:
-        return np.diff(edges)
+    edges = np.concatenate([opens & ~continues, [True]]).nonzero()[0]
+    lengths = edges[1:] - edges[:-1]
+    if limit is None or lengths.max(initial=0) <= limit:
+        return lengths
     free = np.append(np.flatnonzero(~continues), len(opens))
     pieces = [np.arange(a + limit, b, limit) for a, b in zip(edges, edges[1:], strict=False)]
     return np.diff(np.union1d(edges, free[np.searchsorted(free, np.concatenate(pieces))]))

@@ -20,8 +20,9 @@ class Calibration:
     rare: Sequence[float] = _IDENTITY
 
     def __call__(self, probabilities: np.ndarray, rare: np.ndarray) -> np.ndarray:
-        slope, intercept = np.where(rare[:, None], self.rare, self.common).T
-        return _sigmoid(slope * _log_odds(probabilities) + intercept)
+        log_odds = _log_odds(probabilities)
+        by_kind = [slope * log_odds + intercept for slope, intercept in (self.rare, self.common)]
+        return _sigmoid(np.where(rare, *by_kind))
 
     @classmethod
     def fit(cls, probabilities: np.ndarray, rare: np.ndarray, correct: np.ndarray) -> "Calibration":
@@ -44,7 +45,7 @@ def _fit(
 
 
 def _log_odds(probabilities: np.ndarray) -> np.ndarray:
-    clipped = np.clip(probabilities, 1e-7, 1 - 1e-7)
+    clipped = np.minimum(np.maximum(probabilities, 1e-7), 1 - 1e-7)
     return np.log(clipped / (1 - clipped))
 
 

@@ -10,6 +10,7 @@ from zlib import crc32
 import marisa_trie
 import numpy as np
 
+from spacy_taskoov import kernels
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.materials import State
 from spacy_taskoov.runtime.word_cache import Tables, WordCache
@@ -71,7 +72,7 @@ class NameLists(State):
         for key, bits in cased.items():
             lower = key.casefold()
             caseless[lower] = caseless.get(lower, 0) | bits
-        hashes = np.array([_opening_hashes(key) for key in caseless], np.int64).reshape(-1, 2)
+        hashes = _opening_hashes(list(caseless))
         pairs = np.append(_paired(*hashes[hashes[:, 1] > 0].T), np.iinfo(np.int64).max)
         arrays = {**_Trie.arrays(cased, "cased"), **_Trie.arrays(caseless, "caseless")}
         arrays |= _Trie.arrays(_piece_uses(lists.values()), "pieces")
@@ -236,9 +237,7 @@ def _describe_words(
     numbers[names[in_case], _ALONE_IN_CASE] = lists
     used, uses = pieces.look_up(lower)
     numbers[used, 2 * _PLACES : FLAGS] = uses.reshape(-1, WORD_USES)
-    numbers[:, _FIRST_HASH], numbers[:, _SECOND_HASH] = zip(
-        *map(_opening_hashes, lower), strict=True
-    )
+    numbers[:, _FIRST_HASH:_KEY_LENGTH] = _opening_hashes(lower)
     numbers[:, _KEY_LENGTH] = [*map(len, lower)]
 
 
@@ -272,10 +271,15 @@ def _piece_uses(lists: Iterable[NameList]) -> dict[str, list[int]]:
     return uses
 
 
-def _opening_hashes(key: str) -> tuple[int, int]:
-    """Of the key's first two pieces. A piece that it lacks gives 0."""
-    first, second, *_ = (key + " ").encode().split(b" ", 2)
-    return crc32(first), crc32(second)
+def _opening_hashes(keys: list[str]) -> np.ndarray:
+    """[keys, 2]: of each key's first two pieces. A piece that it lacks gives 0."""
+    hashes = np.empty((len(keys), 2), np.int64)
+    if kernels.native:
+        kernels.native.opening_hashes(keys, hashes)
+        return hashes
+    for own, key in zip(hashes, keys, strict=True):
+        own[:] = [*map(crc32, (key + " ").encode().split(b" ", 2)[:2])]
+    return hashes
 
 
 def _paired(firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:

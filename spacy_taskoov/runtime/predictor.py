@@ -22,7 +22,9 @@ class Prediction(NamedTuple):
     spans: Spans
     scores: np.ndarray  # [spans]: the calibrated probability of that span and label.
     rare: np.ndarray  # [tokens]
-    errors: np.ndarray | None = None  # [tokens], from `_expected_errors`.
+    errors: np.ndarray | None = (
+        None  # [tokens]: the expected wrong or missed spans that start here.
+    )
 
 
 class _Path(NamedTuple):
@@ -60,11 +62,14 @@ class Predictor:
             paths.append(_Path(none, np.zeros((*none.shape, 2)), np.zeros(0, bool)))
         tags, steps, rare = map(np.concatenate, zip(*paths, strict=True)) if paths[1:] else paths[0]
         spans = self.scheme.spans(tags)
+        if spans.levels is None and len(spans.starts) == len(tags):  # Each token is a span.
+            scores = decoding.calibration(steps[:, 0], rare)
+            return Prediction(spans, scores, rare, 1 - scores)
         raw = span_probabilities(steps, spans.starts, spans.stops, spans.levels)
         scores = decoding.calibration(raw, any_within(rare, spans))
-        return Prediction(
-            spans, scores, rare, _expected_errors(steps, spans, scores, batch.lengths)
-        )
+        errors = _missed_spans(tags, steps, batch.lengths)
+        errors += np.bincount(spans.starts, 1 - scores, len(tags))
+        return Prediction(spans, scores, rare, errors)
 
     def emissions(self, batch: Batch, replace_below: int) -> tuple[np.ndarray, np.ndarray]:
         """[tokens, tags] emissions, and [tokens] flags for rare words."""
@@ -117,28 +122,19 @@ class Predictor:
             start, last = start + kept, path.tags[kept - 1 : kept]
 
 
-def _expected_errors(
-    steps: np.ndarray, spans: Spans, scores: np.ndarray, lengths: np.ndarray
-) -> np.ndarray:
-    """[tokens]: 1 - score where a span starts, and outside spans the chance that a missed one does.
+def _missed_spans(tags: np.ndarray, steps: np.ndarray, lengths: np.ndarray) -> np.ndarray:
+    """[tokens]: outside spans, the chance that a missed one starts, summed over any levels.
 
-    That chance is P(the tag before is as predicted) * (1 - P(outside | the tag before)), summed
-    over the levels if spans nest.
+    That chance is P(the tag before is as predicted) * (1 - P(outside | the tag before)).
     """
-    size = len(steps)
-    steps = steps[:, None] if spans.levels is None else steps  # [tokens, levels, 2]
-    missed = np.roll(steps[..., 0], 1, axis=0) * (1 - steps[..., 1])
-    firsts = (lengths.cumsum() - lengths)[lengths > 0]
-    missed[firsts] = 1 - steps[firsts, :, 0]
-    edges = np.zeros((size + 1, steps.shape[1]), np.int64)
-    levels = 0 if spans.levels is None else spans.levels
-    edges[spans.starts, levels] = 1
-    edges[spans.stops, levels] -= 1
-    missed[(edges.cumsum(axis=0)[:-1] > 0) | (missed < 0)] = 0
-    return missed.sum(axis=1) + np.bincount(spans.starts, 1 - scores, size)
+    before = np.empty((len(tags) + 1, *tags.shape[1:]))
+    before[1:] = steps[..., 0]
+    before[lengths.cumsum() - lengths] = 1
+    missed = np.maximum(before[:-1] * (1 - steps[..., 1]), 0) * (tags == OUTSIDE)
+    return missed if missed.ndim == 1 else missed.sum(axis=1)
 
 
 def any_within(flags: np.ndarray, spans: Spans) -> np.ndarray:
     """[spans]: is any of the span's [tokens] flags set?"""
-    totals = np.append(0, flags.cumsum())
+    totals = np.concatenate([[0], flags.cumsum()])
     return totals[spans.stops] > totals[spans.starts]

@@ -5,6 +5,8 @@ from hashlib import blake2b
 
 import numpy as np
 
+from spacy_taskoov import kernels
+
 
 def word_hash(word: str) -> int:
     """64 bits of BLAKE2b. Unlike spaCy's hash, it cannot be run backwards to a short word."""
@@ -13,7 +15,12 @@ def word_hash(word: str) -> int:
 
 
 def word_hashes(words: Iterable[str]) -> np.ndarray:
-    return np.fromiter(map(word_hash, words), np.int64)
+    if kernels.native is None:
+        return np.fromiter(map(word_hash, words), np.int64)
+    listed = list(words)
+    hashes = np.empty(len(listed), np.int64)
+    kernels.native.hash_words(listed, hashes)
+    return hashes
 
 
 def text_id(words: Iterable[str], *, any_tokens: bool = False) -> int:

@@ -13,6 +13,7 @@ MAX_TAGS = 5000
 OWN_TRANSITIONS = 257  # The tags of 64 entity labels. The CRF's table is the square of this.
 
 _BEGIN, _INSIDE, _LAST, _UNIT = range(4)
+_OPENS_SPAN = np.array([True, False, False, True])  # By role.
 
 
 class Spans(NamedTuple):
@@ -93,7 +94,7 @@ class Scheme:
 
     def spans(self, tags: np.ndarray) -> Spans:
         """What a legal tag sequence labels. Here every tagged token is a span."""
-        starts = np.flatnonzero(tags > FREE)
+        starts = (tags > FREE).nonzero()[0]
         return Spans(starts, starts + 1, tags[starts])
 
 
@@ -116,14 +117,15 @@ class BiluoScheme(Scheme):
         return (np.arange(1, self.size, 4)[:, None] + roles[:, None, :]).reshape(2, -1)
 
     def continues(self, tags: np.ndarray) -> np.ndarray:
-        return self._has_role(tags, _INSIDE, _LAST)
+        return (tags > OUTSIDE) & ((tags & 2) > 0)  # The ids of I and L are 2 and 3, modulo 4.
 
     def kinds(self) -> np.ndarray:
         return (np.arange(self.size) + 3) // 4
 
     def spans(self, tags: np.ndarray) -> Spans:
-        starts = np.flatnonzero(self._has_role(tags, _BEGIN, _UNIT))
-        stops = np.flatnonzero(self._has_role(tags, _LAST, _UNIT)) + 1
+        tokens = (tags > OUTSIDE).nonzero()[0]
+        roles = (tags[tokens] - 1) & 3
+        starts, stops = tokens[_OPENS_SPAN[roles]], tokens[roles >= _LAST] + 1
         return Spans(starts, stops, (tags[starts] - 1) // 4)
 
     @staticmethod
@@ -135,8 +137,3 @@ class BiluoScheme(Scheme):
             continues, np.where(continued, _INSIDE, _LAST), np.where(continued, _BEGIN, _UNIT)
         )
         return np.where(labels < 0, OUTSIDE, 1 + 4 * labels + roles)
-
-    @staticmethod
-    def _has_role(tags: np.ndarray, first: int, second: int) -> np.ndarray:
-        roles = (tags - 1) & 3
-        return (tags > OUTSIDE) & ((roles == first) | (roles == second))

@@ -117,18 +117,17 @@ class Vocabulary:
         return ids
 
     def spell(self, words: Sequence[str], own_tags: np.ndarray | None = None) -> Spellings:
-        keys, clipped = [*map(normalize, words)], clip(words)
-        ids, shapes = (
-            self.word_ids(keys),
-            map(self._shape_ids.get, map(shape, words), repeat(UNKNOWN)),
-        )
+        # The usual words take no call of a Python function.
+        keys = [key if key.isalpha() else normalize(key) for key in map(str.lower, words)]
+        shapes = ["x" if word.islower() and word.isalpha() else shape(word) for word in words]
+        ids, clipped = self.word_ids(keys), clip(words)
         lengths = np.fromiter(map(len, clipped), np.int64, len(words))
         return Spellings(
             words,
             keys,
             ids,
             self._counts[ids],
-            np.fromiter(shapes, np.int64, len(words)),
+            np.fromiter(map(self._shape_ids.get, shapes, repeat(UNKNOWN)), np.int64, len(words)),
             self._char_ids.take(code_points("".join(clipped)), mode="clip"),
             lengths.cumsum() - lengths,
             *self._ngram_index.find(keys),

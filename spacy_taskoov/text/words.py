@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterable
+from itertools import groupby, islice
 
 import numpy as np
 
@@ -33,14 +34,15 @@ def shape(word: str) -> str:
             return "x"
         if word[0].isupper() and word[1:].islower():
             return "Xx"
-    classes: list[str] = []
-    for char in word:
-        kind = "X" if char.isupper() else "x" if char.isalpha() else "d" if char.isdigit() else char
-        if not classes or classes[-1] != kind:
-            classes.append(kind)
-            if len(classes) == _SHAPE_LENGTH:
-                break
-    return "".join(classes)
+    classes = word.translate(_ASCII_CLASSES) if word.isascii() else map(_class_of, word)
+    return "".join([kind for kind, _ in islice(groupby(classes), _SHAPE_LENGTH)])
+
+
+def _class_of(char: str) -> str:
+    return "X" if char.isupper() else "x" if char.isalpha() else "d" if char.isdigit() else char
+
+
+_ASCII_CLASSES = "".join(map(_class_of, map(chr, range(128))))
 
 
 def clip(words: Iterable[str]) -> list[str]:

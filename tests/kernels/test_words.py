@@ -7,8 +7,9 @@ import pytest
 from network_samples import INSTRUCTION_SETS, REFERENCE, using
 
 from spacy_taskoov import kernels
+from spacy_taskoov.kernels.distinct import distinct
 from spacy_taskoov.kernels.pooling import CONTINUE, FRESH, MAX, MEAN, MIN, add_and_pool
-from spacy_taskoov.text.identity import word_hash
+from spacy_taskoov.text.identity import word_hash, word_hashes
 from spacy_taskoov.text.ngrams import NgramIndex
 from spacy_taskoov.text.relatives import Relatives
 
@@ -30,8 +31,12 @@ def assert_as_reference(compute, **tolerance):
 
 def test_hashes_are_blake2b():
     words = [*random_words(300, 150), *("a" * size for size in (127, 128, 129, 256))]
-    kernels.native.hash_words(words, hashes := np.empty(len(words), np.int64))
-    assert hashes.tolist() == [word_hash(word) for word in words]
+    assert word_hashes(words).tolist() == [word_hash(word) for word in words]
+
+
+def test_distinct():
+    values = np.random.default_rng(0).integers(-40, 40, 200) << 50
+    assert_as_reference(lambda: distinct(values))
 
 
 def test_ngrams():

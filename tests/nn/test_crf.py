@@ -104,3 +104,16 @@ def test_the_best_path_and_the_probability_of_each_part_of_it(scheme, lengths):
                 expected = chances[(paths[:, a:b] == best[tokens[a:b]]).all(1)].sum()
                 found = span_probabilities(steps, tokens[[a]], tokens[[b - 1]] + 1)
                 assert found == pytest.approx([expected], abs=1e-4)
+
+
+def test_scores_hold_where_the_best_tags_are_illegal_and_far_ahead(scheme, lengths):
+    """Float32 cannot hold these sums, so the kernel has to notice and use float64."""
+    problem = Problem(scheme, lengths)
+    decoder = CrfPaths(scheme, problem.crf.transitions())
+    emissions = 30 * problem.emissions.detach().numpy()
+    emissions[:, 2] += 60
+    best = decoder.best_path(emissions, problem.lengths)
+    steps = decoder.probabilities(emissions, problem.lengths, best)
+    with using(REFERENCE):
+        expected = decoder.probabilities(emissions, problem.lengths, best)
+    np.testing.assert_allclose(steps, expected, atol=1e-4)

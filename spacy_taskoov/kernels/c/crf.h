@@ -200,39 +200,6 @@ static double fill_lattice(const Lattice *lattice, const float *emissions, Int l
     return peaks + log_total;
 }
 
-static double move_weight(const Moves *moves, Int from, Int to) {
-    if (moves->leave[from] < moves->height && moves->enter[to] < moves->width)
-        return moves->table[moves->leave[from] * moves->stride + moves->enter[to]];
-    for (Int arc = 0; arc < moves->arc_count; arc++)
-        if (moves->sources[arc] == from && moves->targets[arc] == to) return moves->arc_weights[arc];
-    return 0;
-}
-
-/* Further arguments: a path, and room for the probability of its tags, alone and given the last. */
-static const char *path_probabilities(Call *call) {
-    Lattice lattice;
-    const char *fault = prepare_lattice(call, &lattice);
-    if (fault) return fault;
-    const float *emissions = call->arrays[0];
-    const Int *lengths = call->arrays[1], *path = call->arrays[7];
-    double *result = call->arrays[8];
-    const double *alpha = lattice.forward.reach, *beta = lattice.backward.reach;
-    Int size = SIZE('k');
-    REQUIRE(all_below(path, SIZE('t'), size));
-    for (Int s = 0; s < SIZE('s'); emissions += lengths[s] * size, path += lengths[s++]) {
-        fill_lattice(&lattice, emissions, lengths[s]);
-        for (Int t = 0; t < lengths[s]; t++, result += 2) {
-            Int at = t * size + path[t];
-            double ahead = lattice.weights[at] * beta[at];
-            result[0] = result[1] = alpha[at] * ahead * lattice.norms[t];
-            if (!t) continue;
-            double move = move_weight(&lattice.forward.moves, path[t - 1], path[t]);
-            result[1] = move * ahead * lattice.backward.scales[t] / beta[(t - 1) * size + path[t - 1]];
-        }
-    }
-    return NULL;
-}
-
 /* Further arguments: room for the marginals, and zeros for how often each cell of the table and
  * each arc is expected to be used. It gives the summed log partition. */
 static const char *expectations(Call *call) {

@@ -142,6 +142,10 @@ static const char *lstm_backward(Call *call) {
     return NULL;
 }
 
+INLINE const float *gate_row(const float *table, const float *extra, Int row, int side, Int width) {
+    return (row < 0 ? extra : table) + (2 * (row < 0 ? ~row : row) + side) * 4 * width;
+}
+
 /* For prediction: from the rows of words straight to emissions, with no states kept.
  *
  * Token t's gates start from table[index[t]], or from extra[~index[t]] if that is negative.
@@ -172,16 +176,18 @@ static const char *lstm_emissions(Call *call) {
                 const float *rows[IN_STEP], *so_far[IN_STEP], **inputs = (const float **)states;
                 float *scores[IN_STEP];
                 for (int i = 0; i < count; i++) {
-                    Int row = index[tokens[i]];
-                    rows[i] = (row < 0 ? extra + ~row * 8 * width : table + row * 8 * width);
-                    rows[i] += side * 4 * width;
+                    rows[i] = gate_row(table, extra, index[tokens[i]], side, width);
                     scores[i] = emissions + tokens[i] * tags;
                     so_far[i] = side ? scores[i] : bias;
                 }
                 const float *matrix = recurrent + side * 4 * width * width;
                 multiply_rows((Product){gates, rows, inputs, matrix, step ? width : 0}, count, 4 * width);
-                for (int i = 0; i < count; i++)
+                for (int i = 0; i < count; i++) {
                     advance(gates[i], cells + i * width, cells + i * width, states[i], width);
+                    if (step + 1 == group[i].length) continue;
+                    const float *next = gate_row(table, extra, index[tokens[i] + 1 - 2 * side], side, width);
+                    for (Int j = 0; j < 4 * width; j += PANEL) PREFETCH_FAR(next + j);
+                }
                 matrix = output + side * tags * width;
                 multiply_rows((Product){scores, so_far, inputs, matrix, width}, count, tags);
             }

@@ -3,23 +3,31 @@
 #include "call.h"
 
 #define KERNELS plain_kernels
+#define add(a, b) ((a) + (b))
+#define subtract(a, b) ((a) - (b))
+#define times(a, b) ((a) * (b))
+#define times_add(a, b, c) ((a) * (b) + (c))
+#define divide(a, b) ((a) / (b))
+
+#ifdef __GNUC__ /* These compilers map short vectors to whatever the CPU is sure to have. */
 #define LANES 4
 #define TILE_VECTORS 2
-typedef struct { float at[LANES]; } Vector;
+typedef float Vector __attribute__((vector_size(16)));
+typedef int32_t Mask __attribute__((vector_size(16)));
+INLINE Vector splat(float value) { return (Vector){value, value, value, value}; }
+INLINE Vector if_greater(Vector a, Vector b, Vector yes, Vector no) {
+    return (Vector)(((Mask)(a > b) & (Mask)yes) | (~(Mask)(a > b) & (Mask)no));
+}
+#else
+#define LANES 1
+#define TILE_VECTORS 2
+typedef float Vector;
+INLINE Vector splat(float value) { return value; }
+INLINE Vector if_greater(Vector a, Vector b, Vector yes, Vector no) { return a > b ? yes : no; }
+#endif
 
-#define BY_LANE(value) \
-    { Vector result; for (int i = 0; i < LANES; i++) result.at[i] = (value); return result; }
-
-INLINE Vector load(const float *from) BY_LANE(from[i])
-INLINE void store(float *to, Vector a) { memcpy(to, a.at, sizeof a); }
-INLINE Vector splat(float value) BY_LANE(value)
-INLINE Vector add(Vector a, Vector b) BY_LANE(a.at[i] + b.at[i])
-INLINE Vector subtract(Vector a, Vector b) BY_LANE(a.at[i] - b.at[i])
-INLINE Vector times(Vector a, Vector b) BY_LANE(a.at[i] * b.at[i])
-INLINE Vector times_add(Vector a, Vector b, Vector c) BY_LANE(a.at[i] * b.at[i] + c.at[i])
-INLINE Vector divide(Vector a, Vector b) BY_LANE(a.at[i] / b.at[i])
-INLINE Vector if_greater(Vector a, Vector b, Vector yes, Vector no)
-    BY_LANE(a.at[i] > b.at[i] ? yes.at[i] : no.at[i])
+INLINE Vector load(const float *from) { Vector a; memcpy(&a, from, sizeof a); return a; }
+INLINE void store(float *to, Vector a) { memcpy(to, &a, sizeof a); }
 INLINE Vector smaller(Vector a, Vector b) { return if_greater(b, a, a, b); }
 INLINE Vector larger(Vector a, Vector b) { return if_greater(a, b, a, b); }
 

@@ -4,8 +4,8 @@
  * Every sum runs in one order, whatever else is in the batch, so results never depend on that. */
 
 #include "products.h"
-
 #include "crf.h"
+#include "scores.h"
 #include "word_features.h"
 #include "lstm.h"
 #include "pooling.h"

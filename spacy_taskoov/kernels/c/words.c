@@ -1,4 +1,4 @@
-/* Kernels that read words: their hashes, their n-grams and their relatives. */
+/* Kernels that read words: their hashes, n-grams and relatives, and which are the same. */
 
 #include "call.h"
 
@@ -16,6 +16,16 @@ static Word clipped_copy(Word word, uint32_t *room) {
     for (Int i = 0; i < length; i++)
         room[i] = word.codes[i < KEPT_ENDS ? i : word.length - length + i];
     return (Word){room, length};
+}
+
+/* How many bytes of a code point's UTF-8 follow the first. */
+INLINE int later_bytes(uint32_t code) { return (code >= 0x80) + (code >= 0x800) + (code >= 0x10000); }
+
+/* The byte that has `left` more after it. */
+INLINE uint32_t utf8_byte(uint32_t code, int left) {
+    uint32_t bits = code >> 6 * left;
+    if (code < 0x80) return code;
+    return left == later_bytes(code) ? (0xFF80 >> left & 0xFF) | bits : 0x80 | (bits & 63);
 }
 
 /* BLAKE2b (RFC 7693), with no key and a digest of 8 bytes. */
@@ -55,11 +65,8 @@ static uint64_t utf8_hash(Word word) {
     memcpy(state, BLAKE_START, sizeof state);
     state[0] ^= 0x01010008;
     for (Int i = 0; i < word.length; i++) {
-        uint32_t code = word.codes[i];
-        int more = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
-        for (int left = more; left >= 0; left--, bytes++) {
-            uint64_t byte = code >> 6 * left;
-            if (more) byte = left == more ? (0xFF80 >> more & 0xFF) | byte : 0x80 | (byte & 63);
+        for (int left = later_bytes(word.codes[i]); left >= 0; left--, bytes++) {
+            uint64_t byte = utf8_byte(word.codes[i], left);
             if (bytes && bytes % 128 == 0) {
                 compress(state, block, bytes, 0);
                 memset(block, 0, sizeof block);
@@ -74,6 +81,25 @@ static uint64_t utf8_hash(Word word) {
 static const char *hash_words(Call *call) {
     uint64_t *hashes = call->arrays[1];
     for (Int i = 0; i < SIZE('n'); i++) hashes[i] = utf8_hash(word_at(call->words, i));
+    return NULL;
+}
+
+/* For runtime/name_lists.py. Arguments: name keys, and room for the CRC-32 of each one's first two
+ * pieces, which end with spaces. A piece that it lacks gives 0. */
+static const char *opening_hashes(Call *call) {
+    Int *hashes = call->arrays[1];
+    for (Int i = 0; i < SIZE('n'); i++) {
+        Word key = word_at(call->words, i);
+        for (Int piece = 0, at = 0; piece < 2; piece++, at++) {
+            uint32_t crc = 0xFFFFFFFF;
+            for (; at < key.length && key.codes[at] != ' '; at++)
+                for (int left = later_bytes(key.codes[at]); left >= 0; left--) {
+                    crc ^= utf8_byte(key.codes[at], left);
+                    UNROLLED for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1) * 0xEDB88320;
+                }
+            hashes[2 * i + piece] = (uint32_t)~crc;
+        }
+    }
     return NULL;
 }
 
@@ -133,6 +159,29 @@ static const char *find_ngrams(Call *call) {
             found[count] = slot_of(table, size, keys[i])->row;
             count += found[count] >= 0;
         }
+    }
+    call->result = (double)count;
+    return NULL;
+}
+
+/* Arguments: values, and room for where each distinct one first occurs and for each value's
+ * number. Gives the count. */
+static const char *number_distinct(Call *call) {
+    const Int *values = call->arrays[0];
+    Int *firsts = call->arrays[1], *numbers = call->arrays[2], size = 2, count = 0;
+    REQUIRE(SIZE('n') < INT32_MAX);
+    while (size < 2 * SIZE('n')) size *= 2;
+    int32_t *table = scratch(call, size, sizeof(int32_t)); /* 1 + the first place, or 0 if empty. */
+    REQUIRE(table);
+    for (Int i = 0; i < SIZE('n'); i++) {
+        Int at = extended_key(values[i], 0) & (size - 1);
+        while (table[at] && values[table[at] - 1] != values[i]) at = (at + 1) & (size - 1);
+        if (!table[at]) {
+            table[at] = (int32_t)(i + 1);
+            numbers[i] = count;
+            firsts[count++] = i;
+        }
+        numbers[i] = numbers[table[at] - 1];
     }
     call->result = (double)count;
     return NULL;
@@ -260,8 +309,10 @@ static const char *find_relatives(Call *call) {
 
 const Kernel word_kernels[] = {
     {"hash_words", "wn Qn", hash_words},
+    {"opening_hashes", "wn Qn2", opening_hashes},
     {"index_ngrams", "wn Qs2", index_ngrams},
     {"find_ngrams", "wn qs2 x Qm Qn", find_ngrams},
+    {"number_distinct", "qn Qn Qn", number_distinct},
     {"index_words", "Qk Qk4 uc", index_words},
     {"find_relatives", "wn qn Qn4 Fn43 qk qk4 uc qk qk4 uc", find_relatives},
     {NULL},

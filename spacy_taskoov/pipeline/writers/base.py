@@ -1,6 +1,7 @@
 """What the writers of all tasks share."""
 
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -63,7 +64,7 @@ class Writer:
 
     def write(self, tokens: DocTokens, prediction: Prediction) -> None:
         rare = tokens.kept[prediction.rare]
-        set_extension(tokens, "is_rare", [True] * len(rare), rare)
+        set_extension(tokens, "is_rare", repeat(True), rare)
         if prediction.errors is not None:
             set_expected_errors(tokens, self.name, prediction.errors)
         self._annotate(tokens, prediction)

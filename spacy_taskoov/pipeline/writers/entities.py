@@ -38,13 +38,13 @@ class EntityWriter(Writer):
         firsts, lasts = tokens.kept[spans.starts], tokens.kept[spans.stops - 1]
         new = ~preset[firsts] & (prediction.scores >= self.cfg["threshold"])
         firsts, lasts = firsts[new], lasts[new]
-        sizes = lasts - firsts + 1
-        inside = np.arange(sizes.sum()) + np.repeat(firsts - sizes.cumsum() + sizes, sizes)
-        values = tokens.values.copy()
-        values[~preset] = OUTSIDE, 0
-        values[inside, 0] = INSIDE
-        values[inside, 1] = np.repeat(self._ids[spans.labels[new]], sizes)
-        values[firsts, 0] = BEGIN
+        sizes, values = lasts - firsts + 1, np.zeros(tokens.values.shape, np.uint64)
+        inside = (firsts - sizes.cumsum() + sizes).repeat(sizes)
+        inside += np.arange(len(inside))
+        iob, types = values.T
+        iob[:], iob[inside], iob[firsts] = OUTSIDE, INSIDE, BEGIN
+        types[inside] = self._ids[spans.labels[new]].repeat(sizes)
+        values[preset] = tokens.values[preset]
         tokens.write(self.attributes, values)
         set_extension(tokens, "ent_score", prediction.scores[new].tolist(), firsts, lasts)
 
