@@ -141,22 +141,29 @@ def _reviews(copies: Sequence[_Copy], findings: Findings) -> Sequence[_Copy]:
 
 
 def _drop_predictions(copies: Sequence[Record], findings: Findings) -> None:
-    """doccano exports imported spans as the uploader's. Beside a member's own they need support."""
+    """doccano exports our imported spans as their uploader's, which is usually `admin`.
+
+    Where several members have spans, one that may be ours needs a second member who has it too.
+    """
     worked = [(r, r.standoff) for r in copies if r.standoff and r.standoff.spans]
+    if len(worked) < 2 or worked[0][1].predicted is None:
+        return
     holders = Counter(span[:3] for _, standoff in worked for span in set(standoff.spans))
-    admins = [record for record, _ in worked if Path(record.source).stem == "admin"]
-    for record, standoff in worked if len(worked) > 1 else ():
-        spans, predicted = standoff.spans, standoff.predicted
-        if predicted is None or (not predicted and admins and record is not admins[0]):
-            continue
-        for span in [span for span in spans if holders[span[:3]] == 1]:
-            if predicted and f" {span.start}-{span.end}:{span.label} " not in f" {predicted} ":
-                continue
-            kind = "Spans that may be only our own predictions, not learned"
-            findings.note(kind, record.place, f"{span.label} {span.start}-{span.end}")
-            spans.remove(span)
-            if not predicted and not admins:  # It could as well be the member's.
-                spans.append(span._replace(label=None))
+    admin = next((record for record, _ in worked if Path(record.source).stem == "admin"), None)
+    for record, standoff in worked:
+        for span in [span for span in standoff.spans if holders[span[:3]] == 1]:
+            spelt = f"{span.start}-{span.end}:{span.label}"
+            if standoff.predicted:
+                is_ours = f" {spelt} " in f" {standoff.predicted} "
+            else:
+                is_ours = record is admin if admin else None  # None: it could be anyone's.
+            if is_ours is not False:
+                findings.note(
+                    "Spans that may be our own predictions, left out", record.place, spelt
+                )
+                standoff.spans.remove(span)
+            if is_ours is None:
+                standoff.spans.append(span._replace(label=None))
 
 
 def _latest(copies: Sequence[_Copy], findings: Findings) -> list[_Copy]:

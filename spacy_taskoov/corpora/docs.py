@@ -50,20 +50,14 @@ def read_docs(
     Unknown labels are missing, never O. `pos_` is set beside `tag_` when the tags are UPOS, which
     `findings.upos` also says. `nlp` tokenizes the formats that give raw text.
     """
-    for group in read_groups(path, nlp, options, by_sentence=by_sentence, findings=findings):
+    for group in read_groups(path, nlp, options, findings or Findings(), by_sentence):
         yield make_doc(nlp.vocab, group, options.task)
 
 
 def read_groups(
-    path: str | Path,
-    nlp: "Language",
-    options: ReadOptions,
-    *,
-    by_sentence: bool,
-    findings: Findings | None = None,
+    path: str | Path, nlp: "Language", options: ReadOptions, findings: Findings, by_sentence: bool
 ) -> Iterator[list[Record]]:
     """The tokenized sentences of each Doc that `read_docs` gives, with their lines and ids."""
-    findings = Findings() if findings is None else findings
     sentences = tokenized(read_corpus(path, options, findings), nlp, options, findings)
     if options.target:
         sentences = checked_labels(sentences, options.target)

@@ -3,10 +3,9 @@
 import json
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from spacy_taskoov.corpora.formats.brat import has_annotations
 from spacy_taskoov.corpora.source import Source
 
 NOT_DATA = "Files skipped as not being data"
@@ -22,8 +21,7 @@ _SPLITS = {
     **dict.fromkeys(("dev", "devel", "development", "val", "valid", "validation", "testa"), "dev"),
     **dict.fromkeys(("test", "testing", "eval", "evaluation", "testb"), "test"),
 }
-# For each use, the splits that can serve it. None stands for the files that are in no split.
-_CHOICES = {"train": [("train", None)], "dev": [("dev",), ("test",)], "test": [("test",), ("dev",)]}
+_SERVING = {"train": ["train"], "dev": ["dev", "test"], "test": ["test", "dev"]}
 
 
 def data_files(source: Source, folder: Path) -> list[Path]:
@@ -33,8 +31,10 @@ def data_files(source: Source, folder: Path) -> list[Path]:
         for file in sorted(folder.rglob("*"))
         if not any(p.startswith((".", "~$", "__MACOSX")) for p in file.relative_to(folder).parts)
         and file.is_file()
-        and not has_annotations(file)  # Such a text is read with them.
     ]
+    annotated = {file.with_suffix("") for file in files if file.suffix.lower() == ".ann"}
+    # brat's texts are read together with their annotations.
+    files = [f for f in files if f.suffix.lower() != ".txt" or f.with_suffix("") not in annotated]
     rules = [_not_data, _dataset_caches, _inception_extras]
     if source.options.task is not None:
         rules += [_about_data, _unannotated, _other_splits]
@@ -96,15 +96,26 @@ def _unannotated(files: Sequence[Path], source: Source) -> LeftOut:
 def _other_splits(files: Sequence[Path], source: Source) -> LeftOut:
     """Only where most names say train, dev or test: one document may be about a train."""
     shared = Path(os.path.commonpath(files)) if files else Path()
-    splits = {}
-    for file in files:
-        words = re.findall("[a-z]+", str(file.relative_to(shared)).lower())
-        splits[file] = next((_SPLITS[word] for word in words if word in _SPLITS), None)
+    splits = {file: split_of(str(file.relative_to(shared))) for file in files}
     named = [split for split in splits.values() if split]
-    if len(set(named)) < 2 or 2 * len(named) <= len(files):
-        return
+    if (
+        len(set(named)) > 1
+        and 2 * len(named) > len(files)
+        and (chosen := choose_split(named, source))
+    ):
+        kept = (chosen, None) if chosen == "train" else (chosen,)
+        kind = f"Files of other splits than {chosen}, left out"
+        yield from ((file, kind) for file, split in splits.items() if split not in kept)
+
+
+def split_of(name: str) -> str | None:
+    """The split that a word of the name stands for."""
+    words = re.findall("[a-z]+", name.lower())
+    return next((_SPLITS[word] for word in words if word in _SPLITS), None)
+
+
+def choose_split(splits: Collection[str | None], source: Source) -> str | None:
+    """The split that serves what the data is read for."""
     use = source.options.split
-    if chosen := next((own for own in _CHOICES[use] if own[0] in named), None):
-        source.findings.has_dev_split |= use == "train" and "dev" in named
-        kind = f"Files of other splits than {chosen[0]}, left out"
-        yield from ((file, kind) for file, split in splits.items() if split not in chosen)
+    source.findings.has_dev_split |= use == "train" and {"train", "dev"} <= set(splits)
+    return next((split for split in _SERVING[use] if split in splits), None)

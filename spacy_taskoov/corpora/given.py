@@ -76,7 +76,7 @@ def read_with_places(
     """
     data, docs, places = reusable(data), [], []
     with _readable(data, options, findings) as source:
-        for group in read_groups(source, nlp, options, by_sentence=False, findings=findings):
+        for group in read_groups(source, nlp, options, findings, by_sentence=False):
             docs.append(make_doc(nlp.vocab, group, options.task))
             lines = [n for r in group for n in r.lines or [r.line] * len(r.words or ())]
             name = group[0].source

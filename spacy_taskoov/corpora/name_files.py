@@ -33,8 +33,8 @@ _WORD_ATTRIBUTES = {"ORTH", "TEXT", "LOWER", "NORM", "LEMMA"}
 # What a word has by itself, with no other component, besides the flags IS_* and LIKE_*.
 _LEXICAL = {"ORTH", "TEXT", "LOWER", "NORM", "LENGTH", "SHAPE", "PREFIX", "SUFFIX", "OP"}
 _EXAMPLE = '{"label": "DRUG", "pattern": "aspirin"}'
-# GATE's lists go on with features, as in `Oda:gender=female`.
-_FEATURES = re.compile(r"[:&\t][A-Za-z_][\w.-]{0,40}=.*")
+# What follows a name: GATE's features, as in `Oda:gender=female`, or numbers in padded columns.
+_FEATURES = re.compile(r"[:&\t][A-Za-z_][\w.-]{0,40}=.*|(?<=\S)  [\d. ]{1,100}$")
 
 Entry = tuple[int, str | TokenPattern, str]  # A line, its name or pattern, and its label or "".
 
@@ -127,7 +127,15 @@ def _entries(source: Source) -> Iterable[Entry]:
     has_features = 2 * sum(bool(_FEATURES.search(line)) for line in lines) > len(lines)
     if not has_features and is_name_table(source):
         return read_name_table(source)
-    return ((n, _FEATURES.sub("", line), "") for n, line in source.lines() if line.strip())
+    return _line_entries(source)
+
+
+def _line_entries(source: Source) -> Iterator[Entry]:
+    for number, line in source.lines():
+        if line.startswith("# "):
+            source.note("Comment lines skipped", number, quote(line))
+        elif line.strip():
+            yield number, _FEATURES.sub("", line), ""
 
 
 def _json_entries(source: Source) -> Iterable[Entry]:

@@ -21,6 +21,8 @@ from spacy_taskoov.pipeline.labels import read_labels, spans_key, tasks_set_by
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.progress_scores import is_progress_key
 from spacy_taskoov.tasks import Task, get_task
+from spacy_taskoov.text.identity import text_id
+from spacy_taskoov.text.lexicon import Lexicon
 
 _READ_ONCE = "a pipe can be read for only one component. Choose it with --task, or give a file."
 _SAMPLE_TOKENS = 2_000
@@ -41,6 +43,20 @@ class Trial(NamedTuple):
     @property
     def name(self) -> str:
         return self.labeller.name if self.labeller else self.task.component
+
+
+class TrainingData:
+    """What an evaluation needs of --train: its word counts, and which sentences it has."""
+
+    def __init__(self, data: Labelled, nlp: Language, options: ReadOptions, task: Task) -> None:
+        self.name, self.lexicon = name_of(data), Lexicon()
+        options = replace(options, task=task.name, split="train")
+        docs = read_gold(data, nlp, options, Findings(), by_sentence=True)
+        self.lexicon.add(token.text for doc in docs for token in doc if not token.is_space)
+        self._ids = {text_id([doc.text], any_tokens=True) for doc in docs}
+
+    def has(self, sentence: Doc) -> bool:
+        return text_id([sentence.text], any_tokens=True) in self._ids
 
 
 def blank_example(nlp: Language, gold: Doc, *, raw: bool) -> Example:

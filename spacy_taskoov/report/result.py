@@ -20,12 +20,11 @@ from spacy_taskoov.pipeline.labels import known_tokens
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison
-from spacy_taskoov.report.evaluation import Trial, prepare_trials, same_trial
+from spacy_taskoov.report.evaluation import TrainingData, Trial, prepare_trials, same_trial
 from spacy_taskoov.report.outcome import Outcome, run_trial
 from spacy_taskoov.report.page import framed, render_page
 from spacy_taskoov.report.plain_text import difference_table, score_table
 from spacy_taskoov.report.section import build_section
-from spacy_taskoov.report.training_data import TrainingData
 
 Pipeline = Language | str | Path
 

@@ -42,6 +42,12 @@ def test_a_type_may_cover_most_tokens(gold, label, warnings):
     assert len(check_data(docs, None, "ner")) == warnings
 
 
+def test_a_bare_tag_may_cover_most_of_an_address(read):
+    assert read("9 number\n" * 4 + "Mill street\n" * 6, column=2)[0].endswith("Mill]street")
+    with pytest.raises(TaskoovError, match="--outside word"):
+        read("Ana name\n" + "so word\n" * 9, column=2)
+
+
 def test_labels_that_share_a_part_are_no_misspellings(gold):
     content = "a B-PER.NAM\nb B-PER.NOM\nc B-GPE.NAM\nd B-PRE.NAM\n"
     [warning] = [w for w in check_data(gold(content), None, "ner") if "misspelling" in w]

@@ -79,6 +79,12 @@ def rows(template):
             "Symbol,Security,Sector\nQVX,{},Energy\nNVB,{},Finance\nHL,{},Energy".format(*FIRMS),
         ),
         ("a.csv", rows("Q90{1},{0},one of the {1} firms in the north")),
+        ("a.csv", "Firms\nSaved by Oda,\n" + rows("Q90{1},{0},number {1} of the firms there")),
+        ("a.csv", "Date,2031-01-02\nid,name\n" + rows("{1},{0}\0")),
+        ("a.csv", "Company,Industry\n" + rows("{0},Energy")),
+        ("a.csv", "QV,{}\nNB,{}\nHL,{}".format(*FIRMS)),
+        ("a.txt", "# Firms by size\n" + rows("{0}     1.5   {1}")),
+        ("a.json", json.dumps({"fields": ["id", "name"], "data": list(enumerate(FIRMS))})),
         ("a.csv", "title,name\n" + rows("Dr{1},{0}")),
         ("a.csv", "Firm;Founded\n" + rows("{0};199{1}")),
         ("a.csv", "id,label\n" + rows("Q{1},{0}")),
@@ -102,7 +108,7 @@ def rows(template):
         ("a.json", json.dumps(dict.fromkeys(FIRMS, 7))),
         ("a.json", json.dumps(list(enumerate(FIRMS)))),
     ],
-    ids=range(24),
+    ids=range(30),
 )
 def test_the_names_are_found_in_a_table_of_any_shape(tmp_path, name, text):
     path = written(tmp_path, name, text)

@@ -99,6 +99,28 @@ def test_each_split_of_a_dataset_serves_its_own_use(read, save, findings, tmp_pa
     assert read(tmp_path, split="dev") + read(tmp_path, split="test") == ["validation", "test"]
 
 
+def test_a_dataset_dict_in_python_gives_its_splits_too(read):
+    class Split:
+        """As much of `datasets.Dataset` as the reader uses."""
+
+        features = None
+
+        def __init__(self, word):
+            self.table = pyarrow.table({"tokens": [[word]], "ner_tags": [["O"]]})
+
+        def with_format(self, _):
+            return self
+
+        def iter(self, _):
+            return [self.table]
+
+    class Splits(dict):
+        with_format = None
+
+    data = Splits({name: Split(name) for name in ("test", "train")})
+    assert read(data) + read(data, split="test") == ["train", "test"]
+
+
 def test_documents_about_trains_and_tests_are_no_splits(read, save, tmp_path):
     for name in ("train_crash", "drug_test", "fire", "flood"):
         save(f"{name} O", name)

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+from spacy_taskoov.corpora.folders import choose_split, split_of
 from spacy_taskoov.corpora.formats.json_records import read_objects
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.corpora.source import Source
@@ -58,7 +59,11 @@ def read_arrow(source: Source) -> Iterator[Record]:
 
 def read_dataset(source: Source, dataset: Any) -> Iterator[Record]:
     if isinstance(dataset, dict):
-        raise source.error(None, f"holds the splits {list(dataset)}. Give one of them.")
+        names = {split_of(str(name)): name for name in reversed(dataset)}
+        if not (chosen := choose_split(names, source)):
+            raise source.error(None, f"holds the splits {list(dataset)}. Give one of them.")
+        dataset = dataset[names[chosen]]
+        source.findings.detect("split", str(names[chosen]))
     source.findings.detect("format", "Dataset")
     batches = dataset.with_format("arrow").iter(_BATCH_ROWS)
     features = dataset.features.to_dict() if dataset.features else {}

@@ -18,11 +18,8 @@ _OTHER = re.compile(r"(?:[REAMN][0-9]\S*|#\S*|\*)\s")
 
 
 def is_brat(source: Source) -> bool:
-    return source.path.suffix.lower() == ".ann" or has_annotations(source.path)
-
-
-def has_annotations(path: Path) -> bool:
-    return path.suffix.lower() == ".txt" and _beside(path, ".ann").is_file()
+    suffix = source.path.suffix.lower()
+    return suffix == ".ann" or (suffix == ".txt" and _beside(source.path, ".ann").is_file())
 
 
 def _beside(path: Path, suffix: str) -> Path:

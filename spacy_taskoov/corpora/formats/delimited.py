@@ -37,6 +37,7 @@ def read_csv(source: Source) -> Iterator[Record]:
 
 def find_separator(source: Source) -> str:
     """The one that gives a header, or else splits the most rows alike."""
+    lines = source.head[:SAMPLE_ROWS]
 
     def rank(separator: str) -> tuple[bool, float, bool, float]:
         rows = [row for row in sample_rows(source, separator) if any(row)]
@@ -45,13 +46,12 @@ def find_separator(source: Source) -> str:
         rows, width = [row for row in rows if not row[0].startswith("# ")], _usual_width(rows)
         even = sum((len(row) > 1) + (len(row) == width > 1) for row in rows)
         # A comma or a bar with a space after it is more likely part of a cell.
-        lines = source.head[:SAMPLE_ROWS]
         tight = sum(line.count(separator) - line.count(f"{separator} ") for line in lines)
         is_tab = separator == "\t" and even > 0
         return named or (texts is not None and len(rows[texts]) > 1), even, is_tab, tight
 
-    best = max(_SEPARATORS, key=rank)
-    return best if any(rank(best)) else ","
+    present = [each for each in _SEPARATORS if any(each in line for line in lines)]
+    return max(present, key=rank) if len(present) > 1 else next(iter(present), ",")
 
 
 def sample_rows(source: Source, separator: str) -> list[list[str]]:

@@ -31,6 +31,14 @@ _TOOLS = {
 _ALWAYS = {"Label Studio": "annotationid", "Prodigy": "answer", "doccano": "id"}
 
 
+class KeyedFields(Fields):
+    """A record's fields by their `header_key`. `given` has them as the file spells them."""
+
+    def __init__(self, given: Fields) -> None:
+        super().__init__(zip(map(header_key, given), given.values(), strict=True))
+        self.given = given
+
+
 def first_field(fields: Fields, names: Iterable[str], kind: Any = object) -> Any:
     for name in names:
         if (value := fields.get(name)) is not None and isinstance(value, kind):
@@ -45,12 +53,12 @@ def are_tags(value: Any) -> bool:
 class Layout:
     """What a file's first records show. Their keys are spelt as `header_key` does."""
 
-    def __init__(self, source: Source, sample: Sequence[Fields]) -> None:
+    def __init__(self, source: Source, sample: Sequence[KeyedFields]) -> None:
         self.source, self.options = source, source.options
         self.keys = list(dict.fromkeys(key for fields in sample for key in fields))
         self.tool = _last_tool(self.keys, sample)
         self.label: str | None = None
-        self.spellings: dict[str, str] = {}
+        self._spellings = {header_key(name): name for fields in sample for name in fields.given}
         self._kinds: dict[str, str] = {}  # For each list: "spans", "entity tags", "tags" or "".
         self._empty: set[str] = set()
         self._drawn: set[str] = set()  # The spans that are spelt as Label Studio's own are.
@@ -86,7 +94,7 @@ class Layout:
     def no_labels(self, line: int) -> TaskoovError:
         """Advice is given only where it would work."""
         found = f"no record has spans or tags for --task {self.options.task}"
-        names = quote([self.spellings.get(key, key) for key in self.keys])
+        names = quote([self._spellings.get(key, key) for key in self.keys])
         if "pattern" in self.keys and "label" in self.keys:
             return self.source.error(
                 line,
@@ -116,7 +124,7 @@ class Layout:
         return self.options.target is not None and self.options.target.labels_spans
 
     def _quote(self, key: str | None) -> str:
-        return quote(self.spellings.get(key or "", key))
+        return quote(self._spellings.get(key or "", key))
 
     def _look_at(self, fields: Fields) -> bool:
         """Whether the record shows anything new."""

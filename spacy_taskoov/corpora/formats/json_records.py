@@ -13,13 +13,14 @@ from spacy_taskoov.corpora.formats.json_fields import (
     TEXT_FIELDS,
     TOKEN_FIELDS,
     Fields,
+    KeyedFields,
     Layout,
     are_tags,
     first_field,
 )
-from spacy_taskoov.corpora.formats.json_spans import is_span, read_spans
+from spacy_taskoov.corpora.formats.json_objects import find_objects
+from spacy_taskoov.corpora.formats.json_spans import read_spans
 from spacy_taskoov.corpora.formats.json_values import json_values
-from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.records import Record, Standoff, word_starts
@@ -39,13 +40,11 @@ def read_json(source: Source) -> Iterator[Record]:
 
 def read_objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
     """`values` are what JSON could hold, each with its line."""
-    spellings: dict[str, str] = {}
-    objects = _objects(source, values, spellings)
-    # Faults wait their turn, so that they are reported in the order of their lines.
+    objects = find_objects(source, values)
     head = _head(objects)
-    layout = Layout(source, [fields for _, fields in head if isinstance(fields, dict)])
-    layout.spellings = spellings
-    if head and {"pattern", "paragraphs"} & set(layout.keys) and not _has_text(layout.keys):
+    layout = Layout(source, [fields for _, fields in head if isinstance(fields, KeyedFields)])
+    has_text = not {*TEXT_FIELDS, *TOKEN_FIELDS}.isdisjoint(layout.keys)
+    if {"pattern", "paragraphs"} & set(layout.keys) and not has_text:
         raise layout.no_labels(head[0][0])
     reader, document = _Reader(source, layout, head), None
     for line, fields in chain(head, objects):
@@ -66,14 +65,6 @@ def read_objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[
     layout.report()
 
 
-class _Keyed(Fields):
-    """A record's fields by their `header_key`. `given` has them as the file spells them."""
-
-    def __init__(self, given: Fields) -> None:
-        super().__init__((header_key(name), field) for name, field in given.items())
-        self.given = given
-
-
 def _head(objects: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
     head, size = [], 0
     for item in objects:
@@ -83,89 +74,6 @@ def _head(objects: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
         if len(head) == _SAMPLE_RECORDS or size > limits.SAMPLE_CHARACTERS:
             break
     return head
-
-
-def _objects(
-    source: Source, values: Iterable[tuple[int, Any]], spellings: dict[str, str]
-) -> Iterator[tuple[int, _Keyed | TaskoovError]]:
-    empty = 0
-    for line, value in values:
-        for item in _items(value):
-            empty = empty + 1 if not item or isinstance(item, int | float) else 0
-            if empty > limits.EMPTY_RECORDS:
-                raise source.error(
-                    line,
-                    f"has more than the limit of {limits.EMPTY_RECORDS:,} empty records in a row.",
-                )
-            try:
-                for given in _fields(source, line, item):
-                    fields = _Keyed(given)
-                    if not fields.keys() <= spellings.keys() and len(spellings) < limits.COLUMNS:
-                        spellings |= {header_key(name): name for name in given}
-                    yield line, fields
-            except TaskoovError as error:
-                yield line, error
-
-
-def _items(value: Any) -> list[Any]:
-    """The value itself, or the records of a wrapper such as `{"data": [...]}`."""
-    if isinstance(value, list) and value and all(isinstance(item, str) for item in value):
-        return value
-    if isinstance(value, dict) and not _has_text(map(header_key, value), value):
-        lists = [v for v in value.values() if isinstance(v, list) and any(map(_is_record, v[:5]))]
-        if len(lists) == 1 and "paragraphs" not in value and "pattern" not in value:
-            return lists[0]
-    return [value]
-
-
-def _has_text(keys: Iterable[str], fields: Fields | None = None) -> bool:
-    """A wrapper's `data` is a list, where a record's is its text or Label Studio's task."""
-    if fields and ("annotation_id" in fields or label_studio.is_task(fields)):
-        return True
-    values = zip(keys, fields.values(), strict=True) if fields else ((key, "") for key in keys)
-    return any(k in TOKEN_FIELDS or (k in TEXT_FIELDS and isinstance(v, str)) for k, v in values)
-
-
-def _is_record(value: Any) -> bool:
-    return _is_pair(value) or (isinstance(value, dict) and not is_span(value))
-
-
-def _is_pair(value: Any) -> bool:
-    if not isinstance(value, list) or len(value) != 2:
-        return False
-    return isinstance(value[0], str) and isinstance(value[1], dict | list)
-
-
-def _fields(source: Source, line: int, value: Any) -> list[Fields]:
-    if value is None or value == []:
-        source.note("Empty records skipped", line)
-        return []
-    if isinstance(value, str):
-        return [{"text": value}]
-    if _is_pair(value):
-        text, labels = value
-        return [(labels if isinstance(labels, dict) else {"entities": labels}) | {"text": text}]
-    if not isinstance(value, dict):
-        raise source.error(line, f"expected a JSON object, but found {quote(value)}.")
-    if label_studio.is_task(value):
-        return label_studio.flatten_task(source, line, value)
-    for name, field in list(value.items()) if source.options.task else ():
-        if type(field) is dict and name != "meta":
-            if isinstance(field.get("entities"), list):
-                value[name] = field["entities"]
-            elif field and all(type(column) is list for column in field.values()):
-                # Hugging Face stores a list of objects as an object of lists.
-                rows = zip(*field.values(), strict=False)
-                value[name] = [dict(zip(field, row, strict=True)) for row in rows]
-        elif type(field) is str and field[:2] in ("O ", "O,", "B-", "I-", "S-", "U-"):
-            tags = field.replace(",", " ").split()
-            if (
-                len(tags) > 1
-                and all(map(is_entity_tag, tags))
-                and not _has_text([header_key(name)])
-            ):
-                value[name] = tags
-    return [value]
 
 
 def _id(fields: Fields, names: Iterable[str]) -> str | int | None:
@@ -196,7 +104,7 @@ class _Reader:
         )
         self.tags = TagReader(source, sample)
 
-    def read(self, line: int, fields: _Keyed) -> Record | None:
+    def read(self, line: int, fields: KeyedFields) -> Record | None:
         record = Record(self.source.name, line, id=_id(fields, _ID_FIELDS))
         record.document_id = _id(fields, _DOCUMENT_FIELDS)
         self._set_text(record, fields)
@@ -232,7 +140,7 @@ class _Reader:
             return self._with_tags(record, labels)
         return self._with_spans(record, fields, labels)
 
-    def _set_text(self, record: Record, fields: Fields) -> None:
+    def _set_text(self, record: Record, fields: KeyedFields) -> None:
         """A record keeps both its text and its tokens only if they agree."""
         text = first_field(fields, self.layout.text_fields, str)
         tokens = first_field(fields, self.layout.token_fields, list)
@@ -241,11 +149,10 @@ class _Reader:
         if text is None and tokens is None:
             if self.options.task and self.layout.label is None:
                 raise self.layout.no_labels(record.line)
-            names = [self.layout.spellings.get(key, key) for key in fields]
             raise self.source.error(
                 record.line,
-                f"has no text or tokens among its fields {quote(names)}. Name their field with "
-                "--word-column.",
+                f"has no text or tokens among its fields {quote(list(fields.given))}. Name their "
+                "field with --word-column.",
             )
         record.text = None if text is None else self._clean(record, text)
         if tokens or text is None:

@@ -3,9 +3,8 @@
 from typing import Any
 
 from spacy_taskoov.corpora.findings import quote
+from spacy_taskoov.corpora.formats.json_fields import Fields
 from spacy_taskoov.corpora.source import Source
-
-Fields = dict[str, Any]
 
 UNANNOTATED = "Tasks that were skipped or never annotated, left out"
 

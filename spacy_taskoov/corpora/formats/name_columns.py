@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from statistics import median_low
 from typing import NamedTuple
 
 from spacy_taskoov.corpora.findings import quote
@@ -22,6 +23,9 @@ _SYNONYMS = re.compile(
     r"\w*(synonyms?|alias(es)?)|(alt|alternate|alternative|other)(name|label)s?|variants?|aka"
 )
 _LABEL = re.compile(r"(entity|ent|ner)?(label|type|category|class|tag|kind|group)s?")
+_KIND_OF_NAME = re.compile(
+    r"(compan|countr|cit)(y|ies)|(firm|organi[sz]ation|person|place|location|drug|product|brand)s?"
+)
 _NO_NAME = re.compile(
     r"id|uid|key|index|rank|count|year|date|symbol|ticker|url|email|notes?|comments?|source|"
     r"\w*(code|description|definition|address)"
@@ -29,7 +33,8 @@ _NO_NAME = re.compile(
 _ID = re.compile(r".*(?:[\W_][iI]|[a-z]I)[dD]")  # Such as "Drug ID", but not "Madrid".
 
 _WORD = re.compile(r"[^\W\d_]{2}")
-_ADDRESS = re.compile(r"\w+://\S+|\S+@\S+")
+_ADDRESS = re.compile(r"\w+://\S+|[^\s@]+@[\w-]+\.\S+")
+_TITLE_ROWS = 10  # That may stand above the header.
 _EQUALLY_LIKELY = 0.85  # The second column's score, as a share of the first's.
 
 
@@ -41,6 +46,18 @@ class NameColumns(NamedTuple):
     label: int | None
 
 
+def find_header(rows: Sequence[Cells], asked: Sequence[str]) -> int | None:
+    """Which of these rows, none of them empty, is the header. Titles above it are narrower."""
+    widths = [max((i for i, cell in enumerate(cells) if cell), default=0) for cells in rows]
+    usual = median_low(widths or [0])
+    wide = [i for i, width in enumerate(widths[:_TITLE_ROWS]) if width >= usual]
+    named = [i for i in wide if "name" in map(header_key, rows[i])]
+    found = (
+        i for i in named[:1] + wide[:1] if is_header(rows[i][: widths[i] + 1], rows[i + 1 :], asked)
+    )
+    return next(found, None)
+
+
 def is_header(cells: Cells, below: Sequence[Cells], asked: Sequence[str] = ()) -> bool:
     """Whether a cell is a usual header, or a word above a column of numbers or codes."""
     for i, cell in enumerate(cells):
@@ -48,6 +65,8 @@ def is_header(cells: Cells, below: Sequence[Cells], asked: Sequence[str] = ()) -
         if cell in column:
             continue  # A label such as NAME recurs, and a header does not.
         if key in map(header_key, asked) or _NAME.fullmatch(key):
+            return True
+        if i == 0 and _KIND_OF_NAME.fullmatch(key):
             return True
         if len(cells) == 1:
             return bool(re.fullmatch(r"\w+[ _]names?|text|words?|titles?", cell, re.IGNORECASE))
@@ -107,7 +126,7 @@ def describe_column(header: Cells, rows: Sequence[Cells], group: Sequence[int]) 
 
 
 def joined(cells: Cells, group: Sequence[int]) -> str:
-    return " ".join(cells[i].strip() for i in group if i < len(cells) and cells[i].strip())
+    return " ".join(filter(None, (cells[i].strip(" \t\n\0") for i in group if i < len(cells))))
 
 
 def _column(rows: Sequence[Cells], i: int) -> list[str]:
@@ -155,6 +174,9 @@ def _header_weight(cell: str, source: Source) -> float:
 
 
 def _could_be_labels(column: Cells, width: int) -> bool:
-    values = {value.upper() for value in column if value}
-    recur = len(values) < len(column) or (width == 2 and all(map(str.isupper, column)))
-    return bool(values) and recur and all(_likeness(value) >= 0.4 for value in column if value)
+    """In a narrow table, words that recur, or in a tiny one the capitals beside each name."""
+    values = [value for value in column if value]
+    recur = len(set(map(str.upper, values))) < len(values)
+    is_beside = width == 2 and len(values) <= 5 and all(len(v) > 2 and v.isupper() for v in values)
+    are_words = all(_likeness(value) >= 0.4 and value.count(" ") < 3 for value in values)
+    return width <= 4 and 2 * len(values) > len(column) and (recur or is_beside) and are_words

@@ -11,6 +11,7 @@ from spacy_taskoov.corpora.formats.delimited import csv_rows, find_separator, sa
 from spacy_taskoov.corpora.formats.name_columns import (
     NameColumns,
     describe_column,
+    find_header,
     find_name_columns,
     is_header,
     joined,
@@ -23,7 +24,6 @@ from spacy_taskoov.corpora.source import Source
 
 Entry = tuple[int, str, str]  # A name's line, the name, and its label, which may be empty.
 
-_TITLE_ROWS = 5  # That may stand above the header.
 _SAMPLE_ROWS = 1000
 _MOST_LABELS = 20  # A column with more values holds no labels, unless it is called `label`.
 _QUOTED_FORMULA = re.compile(r"^'(?=[=+@-])")  # So that a spreadsheet takes it for text.
@@ -80,11 +80,15 @@ def read_json_names(source: Source, values: Iterable[tuple[int, Any]]) -> Iterat
 
 def _read_mapping(source: Source, line: int, mapping: dict[str, Any]) -> Iterator[Entry]:
     names, objects = _lists(mapping, str), _lists(mapping, dict)
-    if len(objects) == 1:
+    if tables := _lists(mapping, list):  # Rows, perhaps beside the list of their columns.
+        rows = [_cells(source, line, row, None) for row in tables.popitem()[1]]
+        header = next((own for own in names.values() if len(own) == len(rows[0])), None)
+        yield from _read_rows(source, ((line, cells) for cells in rows), header)
+    elif len(objects) == 1:
         yield from read_json_names(source, ((line, row) for row in objects.popitem()[1]))
     elif objects:
-        rows = ({"label": key} | row for key, own in objects.items() for row in own)
-        yield from read_json_names(source, ((line, row) for row in rows))
+        labelled = ({"label": key} | row for key, own in objects.items() for row in own)
+        yield from read_json_names(source, ((line, row) for row in labelled))
     elif len(names) > _MOST_LABELS:  # Each key is a name, with its synonyms.
         yield from ((line, name, "") for key, own in names.items() for name in (key, *own))
     elif names:
@@ -130,15 +134,7 @@ def _is_one_column(source: Source, rows: list[list[str]], separator: str) -> boo
 
 
 def _find_header(source: Source, rows: list[list[str]]) -> int | None:
-    """Titles above the header fill one cell."""
-    rows, asked = [cells for cells in rows if any(cells)], _asked_for(source)
-    for i, cells in enumerate(rows[:_TITLE_ROWS]):
-        if sum(map(bool, cells)) > 1 or (len(cells) > 1 and not cells[0]):
-            return i if is_header(cells, rows[i + 1 :], asked) else None
-        is_last_title = not any(sum(map(bool, row)) > 1 for row in rows[i + 1 : i + 2])
-        if is_last_title and is_header(list(filter(None, cells)), rows[i + 1 :], asked):
-            return i
-    return None
+    return find_header([cells for cells in rows if any(cells)], _asked_for(source))
 
 
 def _read_rows(

@@ -126,7 +126,9 @@ class EntityDecoder:
             return
         named = [tag for tag in counts if tag.lower() in OUTSIDE_NAMES]
         tag = named[0] if named else counts.most_common(1)[0][0]
-        if named or counts[tag] * 2 > counts.total() >= 10:
+        # A field of an address may cover half the tokens, but O covers nearly all of prose.
+        least = 0.5 if len(tag) <= 2 else 0.75
+        if named or (counts.total() >= 10 and counts[tag] > least * counts.total()):
             raise self.source.error(
                 None,
                 f"no token is tagged O, and {quote(tag)} covers {counts[tag] / counts.total():.0%} "
