@@ -24,13 +24,19 @@ _MOST_DECAYS = 4  # but no more than this many times in one step.
 class Trainer:
     """Trains the part that `network.stage` names, on a copy that prediction never sees.
 
-    With `whole`, the teacher trains on beside the student.
+    With `whole`, the teacher trains on beside the student. `text_tokens` count towards an epoch.
     """
 
     def __init__(
-        self, network: Network, *, average: float, weight_decay: float = 0.0, whole: bool = False
+        self,
+        network: Network,
+        *,
+        average: float,
+        weight_decay: float = 0.0,
+        whole: bool = False,
+        text_tokens: int = 0,
     ) -> None:
-        self.whole = whole
+        self.whole, self._text_tokens = whole, text_tokens
         self.network = network.clone().requires_grad_(False)
         self._pending_decay = 1.0  # What the weights are still to be multiplied by.
         self._decay, self._weight_decay = average, weight_decay
@@ -63,7 +69,8 @@ class Trainer:
     def step(self, learn_rate: float) -> None:
         if not self._optimizer.step(learn_rate):
             return
-        share = min(_MOST_DECAYS, _DECAYS_AN_EPOCH * self.step_tokens / max(self.corpus_tokens, 1))
+        epoch_tokens = max(self.corpus_tokens + self._text_tokens, 1)
+        share = min(_MOST_DECAYS, _DECAYS_AN_EPOCH * self.step_tokens / epoch_tokens)
         self._pending_decay *= math.exp(-learn_rate * self._weight_decay * share)
         self.step_tokens = 0
         decay = min(self._decay, (self.steps - 1) / (self.steps + 8))
@@ -92,6 +99,7 @@ class Trainer:
             average=self._decay,
             weight_decay=self._weight_decay,
             whole=self.whole,
+            text_tokens=self._text_tokens,
         )
         grown._optimizer.steps, grown.step_tokens = self.steps, self.step_tokens
         for new_average, average in zip(grown._average, self._average, strict=True):

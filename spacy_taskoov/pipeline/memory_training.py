@@ -1,10 +1,11 @@
 """What a training session does for a student that has a memory.
 
 The student first trains on the frozen teacher. If there is unlabelled text, the two then label a
-sample of it, and both train on the gold data together with that sample.
+sample of it, and both train on the gold data together with that sample. If another annotator has
+labelled the sample, training is that last stage alone.
 """
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 
 from spacy.language import Language
 from spacy.tokens import Doc
@@ -13,10 +14,10 @@ from spacy.util import dot_to_object, resolve_dot_names
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.adapting import with_memory
+from spacy_taskoov.nn.labelled_text import LabelledText, label_with_own_weights, with_words_of
 from spacy_taskoov.nn.memory_student import MemoryState, MemoryStudent
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.recasing import recased
-from spacy_taskoov.nn.self_labelling import SelfLabelled
 from spacy_taskoov.nn.trainer import Trainer
 from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO
 from spacy_taskoov.pipeline.settings import LabellerSettings
@@ -26,8 +27,9 @@ from spacy_taskoov.pipeline.training_text import TrainingText, sentences_of
 class MemoryTraining:
     def __init__(self) -> None:
         self.text = TrainingText()
-        self.annotate: Callable[[Network], SelfLabelled] = self._label_with_own_weights
-        self._labelled: SelfLabelled | None = None
+        self.annotated: LabelledText | None = None  # By another annotator than the network.
+        self._labelled: LabelledText | None = None
+        self._is_counted = False  # Is the text in the network's label counts?
 
     def read(
         self, network: Network, text: Iterable[list[str]], dev: Iterable[Doc], name: str
@@ -50,14 +52,23 @@ class MemoryTraining:
 
     def can_label_text(self, network: Network) -> bool:
         """Vectors from other components are not at hand for the text."""
-        return bool(self.text.sample) and not network.materials.vector_width
+        return bool(self.text.sample or self.annotated) and not network.materials.vector_width
 
     @property
     def text_tokens(self) -> int:
-        return sum(map(len, self.text.sample))
+        return len(self.annotated) if self.annotated else sum(map(len, self.text.sample))
 
-    def label_text(self, network: Network) -> None:
-        self._labelled = self.annotate(network) if self.can_label_text(network) else None
+    def label_text(self, network: Network, *, is_new: bool) -> Network:
+        """Have the text labelled, and return the network that is to learn it.
+
+        One that is not new may have counted this text before, so its own labels are not counted.
+        """
+        self._labelled = self.annotated
+        if self._labelled is None and self.can_label_text(network):
+            self._labelled = label_with_own_weights(network, self.text.sample)
+        if self._labelled and (is_new or self.annotated) and not self._is_counted:
+            network, self._is_counted = with_words_of(network, self._labelled), True
+        return network
 
     def add_text_gradients(self, trainer: Trainer, settings: LabellerSettings) -> None:
         """Call this after a step's gold data. The text's loss is weighted by its relative size."""
@@ -65,13 +76,11 @@ class MemoryTraining:
             return
         ratio = min(TEXT_RATIO, len(self._labelled) / max(trainer.corpus_tokens, 1))
         batch = self._labelled.take(round(ratio * trainer.step_tokens), settings.join_sentences)
-        trainer.accumulate(recased(batch, settings.recase), counted=False, weight=min(1.0, ratio))
+        batch = recased(batch, settings.recase)
+        trainer.accumulate(batch, counted=self._is_counted, weight=min(1.0, ratio))
 
     def finish(self) -> None:
         self._labelled = None
-
-    def _label_with_own_weights(self, network: Network) -> SelfLabelled:
-        return SelfLabelled(network, self.text.sample)
 
 
 def dev_docs(nlp: Language) -> list[Doc]:

@@ -230,6 +230,8 @@ class TrainingSession:
     def _stage_patience(self) -> int:
         """A student levels off soon, and sooner still if it trains alone and reads only words."""
         patience, student = self.patience or self.record.patience, self.latest.oov
+        if self.memory.annotated:  # On a model's labels, dev scores rise again after long pauses.
+            return 3 * patience
         if self.stage is Stage.TEACHER:
             return patience
         is_quick = student and not student.gives_vectors and self.training_part == STUDENT
@@ -268,7 +270,7 @@ class TrainingSession:
         has_text = self.memory.can_label_text(self.latest)
         if isinstance(student, MemoryStudent) and (has_text or may_train_on):
             names.append(BOTH)
-        self.plan.start(names)
+        self.plan.start([BOTH] if self.memory.annotated else names)
         self.kept_steps, self._judged = {}, set()
         self._size_plan()
         self._enter_stage()
@@ -276,25 +278,28 @@ class TrainingSession:
     def _size_plan(self) -> None:
         has_text = self.memory.can_label_text(self.latest)
         known_tokens = self.latest.vocabulary.lexicon.counts.total()
-        self.plan.fit(known_tokens, self.memory.text_tokens if has_text else 0)
+        text_tokens = self.memory.text_tokens if has_text else 0
+        self.plan.fit(known_tokens, text_tokens, is_annotated=bool(self.memory.annotated))
 
     def _enter_stage(self) -> None:
         """Train on from the weights that predict now, which keep any student that they have."""
         name, network = self.plan.stage.name, self._shim.network.clone()
         if name == STUDENT:
             self.teacher_alone = self._shim.network
+        if name == STUDENT or self.memory.annotated:
             network = self.memory.filled(network)
         network.stage = self.stage = Stage.TEACHER if name == TEACHER else Stage.STUDENT
         self.has_begun, self.trainer = True, None
         self.record.restart(must_match=name == BOTH)
         if name == BOTH:
-            self.memory.label_text(network)
+            network = self.memory.label_text(network, is_new=self.origin is not Origin.LOADED)
         if name != STUDENT or (network.oov and network.oov.learns):
             self.trainer = Trainer(
                 network,
                 average=self.settings.average,
                 weight_decay=0.0 if name == STUDENT else self._weight_decay,
                 whole=name == BOTH,
+                text_tokens=self.memory.text_tokens if self.memory.annotated else 0,
             )
         self._shim.use(network)
         if self.trainer is None:

@@ -96,8 +96,8 @@ def test_the_last_stage_changes_the_teacher_and_the_student(folder):
 
     def watch(nlp, _):
         memory = nlp.get_pipe("ner").session.memory
-        annotate = memory.annotate
-        memory.annotate = lambda network: before.append(network.clone()) or annotate(network)
+        label = memory.label_text
+        memory.label_text = lambda network, **kw: before.append(network) or label(network, **kw)
 
     run.before_training = watch
     after = run.train_unsaved(Data(data, [])).get_pipe("ner").network

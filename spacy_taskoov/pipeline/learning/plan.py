@@ -15,6 +15,7 @@ _LEAST_TEACHER_STEPS = 400
 _STUDENT_STEPS = 0.15  # For each of the teacher's.
 _TEXT_PASSES = 4
 _TEXT_STEPS = (100, 2000)
+_ANNOTATED_TOKENS, _ANNOTATED_PASSES = 50_000, 10  # Over text that an annotator has labelled.
 _FALLING_SHARE = 0.5  # Over this last part of a stage, the rate falls in a straight line.
 _LEAST_RATE = 0.03
 # A hand-written loop does not say how long it is. With these, its student has trained by epoch 20.
@@ -51,9 +52,11 @@ class Plan:
         self._names = names
         self.stage_steps = self._tokens = self._stage_tokens = self._place = 0
 
-    def fit(self, known_tokens: int, text_tokens: int) -> None:
+    def fit(self, known_tokens: int, text_tokens: int, *, is_annotated: bool = False) -> None:
         self._pass_tokens = max(self.tokens or known_tokens, 1)
         steps = usual_steps(self._pass_tokens, text_tokens)
+        if is_annotated:
+            steps[BOTH] = annotated_steps(self._pass_tokens, text_tokens)
         shares = _SHARES_WITH_TEXT if text_tokens else _SHARES
         self.stages, start, total = [], 0.0, sum(shares[name] for name in self._names)
         for name in self._names:
@@ -115,6 +118,13 @@ def usual_steps(tokens: int, text_tokens: int) -> dict[str, float]:
         wanted = max(_TEXT_PASSES * text_tokens / (TEXT_RATIO * batch), _TEXT_STEPS[0])
         both = min(wanted, 0.7 * teacher, _TEXT_STEPS[1])
     return {TEACHER: teacher, STUDENT: _STUDENT_STEPS * teacher, BOTH: both}
+
+
+def annotated_steps(tokens: int, text_tokens: int) -> float:
+    """The steps of the only stage, where another annotator has labelled the text."""
+    passes = _ANNOTATED_PASSES * (_ANNOTATED_TOKENS / text_tokens) ** _FEWER_PASSES
+    steps = passes * text_tokens / (TEXT_RATIO * batch_tokens(tokens))
+    return max(steps, usual_steps(tokens, 0)[TEACHER])
 
 
 def rate_factor(progress: float) -> float:
