@@ -78,14 +78,18 @@ def unlabelled(sentences: Sequence[Sequence[str]], scheme: Scheme) -> Batch:
     return Batch(text.words, text.index, text.lengths, scheme.free(len(text.index)))
 
 
+def tagged_counts(text: Batch) -> Counter[tuple[str, int]]:
+    """How often each word has each tag."""
+    words = map(text.words.__getitem__, text.index.tolist())
+    return Counter(zip(words, innermost(text.tags).tolist(), strict=True))
+
+
 def with_words_of(network: Network, text: LabelledText) -> Network:
     """The network with the text's labels in its label counts, and rows for the text's spellings.
 
     A word of the text alone is known by its hash, and has a gold count of 0. So it stays rare.
     """
-    batch, embed, known = text.whole, network.spec.embed, network.vocabulary
-    words = map(batch.words.__getitem__, batch.index.tolist())
-    tagged = Counter(zip(words, innermost(batch.tags).tolist(), strict=True))
+    tagged, embed, known = tagged_counts(text.whole), network.spec.embed, network.vocabulary
     least = max(_NGRAM_WORDS, embed.ngram_min_words)
     own = Vocabulary().extended(tagged, ngram_length=embed.ngram_length, ngram_min_words=least)
     vocabulary = replace(

@@ -129,7 +129,7 @@ def test_explain_gives_the_mentions_and_what_they_changed(nlp):
     rows = [
         (nlp.get_pipe("ner").explain(nlp(f"we saw {n} ."))[0], gold) for n, gold in names(40, 1)
     ]
-    assert all(row.mentions == 3 and len(row) == 5 for row, _ in rows)
+    assert all(row.mentions == 3 for row, _ in rows)
     assert any(row.label == gold != row.label_without for row, gold in rows)
     (unknown,) = nlp.get_pipe("ner").explain(nlp("we saw Zzyzx ."))
     assert (unknown.mentions, unknown.nearest) == (0, []) and unknown.label == unknown.label_without

@@ -27,16 +27,16 @@ class Cache:
     """Bytes by key, in SQLite. It opens on first use, and only serves the process that made it.
 
     By default it is a temporary database: 256 MB stay in RAM, the rest spills to a file that the
-    system removes however the process ends. With TASKOOV_CACHE_DIR set, it is a file in that
-    folder, which later and concurrent runs share. A full cache takes nothing more, since evicting
+    system removes however the process ends. In TASKOOV_CACHE_DIR, or else in a given `folder`, it
+    is a file that later and concurrent runs share. A full cache takes nothing more, since evicting
     from a corpus that is read in cycles would only lose what is needed next.
     """
 
-    def __init__(self, max_mb: int) -> None:
+    def __init__(self, max_mb: int, folder: Path | None = None) -> None:
         self.full = max_mb == 0
         self._max_mb = max_mb
-        folder = os.environ.get(FOLDER_VARIABLE)
-        self._file = Path(folder) / FILE_NAME if folder else None
+        chosen = os.environ.get(FOLDER_VARIABLE) or folder
+        self._file = Path(chosen) / FILE_NAME if chosen else None
         self._connection: sqlite3.Connection | None = None
         self._lock = threading.Lock()
         self._process = os.getpid()
@@ -69,6 +69,11 @@ class Cache:
                     "the remaining texts are embedded each time. Raise cache_mb or free some disk.",
                     stacklevel=2,
                 )
+
+    def close(self) -> None:
+        if self._connection:
+            _close(self._connection, self._process)
+        self._connection = None
 
     def _is_ours(self) -> bool:
         return self._max_mb > 0 and self._process == os.getpid()

@@ -72,12 +72,12 @@ def spread(vectors: np.ndarray, positions: list[int] | None, length: int) -> np.
     return rows
 
 
-def chunks(texts: Sequence[Any]) -> Iterator[Sequence[Any]]:
+def chunks(texts: Sequence[Any], words: int = _CHUNK_WORDS) -> Iterator[Sequence[Any]]:
     """Runs of texts that are long enough to sort into full batches, and short enough to hold."""
     start = size = 0
     for end, text in enumerate(texts, 1):
         size += len(text)
-        if size >= _CHUNK_WORDS or end == len(texts):
+        if size >= words or end == len(texts):
             yield texts[start:end]
             start, size = end, 0
 
@@ -108,7 +108,7 @@ class FrozenShim(Shim):
     def initialize(self, texts: Sequence[Words]) -> None:
         device, self.folds = default_device(), True
         self.encoder, self.projection = self.recipe.build(texts, self.cache, device), None
-        self.fingerprint = _fingerprint(*self.encoder.state())
+        self.fingerprint = fingerprint_of(*self.encoder.state())
         if self.max_width is not None:
             self._fit_projection(texts, self.max_width, device)
         self.spare_words = sum(map(len, texts))
@@ -204,13 +204,13 @@ class FrozenShim(Shim):
             self.cache.put({key: stored})
         arrays = unpack("projection", _VERSION, stored)[1]
         projection = Projection(**arrays)
-        self.fingerprint = _fingerprint({"encoder": self.fingerprint}, arrays)
+        self.fingerprint = fingerprint_of({"encoder": self.fingerprint}, arrays)
         if wide is not None:
             self.keep(sample, [projection(torch.from_numpy(rows)).numpy() for rows in wide])
         self.projection = projection.to(device)
 
 
-def _fingerprint(meta: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> str:
+def fingerprint_of(meta: Mapping[str, Any], arrays: Mapping[str, Tensor]) -> str:
     hasher = hashlib.sha256(json.dumps(meta, sort_keys=True).encode())
     for name in sorted(arrays):
         hasher.update(arrays[name].cpu().reshape(-1).view(torch.uint8).numpy().data)

@@ -45,14 +45,18 @@ def build_frozen_transformer(
     if layers is not None:
         check_integer("layers", layers, 1)
     check_choice("precision", precision, ("auto", "float32", "bfloat16"))
+    require_transformers("spacy_taskoov.FrozenTransformer.v1")
+    return frozen_embedder(
+        TransformerRecipe(name, layers, precision), width=width, cache_mb=cache_mb
+    )
+
+
+def require_transformers(user: str) -> None:
     if importlib.util.find_spec("transformers") is None:
         raise TaskoovError(
-            "spacy_taskoov.FrozenTransformer.v1 needs transformers, which is not installed. "
+            f"{user} needs transformers, which is not installed. "
             'Install the `transformers` extra: pip install "spacy-taskoov[transformers]"'
         )
-    return frozen_embedder(
-        _TransformerRecipe(name, layers, precision), width=width, cache_mb=cache_mb
-    )
 
 
 def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
@@ -70,7 +74,7 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
 
 
 @dataclass
-class _TransformerRecipe:
+class TransformerRecipe:
     name: str
     layers: int | None
     precision: str
