@@ -18,7 +18,7 @@ _LOSS_TOKENS = 20  # The loss is scaled to this many tokens, whatever the batch'
 _MAX_NORM = 5.0
 _AVERAGE_EVERY = 16  # Steps, at most. Averaging and weight decay touch every row of every table.
 _DECAYS_AN_EPOCH = 250  # The weights decay this many times in an epoch, however many steps it has,
-_MOST_DECAYS = 4  # but no more than this many times in one step.
+_MOST_DECAYS = 8  # but no more than this many times in one step.
 
 
 class Trainer:

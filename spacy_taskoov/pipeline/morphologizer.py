@@ -11,6 +11,7 @@ from thinc.api import Model
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.gold import Gold, read_gold
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.morphology import MorphWriter
 from spacy_taskoov.text.morphology import (
@@ -58,6 +59,7 @@ def make_morphologizer(
     least_gain: float = LabellerSettings.least_gain,
 ) -> "MorphLabeller":
     settings = LabellerSettings.from_arguments(locals())
+    list_requirement(nlp, model)
     return MorphLabeller(nlp.vocab, model, name, settings, overwrite=overwrite, scorer=scorer)
 
 

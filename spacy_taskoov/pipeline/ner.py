@@ -10,6 +10,7 @@ from thinc.api import Model
 
 from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
 from spacy_taskoov.pipeline.gold import Gold, read_gold
+from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.entities import BEGIN, INSIDE, MISSING, OUTSIDE, EntityWriter
 from spacy_taskoov.scoring import score_entities
@@ -55,6 +56,7 @@ def make_ner(
     least_gain: float = LabellerSettings.least_gain,
 ) -> "EntityLabeller":
     settings = LabellerSettings.from_arguments(locals())
+    list_requirement(nlp, model)
     return EntityLabeller(
         nlp.vocab,
         model,

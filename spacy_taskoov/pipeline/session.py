@@ -235,7 +235,7 @@ class TrainingSession:
         if self.stage is Stage.TEACHER:
             return patience
         is_quick = student and not student.gives_vectors and self.training_part == STUDENT
-        return max(1, patience // (3 if is_quick else 2))
+        return max(1 if self.patience else 3, patience // (3 if is_quick else 2))
 
     def _use_latest(self, *, is_warm: bool = False) -> None:
         """Predict with the latest weights, which no dev set has judged."""

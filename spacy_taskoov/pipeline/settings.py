@@ -16,7 +16,7 @@ class LabellerSettings:
     teacher_steps: int | None = None  # The most steps that the teacher trains.
     rate_scale: float = 6.0  # Our optimizer's rate, as a multiple of spaCy's `learn_rate`.
     average: float = 0.998  # The decay of the moving average of the weights.
-    weight_decay: float = 0.2  # As in AdamW, for a teacher that trains from scratch.
+    weight_decay: float = 0.1  # As in AdamW, for a teacher that trains from scratch.
     join_sentences: float = 0.25  # The share of training sentences joined to the one before.
     recase: float = 0.08  # The share of training sentences that are put in lower or upper case.
     mention_weight: float | None = None  # Of a rare word's other mentions. None: the model's own.

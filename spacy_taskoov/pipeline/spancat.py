@@ -11,6 +11,7 @@ from thinc.api import Model
 from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
 from spacy_taskoov.pipeline.gold import Gold
 from spacy_taskoov.pipeline.gold_spans import levels_needed, nested_tags, read_gold_spans
+from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.spans import SpanWriter
 from spacy_taskoov.text.nesting import NestedScheme
@@ -53,6 +54,7 @@ def make_spancat(
     least_gain: float = LabellerSettings.least_gain,
 ) -> "SpanLabeller":
     settings = LabellerSettings.from_arguments(locals())
+    list_requirement(nlp, model)
     own = {"threshold": threshold, "recall_bias": recall_bias, "scorer": scorer}
     return SpanLabeller(nlp.vocab, model, name, settings, spans_key=spans_key, **own)
 

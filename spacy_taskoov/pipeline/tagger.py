@@ -13,6 +13,7 @@ from thinc.api import Model
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.gold import Gold, read_gold
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.base import label_indices
 from spacy_taskoov.pipeline.writers.tags import TagWriter
@@ -59,6 +60,7 @@ def make_tagger(
     least_gain: float = LabellerSettings.least_gain,
 ) -> "TagLabeller":
     settings = LabellerSettings.from_arguments(locals())
+    list_requirement(nlp, model)
     return TagLabeller(
         nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite, scorer=scorer
     )

@@ -269,7 +269,7 @@ def test_weights_decay_by_the_epoch_and_only_in_a_new_teacher(sentences, tmp_pat
     nlp.initialize(lambda: data)
     nlp.to_disk(tmp_path)
     step = next(len(example) for example in data if "visited" not in example.text)
-    share = min(4, 250 * step / nlp.get_pipe("ner").lexicon.counts.total())
+    share = min(8, 250 * step / nlp.get_pipe("ner").lexicon.counts.total())
     assert (share > 1) == (sentences == 100)
     assert shrinkage(nlp, data) == pytest.approx(math.exp(-0.02 * share))
     assert shrinkage(spacy.load(tmp_path), data) == 1

@@ -83,6 +83,7 @@ def choose_decoding(
         reaches = (fixed,)
     else:
         reaches = _REACHES if network.oov and network.oov.gives_vectors else (OOV_BELOW,)
+    margin /= 2  # Two ways to decode the same weights differ less by luck than two sets of weights.
     tuned = chosen = tune(network, dev, reaches, biases, margin)
     if part == STUDENT and fixed is None:
         without = tune(network, dev, (0,), biases, margin)
