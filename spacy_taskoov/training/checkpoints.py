@@ -29,15 +29,17 @@ class Checkpoints:
         on_best: Callable[[], None],
         whole: Language | None = None,
         strings: Collection[str] | None = None,
+        folder: Path | None = None,
     ) -> None:
         """`on_best` runs once, when `model-best` first holds a pipeline of this run.
 
         If the components that train are part of a `whole` pipeline, that one is saved.
         `strings` are those that its vocab had before the run: see `save_pipeline`.
+        `folder` is where an earlier task of the same command has saved.
         """
         self._whole, self._strings = whole, strings
         self.best, self._on_best = output / BEST, on_best
-        self.folder = output / UNFINISHED if self.best.exists() else self.best
+        self.folder = folder or (output / UNFINISHED if self.best.exists() else self.best)
         self._saved: Info | None = None
 
     def save(self, nlp: Language, *, again: bool) -> None:

@@ -2,7 +2,6 @@
 
 import io
 import math
-import shutil
 import sys
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -23,9 +22,8 @@ from thinc.api import Config, ConfigValidationError
 from spacy_taskoov.corpora.given import Labelled, blank_pipeline, paths_among, reusable
 from spacy_taskoov.corpora.tokenizers import choose_tokenizer
 from spacy_taskoov.corpora.unlabelled import check_text_paths, text_paths
-from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import BEST, UNFINISHED, locked, replacing
+from spacy_taskoov.files import locked
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import load_pipeline, own_labeller
@@ -38,6 +36,15 @@ from spacy_taskoov.training.estimate import FOLD_LENGTH, FOLDS_SHARE, Fold, make
 from spacy_taskoov.training.loop import own_random_state, run_loop
 from spacy_taskoov.training.name_lists import name_list_files, saying_warnings, take_names
 from spacy_taskoov.training.options import RunOptions, options_by_task
+from spacy_taskoov.training.output import (
+    NAMES,
+    SPLITS,
+    SeveralTasks,
+    check_output,
+    corpus_file,
+    publish,
+    write_corpus,
+)
 from spacy_taskoov.training.refit import REFIT_SHARE, refit
 from spacy_taskoov.training.start import Start
 from spacy_taskoov.training.summary import (
@@ -47,10 +54,6 @@ from spacy_taskoov.training.summary import (
     training_record,
 )
 from spacy_taskoov.training.text_input import name_text_files, read_training_text
-
-_CONFIG = "config.cfg"
-_NAMES = Path("corpus", "names")  # Where lists that were given in Python are kept.
-_SPLITS = ("train", "dev")
 
 
 def train(
@@ -71,6 +74,11 @@ def train(
         for run in reversed(runs):
             stack.enter_context(run.started(paths_among(data, dev), is_alone=len(runs) == 1))
         corpora = [read_data(data, dev, run.tokenizer, run.options, run.start) for run in runs]
+        if len(runs) > 1 and (output := runs[-1].options.output):
+            temporary = Path(stack.enter_context(TemporaryDirectory(prefix="taskoov-")))
+            several = SeveralTasks(output, corpora, temporary)
+            for run in runs:
+                run.options, run.several = replace(run.options, output=output), several
         nlp = runs[0].train(corpora[0])
         for run, corpus in zip(runs[1:], corpora[1:], strict=True):
             run.start = Start(nlp, run.options, "the pipeline so far")
@@ -86,6 +94,7 @@ class Run:
     def __init__(self, options: RunOptions, *, is_distilling: bool = False) -> None:
         self.options, self.is_distilling = options, is_distilling
         self.start: Start | None = None
+        self.several: SeveralTasks | None = None
         self.held_out: Sequence[Doc] = ()  # Kept out of the memory, as the dev data is.
         # Called with the initialized pipeline and its gold Docs, also in each run for an estimate.
         self.before_training: Callable[[Language, Sequence[Doc]], None] | None = None
@@ -103,7 +112,8 @@ class Run:
         with ExitStack() as stack:
             if options.output:
                 stack.enter_context(locked(options.output))
-                self._check_output(options.output, [*inputs, *text_paths(options.text)])
+                inputs = [*inputs, *text_paths(options.text)]
+                check_output(options.output, inputs, overwrite=options.overwrite)
             check_text_paths(options.text)
             stack.enter_context(using_gpu(options.gpu_id))
             with own_random_state():
@@ -118,14 +128,19 @@ class Run:
 
         Nothing there changes until there is a model, so a failed run does not block the next.
         """
-        options, start = self.options, self.start
+        options, start, several = self.options, self.start, self.several
         with TemporaryDirectory(prefix="taskoov-") as folder, own_random_state():
             folds = self._folds(data)
             nlp, config, paths = self._prepare(data, Path(folder))
-            output, publish = options.output or Path(folder), partial(self._publish, nlp, paths)
+            kept = several.add(options.task, nlp.config) if several else nlp.config
             whole, labeller = start.nlp if start else nlp, self._labeller(nlp)
-            strings = start.strings if start else ()
-            checkpoints = Checkpoints(output, on_best=publish, whole=whole, strings=strings)
+            checkpoints = Checkpoints(
+                options.output or Path(folder),
+                on_best=partial(self._publish, kept, several.corpus if several else paths),
+                whole=whole,
+                strings=start.strings if start else (),
+                folder=several.model if several else None,
+            )
             if checkpoints.folder != checkpoints.best:
                 options.say(
                     f"{checkpoints.best} stays as it is until this run has finished. Until then, "
@@ -155,7 +170,8 @@ class Run:
                 refit(nlp, options.task, config, corpus, options.minutes(REFIT_SHARE))
             checkpoints.save(nlp, again=True)
             best = load_pipeline(checkpoints.folder)
-            checkpoints.finish(nlp)
+            if not several or several.has_all:
+                checkpoints.finish(nlp)
         return best
 
     def train_unsaved(self, data: Data, length: float = 1.0) -> Language:
@@ -175,12 +191,8 @@ class Run:
         if start:
             fit_to_model(data, start, options)
             options.say(starting_score(start.nlp, start.name, options.task, data.dev))
-        paths = {}
-        for split, docs in zip(_SPLITS, (data.train, data.dev), strict=True):
-            if docs:
-                paths[split] = _corpus(folder / "data", split)
-                write_docbin(docs, paths[split])
-        nlp = self._initialize(data, paths)
+        paths = write_corpus(folder / "data", data)
+        nlp = self._initialize(data, paths, folder / "names")
         config = nlp.config.interpolate()
         self._name_corpus(nlp, paths)
         read_training_text(nlp, options, [*data.dev, *self.held_out])
@@ -213,14 +225,15 @@ class Run:
         with warnings.catch_warnings(action="ignore"), run.started():  # This run has given them.
             return run.train_unsaved(Data(fold.train, []), FOLD_LENGTH)
 
-    def _initialize(self, data: Data, paths: Mapping[str, Path]) -> Language:
+    def _initialize(self, data: Data, paths: Mapping[str, Path], names: Path) -> Language:
+        """`names` is a folder for the lists that were given in Python, apart from the corpus."""
         options = self.options
         config = self._config(paths, tokens=sum(map(len, data.train)), upos=data.upos)
         tokenizer = choose_tokenizer(data.train, options.lang, get_task(options.task))
         if tokenizer and not any(key.startswith("nlp.tokenizer") for key in options.overrides):
             config["nlp"]["tokenizer"] = tokenizer
-        options.names.write(paths["train"].parent / _NAMES)
-        name_list_files(config, options, paths["train"].parent / _NAMES)
+        options.names.write(names)
+        name_list_files(config, options, names)
         overrides.check_config(config)
         with overrides.naming_bad_settings((ConfigValidationError,)), saying_warnings(options):
             if self.start and self.start.labeller:
@@ -247,20 +260,6 @@ class Run:
         if self.start and self.start.labeller:
             for line in overrides.unused_when_going_on(options.overrides):
                 options.warn(line)
-
-    def _check_output(self, output: Path, inputs: Sequence[Path]) -> None:
-        own = [output / name for name in (BEST, UNFINISHED, _CONFIG)]
-        for written in (*own, *(_corpus(output, split) for split in _SPLITS)):
-            for path in inputs:
-                if path.resolve().is_relative_to(written.resolve()):
-                    raise TaskoovError(
-                        f"{path}: training would replace it. Choose another --output."
-                    )
-            if written.exists() and not self.options.overwrite:
-                raise TaskoovError(
-                    f"{written} already exists. Choose another --output, or pass --overwrite to "
-                    "replace it."
-                )
 
     def _config(self, paths: Mapping[str, Path], *, tokens: int, upos: bool) -> Config:
         options = self.options
@@ -295,24 +294,14 @@ class Run:
         spaCy needs a dev set. Given the training data as one, our components follow their plan.
         """
         output = self.options.output
-        name_list_files(nlp.config, self.options, (output or Path()) / _NAMES)
-        for split in _SPLITS:
+        name_list_files(nlp.config, self.options, (output or Path()) / NAMES)
+        for split in SPLITS:
             if f"paths.{split}" not in self.options.overrides:
                 kept = split if split in paths else "train"
-                path = output and str(_corpus(output, kept).absolute())
+                path = output and str(corpus_file(output, kept).absolute())
                 nlp.config["paths"][split] = path if path and "$" not in path else None
 
-    def _publish(self, nlp: Language, paths: Mapping[str, Path]) -> None:
+    def _publish(self, config: Config, corpus: Mapping[str, Path]) -> None:
         if output := self.options.output:
-            for split, path in paths.items():
-                with path.open("rb") as source, replacing(_corpus(output, split)) as target:
-                    shutil.copyfileobj(source, target)
-            if "dev" not in paths:  # One from an earlier run would be taken for this run's.
-                _corpus(output, "dev").unlink(missing_ok=True)
-            self.options.names.write(output / _NAMES)
-            with replacing(output / _CONFIG) as target:
-                target.write(nlp.config.to_bytes(interpolate=False))
-
-
-def _corpus(output: Path, split: str) -> Path:
-    return output / "corpus" / f"{split}.spacy"
+            self.options.names.write(output / NAMES)
+            publish(output, config, corpus)
