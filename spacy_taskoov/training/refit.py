@@ -1,7 +1,9 @@
 """`--refit`: going on to learn the dev set, once it has judged the model."""
 
 import io
+import shutil
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from spacy.language import Language
 from thinc.api import Config
@@ -23,8 +25,12 @@ def refit(nlp: Language, task: str, config: Config, corpus: Path, minutes: float
     labeller = own_labeller(nlp, task)
     assert labeller is not None
     decoding, config = labeller.network.decoding, config.copy()
-    config["corpora"]["train"]["path"] = str(corpus)
-    labeller.session.plan.shorten(_LENGTH)
-    resume(nlp, task, config)
-    run_loop(nlp, config, lambda info: None, io.StringIO(), minutes, has_dev=False)
+    with TemporaryDirectory(prefix="taskoov-") as folder:
+        # Of a folder's train and dev files, the reader would take only the first.
+        for number, file in enumerate(sorted(corpus.glob("*.spacy"))):
+            shutil.copy(file, Path(folder, f"{number}.spacy"))
+        config["corpora"]["train"]["path"] = folder
+        labeller.session.plan.shorten(_LENGTH)
+        resume(nlp, task, config)
+        run_loop(nlp, config, lambda info: None, io.StringIO(), minutes, has_dev=False)
     labeller.network.decoding = decoding
