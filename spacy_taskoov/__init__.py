@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from spacy_taskoov.batch.extraction import extract as extract
     from spacy_taskoov.corpora.given import read_corpus as read_corpus
     from spacy_taskoov.report.result import evaluate as evaluate
+    from spacy_taskoov.standalone.building import package as package
     from spacy_taskoov.training.adaptation import adapt as adapt
     from spacy_taskoov.training.cross_validation import crossval as crossval
     from spacy_taskoov.training.run import train as train
@@ -21,6 +22,7 @@ _MODULES = {
     "adapt": "training.adaptation",
     "evaluate": "report.result",
     "extract": "batch.extraction",
+    "package": "standalone.building",
     "crossval": "training.cross_validation",
 }
 __all__ = list(_MODULES)

@@ -16,6 +16,7 @@ from spacy_taskoov.cli.evaluate import evaluate
 from spacy_taskoov.cli.extract import extract
 from spacy_taskoov.cli.inspect import inspect
 from spacy_taskoov.cli.options import TAKES_OVERRIDES
+from spacy_taskoov.cli.package import package
 from spacy_taskoov.cli.pretrain import pretrain
 from spacy_taskoov.cli.tag import tag
 from spacy_taskoov.cli.train import train
@@ -38,6 +39,7 @@ app.command(context_settings=TAKES_OVERRIDES)(evaluate)
 app.command(context_settings=TAKES_OVERRIDES)(crossval)
 app.command(context_settings=TAKES_OVERRIDES)(tag)
 app.command(context_settings=TAKES_OVERRIDES)(extract)
+app.command()(package)
 app.command()(pretrain)
 app.command(context_settings=TAKES_OVERRIDES)(distill)
 

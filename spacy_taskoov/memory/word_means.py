@@ -31,6 +31,8 @@ class WordMeans:
         words, counts, means = (np.asarray(arrays[name]) for name in ("words", "counts", "means"))
         if counts.shape != words.shape or means.shape != (len(words), WIDTH) or words.ndim != 1:
             raise ValueError("the memory's arrays do not fit each other")
+        if not (counts >= 0).all() or not np.isfinite(counts).all():
+            raise ValueError("the memory's counts are no numbers of mentions")
         return WordMeans(words, counts, means)
 
     def find(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

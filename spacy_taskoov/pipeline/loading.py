@@ -47,8 +47,9 @@ def _file_being_read(error: Exception, folder: Path) -> Path | None:
     return inside[-1] if inside else None
 
 
-def find_labellers(nlp: Language) -> list[Labeller]:
-    return [component for _, component in nlp.pipeline if isinstance(component, Labeller)]
+def find_labellers(nlp: Language, *, with_disabled: bool = False) -> list[Labeller]:
+    components = nlp.components if with_disabled else nlp.pipeline
+    return [component for _, component in components if isinstance(component, Labeller)]
 
 
 def own_labeller(nlp: Language, task: str) -> Labeller | None:

@@ -18,6 +18,8 @@ from spacy_taskoov.runtime.name_lists import FLAG_SCALE, NAMES, NameLists
 from spacy_taskoov.runtime.predictor import Predictor
 from spacy_taskoov.runtime.weights import FROM_CONFIG, Weights
 from spacy_taskoov.runtime.word_cache import Tables, WordCache
+from spacy_taskoov.text.label_counts import FIRST_TAG
+from spacy_taskoov.text.relatives import RELATIVES
 
 _READY_WORDS = 8192  # The commonest training words, whose rows are computed at loading.
 _KNOWN_ARRAYS = (
@@ -44,6 +46,8 @@ def needs_torch(weights: Weights) -> str | None:
 
 def compiled_predictor(weights: Weights, *, is_loaded: bool = False) -> Predictor:
     """A loaded network gets ready now, so that its first call is fast, also in forked workers."""
+    if is_loaded:
+        _check_arrays(weights)
     network, scheme = _Network(weights), weights.scheme
     transitions = TransitionLayout(scheme).transitions(
         weights.arrays["teacher.decoder.crf.weights"]
@@ -55,6 +59,27 @@ def compiled_predictor(weights: Weights, *, is_loaded: bool = False) -> Predicto
         one = np.ones(1, np.int64)
         predictor(Batch(words[:1], one - 1, one, scheme.free(1)), weights.decoding)
     return predictor
+
+
+def _check_arrays(weights: Weights) -> None:
+    """Refuse now what only some later word would run into. The first call checks the other shapes,
+    and the kernels check each index again before they use it.
+    """
+    vocabulary, features = weights.vocabulary, "teacher.word_features"
+    _, tags, _ = vocabulary.label_counts.by_row
+    if tags.max(initial=0) >= FIRST_TAG + weights.scheme.size:
+        raise ValueError("the label counts do not fit the labels")
+    rows = {
+        "teacher.words": 1 + len(vocabulary.lexicon),
+        f"{features}.shapes.table": 1 + len(vocabulary.shapes),
+        f"{features}.chars.table": 1 + len(vocabulary.chars),
+        f"{features}.ngrams.table": 1 + len(vocabulary.ngrams),
+        f"{features}.labels.by_tag": (1 + RELATIVES) * weights.scheme.size,
+    }
+    for name, array in weights.arrays.items():
+        has_rows = name not in rows or len(array) == rows[name]
+        if not has_rows or array.dtype != np.float32 or not np.isfinite(array).all():
+            raise ValueError(f"{name} has the wrong shape, type or values")
 
 
 class _WordRows:
@@ -81,6 +106,10 @@ class _WordRows:
             self.memory = WordMeans.stored(weights.states[MEMORY].arrays)
             self._read_mentions = Linear(student["read.weight"].T, student["read.bias"])
             self._to_shift = Linear(_whole_gates(student["to_shift.weight"].T, width))
+            # Only rare words get this far, so the student's shapes are tried now, on no words.
+            self._add_shifts(
+                self.make_tables(0)[0], np.zeros(0, np.int64), *self.memory.find([])[1:]
+            )
 
     def make_tables(self, rows: int) -> Tables:
         return aligned_empty((rows, self._project.width)), np.empty(rows, np.int64)
@@ -97,8 +126,13 @@ class _WordRows:
         if self.memory and len(rare := (counts < below).nonzero()[0]):
             read, mentions, means = self.memory.find([spellings.keys[i] for i in rare.tolist()])
             if len(read):
-                hidden = np.tanh(self._read_mentions(describe_mentions(mentions, means)))
-                self._to_shift.add_to(table, rare[read], hidden)
+                self._add_shifts(table, rare[read], mentions, means)
+
+    def _add_shifts(
+        self, table: np.ndarray, rows: np.ndarray, mentions: np.ndarray, means: np.ndarray
+    ) -> None:
+        hidden = np.tanh(self._read_mentions(describe_mentions(mentions, means)))
+        self._to_shift.add_to(table, rows, hidden)
 
     def add_name_flags(self, rows: np.ndarray, flags: np.ndarray) -> None:
         self._project_names.add_to(rows, np.arange(len(rows)), self._read_flags(flags))

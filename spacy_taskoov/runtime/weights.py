@@ -81,6 +81,7 @@ def read_weights(data: bytes) -> Weights:
         meta["states"] = {"pieces": {"tokenizer": meta["tokenizer"]}} if meta["tokenizer"] else {}
         meta["scheme"].append(max(len(arrays["teacher.decoder.output.bias"]), OWN_TRANSITIONS))
     vocabulary = Vocabulary.from_dict(meta["vocabulary"], counts)
+    counts.check(rows=len(vocabulary.lexicon) + 1)
     states = {
         name: State(own, _take(arrays, f"states.{name}.")) for name, own in meta["states"].items()
     }

@@ -36,6 +36,13 @@ class LabelCounts:
         totals = np.bincount(index, np.append(self.counts, counts), len(cells))
         return LabelCounts(cells, totals.astype(np.int64))
 
+    def check(self, rows: int) -> None:
+        """Refuse stored counts that cannot be those of so many words."""
+        edges = np.concatenate([[-1], self.cells, [rows * _STRIDE]])
+        is_typed = self.cells.dtype == self.counts.dtype == np.int64
+        if not is_typed or (edges[1:] <= edges[:-1]).any() or (self.counts < 0).any():
+            raise ValueError("the label counts do not fit the vocabulary")
+
     def with_stride(self, stored: int) -> "LabelCounts":
         """These counts, whose cells were numbered with another stride."""
         rows, columns = np.divmod(self.cells, stored)

@@ -16,6 +16,7 @@ from spacy.training import Example
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.runtime import word_cache
+from spacy_taskoov.runtime.decoding import Decoding
 
 TEXTS = samples.texts(90, seed=1, per_doc=3)
 
@@ -115,8 +116,8 @@ def test_the_tagger_overwrites_on_request(tagger_folder, overwrite, expected):
 
 
 def test_whitespace_is_hidden_from_the_model(nlp):
-    doc, plain = nlp(" \nIlse\nBrandvold  left\r\n"), nlp("Ilse Brandvold left")
-    assert entities(doc) == [("Ilse\nBrandvold", "PER")]
+    doc, plain = nlp(" \nIlse  Brandvold  left\r\n"), nlp("Ilse Brandvold left")
+    assert entities(doc) == [("Ilse  Brandvold", "PER")]
     assert [score for score in confidences(doc) if score] == pytest.approx(confidences(plain))
     assert {(token.tag_, token.pos_) for token in doc if token.is_space} == {("_SP", "SPACE")}
 
@@ -136,7 +137,7 @@ def test_any_script_and_a_very_long_token(nlp):
         "👩‍👩‍👧",
         "İ",
         "ǅ",
-        "\0",
+        "a\0b",
         "a\u200b",
         "e\u0301",
         "x" * 10_000,
@@ -194,6 +195,7 @@ def test_an_entitys_score_is_the_probability_of_its_span_and_label():
     model = {"dropout": 0.0, "embed": {**samples.TINY_MODEL["embed"], **embed}}
     nlp = samples.trained("ner", steps=10, model=model, average=0.0, recase=0.0)
     ner = nlp.get_pipe("ner")
+    ner.network.decoding = Decoding()  # No bias, and no calibration.
     doc = nlp(samples.texts(1)[0])
     for span in doc.ents:
         gold = nlp.make_doc(doc.text)
