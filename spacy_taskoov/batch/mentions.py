@@ -16,7 +16,7 @@ from spacy_taskoov.pipeline.known_names import are_known
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.folding import fold
-from spacy_taskoov.text.layout import BOUNDARIES, HIDDEN, token_kind
+from spacy_taskoov.text.layout import ALL_RULES, BOUNDARIES, HIDDEN, token_kind
 from spacy_taskoov.text.markup import plain_word
 
 _CONTEXT = 10  # Tokens on each side of a name in its example.
@@ -63,9 +63,10 @@ def _spans(doc: Doc, layers: Layers) -> Iterator[tuple[Span, float | None]]:
 
 def _readable(span: Span) -> str:
     """The span's text on one line, without markup and with hyphenated words made whole."""
-    pieces = []
-    for token in span:
-        kind = token_kind(text := token.text)
+    texts, pieces = [token.text for token in span], []
+    link_openings = ALL_RULES.arrange(texts, [1] * len(texts)).hidden if "[" in texts else ()
+    for i, (token, text) in enumerate(zip(span, texts, strict=True)):
+        kind = "tag" if i in link_openings else token_kind(text)
         shown = "" if kind in HIDDEN else " " if kind in BOUNDARIES else plain_word(text)
         pieces += shown, token.whitespace_
     return " ".join("".join(pieces).split())
@@ -75,6 +76,8 @@ def _example(span: Span, passage: Passage) -> str:
     doc, start, stop = span.doc, span.start, span.end
     while start > max(0, span.start - _CONTEXT) and doc[start - 1].idx >= passage.start:
         start -= 1
+    while start < span.start and doc[start].is_punct:
+        start += 1
     end = passage.start + len(passage.text)
     while stop < min(len(doc), span.end + _CONTEXT) and doc[stop].idx < end:
         stop += 1

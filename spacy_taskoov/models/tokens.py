@@ -12,6 +12,8 @@ from spacy_taskoov.runtime.batch import Batch, sequence_lengths
 from spacy_taskoov.text.layout import ALL_RULES, Layout
 from spacy_taskoov.text.schemes import FREE
 
+_LONGEST_ITEM = 10  # Words, in an item of a list, a cell or a heading.
+
 
 class DocTokens:
     """The tokens of some Docs, end to end. The network sees only the `kept` ones.
@@ -44,6 +46,7 @@ class DocTokens:
             index = np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))[kinds]
             hidden_kinds = (index[firsts] < 0).nonzero()[0].tolist()
             shaping = [kind for kind in hidden_kinds if layout.shapes_text(texts[kind])]
+        self.has_layout = bool(shaping)
         if shaping:
             for d in np.unique(self.owners(np.flatnonzero(np.isin(kinds, shaping)))).tolist():
                 own = slice(*self.offsets[d : d + 2])
@@ -68,6 +71,28 @@ class DocTokens:
         if len(self.kept) == len(self):
             return breaks[:-1]
         return np.diff(breaks.cumsum()[self.kept], prepend=0) > 0
+
+    def join_items(self) -> np.ndarray:
+        """Read each boundary beside a short item as a comma, and give the commas' [kept] places.
+
+        Networks learn from sentences, so they know a name between commas better than one alone.
+        The caller has to keep spans off these commas.
+        """
+        firsts = np.flatnonzero(self.opens(self.sentence_starts))
+        is_short = np.diff(firsts, append=len(self.kept)) <= _LONGEST_ITEM
+        is_sentence = self.opens(self.sentence_starts & ~self.breaks)[firsts]
+        joined = firsts[(is_short | np.roll(is_short, 1)) & ~is_sentence]
+        before = map(self.words.__getitem__, self.index[joined - 1].tolist())
+        joined = joined[np.array([word not in ".,;:!?" for word in before], bool)]
+        if not len(joined):
+            return joined
+        breaks = np.flatnonzero(self.breaks)
+        self.sentence_starts[breaks[np.isin(self.kept.searchsorted(breaks), joined)]] = False
+        if "," not in self.words:
+            self.words.append(",")
+        self.index = np.insert(self.index, joined, self.words.index(","))
+        self.kept = np.insert(self.kept, joined, breaks[breaks.searchsorted(self.kept[joined - 1])])
+        return joined + np.arange(len(joined))
 
     def batch(
         self,

@@ -12,11 +12,12 @@ from spacy_taskoov.text.markup import BULLETS
 LINE_BREAK = re.compile(r"\r\n?|[\n\v\x85\u2028]")
 
 _NEARBY = 4  # How many lines on each side show how wide the text is.
-_FULL = 0.8  # A line is full if, with the next word, it would pass this share of the width.
+_FULL = 0.88  # A line is full if, with the next word, it would pass this share of the width.
 WIDE = 50  # Characters. Few names or headings are longer.
 _UNWRAPPED = 120  # Characters. Nobody wraps text wider.
 _ITEM = re.compile(rf"(?:[-*+{BULLETS}]|\d{{1,3}}[.)]) ")
 _MARKED_HEADING = re.compile(r"#{1,6} |\*\*[^*]+\*\*$")
+_PUNCTUATION = re.compile(r"[.,!?\u3002\uff0c]")
 SENTENCE_END = re.compile(r"[.!?:\u3002][\"')\u201d\u2019\u00bb]?$")
 
 
@@ -63,7 +64,8 @@ class _Block:
         if self.is_item[i + 1] and sum(self.is_item[start : stop + 1]) > 1:
             return False
         lengths = sorted(self.lengths[start : stop + 1])
-        width = lengths[-2] if len(lengths) > 3 else lengths[-1]  # One line may hold a long URL.
+        # In wide text one line may run over, as with a long URL.
+        width = lengths[-2] if len(lengths) > 3 and lengths[-2] >= WIDE else lengths[-1]
         is_full = self.reach[i] > _FULL * width
         is_wide = len(line) >= WIDE and self.words[i] >= 7
         if is_wide and (following[0].islower() or len(self.lines) <= 3):
@@ -88,6 +90,8 @@ class _Block:
 
     def _is_prose(self, numbers: range, width: int) -> bool:
         """Do these lines have several words each, and are they full unless they end a sentence?"""
+        if len(numbers) < 3 and width < WIDE and not any(map(_PUNCTUATION.search, self.lines)):
+            return False  # So few short lines can be full by chance.
         full = [i for i in numbers if self.reach[i] > _FULL * width]
         short = [i for i in numbers if i not in full and not SENTENCE_END.search(self.lines[i])]
         counted = [*full, *short] or numbers

@@ -4,6 +4,7 @@ import pickle
 import textwrap
 
 import pytest
+import samples
 import spacy
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -11,10 +12,15 @@ from spacy.training import Example
 
 from spacy_taskoov.corpora.given import read_corpus
 from spacy_taskoov.corpora.tokenizers import choose_tokenizer
-from spacy_taskoov.models.document_tokenizer import DOCUMENT_TOKENIZER, use_our_tokenizer
+from spacy_taskoov.models.document_tokenizer import (
+    DOCUMENT_TOKENIZER,
+    make_document_tokenizer,
+    use_our_tokenizer,
+)
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.layout import BOUNDARIES, HIDDEN, Layout
+from spacy_taskoov.text.schemes import OUTSIDE
 
 PROSE = (
     "The letter was written last spring, in some haste, by Maria Velmore, who had by then left her "
@@ -150,3 +156,29 @@ def test_only_an_untouched_tokenizer_is_replaced():
         use_our_tokenizer(nlp)
     assert (len(plain("a|b")), len(changed("a|b"))) == (3, 1)
     assert plain.config["nlp"]["tokenizer"]["@tokenizers"] == DOCUMENT_TOKENIZER
+
+
+@pytest.mark.parametrize("separator", ["\n", "\n\n", "\t", " | ", "<br>"])
+def test_names_in_a_list_are_found_as_between_commas(ner_folder, separator):
+    nlp = spacy.load(ner_folder)
+    nlp.tokenizer = make_document_tokenizer()(nlp)
+    names = [span.text for doc in nlp.pipe(samples.texts(20)) for span in doc.ents]
+    doc = nlp(separator.join(names))
+    assert doc.ents and all(separator not in span.text for span in doc.ents)
+    _, batch = nlp.get_pipe("ner").request([nlp.make_doc(doc.text)])[:2]
+    words = [batch.words[i] for i in batch.index]
+    assert " ".join(words) == " , ".join(names) and len(batch.lengths) == 1
+    assert [tag == OUTSIDE for tag in batch.tags] == [word == "," for word in words]
+
+
+def test_no_span_of_any_level_crosses_a_boundary():
+    nlp = blank()
+    example = Example.from_dict(
+        nlp.make_doc("a b c"), {"spans": {"sc": [(0, 5, "X"), (0, 3, "Y")]}}
+    )
+    nlp.add_pipe("taskoov_spancat", config={"recall_bias": 20}).initialize(
+        lambda: [example], nlp=nlp
+    )
+    doc = nlp("a b\tc a\tb")
+    spans = doc.spans["sc"]
+    assert spans and all("\t" not in span.text for span in spans)

@@ -16,7 +16,8 @@ _UNSHOWN_EDGE = re.compile(r"(?P<opens><script|<style|<!--)|</script|</style|-->
 _PUNCTUATED = re.compile(r"[.!?]\W?(?:\s|$)|\u3002")
 _LONG_PARAGRAPH = 20_000  # Characters. It ends with the next line that ends a sentence.
 _LONGEST_PARAGRAPH = 400_000
-_WIDEST = 200  # Characters. Longer lines are not wrapped.
+_USUAL_WIDTH, _WIDEST = 80, 200  # Of wrapped text, in characters.
+_MANY_LINES = 10
 
 
 class _Line(NamedTuple):
@@ -107,5 +108,11 @@ def _is_wrapped(blocks: Sequence[Sequence[str]]) -> bool:
         for line, following, is_wrap in unfinished
         if is_wrap and len(line) + 1 + len(following.split()[0]) > 0.88 * width
     ]
-    is_prose = width >= WIDE or any(not following[0].isupper() for following in going_on)
-    return is_prose and width <= _WIDEST and len(going_on) >= 0.55 * len(unfinished)
+    if width > _WIDEST or len(going_on) < 0.55 * len(unfinished):
+        return False
+    has_small_starts = any(line[0].isalpha() and not line[0].isupper() for line in going_on)
+    if len(going_on) >= _MANY_LINES:
+        return has_small_starts or width >= WIDE
+    # A few lines can be full by chance, so they have to end as a paragraph does.
+    is_finished = any(SENTENCE_END.search(block[-1][-2:]) for block in blocks if len(block) > 1)
+    return is_finished and (has_small_starts or WIDE <= width <= _USUAL_WIDTH)

@@ -18,7 +18,7 @@ from spacy_taskoov.pipeline.extensions import (
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.text.layout import Layout
-from spacy_taskoov.text.schemes import FREE, Scheme
+from spacy_taskoov.text.schemes import FREE, OUTSIDE, BiluoScheme, Scheme
 
 # The settings that overrule a network's stored `Decoding`, with their checks and ranges.
 _CHOICES: dict[str, tuple[Any, ...]] = {
@@ -59,7 +59,11 @@ class Writer:
     def read(self, docs: Sequence[Doc], scheme: Scheme, layout: Layout) -> tuple[DocTokens, Batch]:
         """The Docs' tokens, and those as a batch with the tags that are already set."""
         tokens = DocTokens(docs, self.attributes, layout=layout)
+        has_items = tokens.has_layout and isinstance(scheme, BiluoScheme)
+        commas = tokens.join_items() if has_items else None
         tags, breaks = self._preset_tags(tokens, scheme)
+        if commas is not None:
+            tags[commas] = np.where(tags[commas] == FREE, OUTSIDE, tags[commas])
         return tokens, tokens.batch(tokens.sentence_starts | breaks, tags, scheme.continues(tags))
 
     def write(self, tokens: DocTokens, prediction: Prediction) -> None:
