@@ -14,26 +14,21 @@ from pathlib import Path
 import pytest
 import samples
 import spacy
+from network_samples import REFERENCE, using
 from spacy.cli.package import package
 
 import spacy_taskoov
+from spacy_taskoov import kernels
 
 SOURCE = Path(spacy_taskoov.__file__).parent
-LAYERS = [
-    ["errors", "files"],
-    ["kernels", "text"],
-    ["tasks"],
-    ["nn", "memory"],
-    ["models", "scoring"],
-    ["pipeline"],
-    ["corpora", "presets", "training", "report", "batch"],
-    ["cli"],
-    ["__init__", "__main__"],
-]
-LEVELS = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+TABLE = (SOURCE.parent / "docs" / "contributing.md").read_text("utf-8").split("## ")[1]
+ROWS = [re.findall(r"`(\w+)(?:/|\.py)`", row) for row in re.findall(r"^\| `.*?\|", TABLE, re.M)]
+DEPTHS = {
+    part: depth for depth, row in enumerate([["__init__", "__main__"], *ROWS]) for part in row
+}
 
 SERVER = """
-import json, multiprocessing, sys
+import json, multiprocessing, os, signal, sys
 import spacy, torch
 
 def labels(docs):
@@ -45,11 +40,19 @@ def labels(docs):
 
 if __name__ == "__main__":
     spacy.blank("en")
-    found = {"eager": sorted({"numba", "dask", "distributed"} & set(sys.modules))}
+    found = {"eager": sorted({"dask", "distributed"} & set(sys.modules))}
     torch.set_num_threads(2)
     nlp, texts = spacy.load("en_tiny"), json.loads(sys.argv[1])
     torch.rand(512, 512).exp()  # Starts the threads that a forked child would wait for.
     found["alone"] = labels(nlp.pipe(texts))
+    if hasattr(os, "fork"):  # As a server does that loads in each worker, with a network in torch.
+        spacy.load(sys.argv[2])("Kalomi left")
+        if not (child := os.fork()):
+            signal.alarm(200)
+            spacy.load(sys.argv[2])(" ".join(texts))
+            torch.rand(512, 512).exp()
+            os._exit(0)
+        assert os.waitpid(child, 0)[1] == 0
     for method in set(multiprocessing.get_all_start_methods()) & {"fork", "spawn"}:
         multiprocessing.set_start_method(method, force=True)
         found[method] = labels(nlp.pipe(texts * 40, n_process=2, batch_size=100))[-len(texts):]
@@ -72,16 +75,17 @@ def imports(file):
             yield from ([*node.module.split("."), alias.name] for alias in node.names)
 
 
-def test_imports_run_one_way():
-    needs = {part: set() for part in LEVELS}
+def test_imports_run_down_the_manuals_table():
     for file in SOURCE.rglob("*.py"):
         part = file.relative_to(SOURCE).parts[0].removesuffix(".py")
+        is_above_nn = DEPTHS[part] < DEPTHS["nn"]
         for first, *rest in imports(file):
-            assert first not in ("spacy", "thinc") or LEVELS[part] > LEVELS["nn"], file
-            if first == "spacy_taskoov" and rest and rest[0] in LEVELS.keys() - {part}:
-                assert LEVELS[rest[0]] <= LEVELS[part], f"{file} imports {rest[0]}"
-                needs[part].add(rest[0])
-    graphlib.TopologicalSorter(needs).prepare()
+            if first in ("spacy", "thinc"):
+                assert is_above_nn or file.name == "token_patterns.py", file
+            if first == "torch":
+                assert part not in ("runtime", "text", "kernels", "tasks"), file
+            if first == "spacy_taskoov" and rest and rest[0] in DEPTHS.keys() - {part}:
+                assert DEPTHS[rest[0]] > DEPTHS[part], f"{file} imports {rest[0]}"
 
 
 def test_no_module_imports_itself_by_way_of_others():
@@ -117,20 +121,20 @@ import sys
 from importlib.metadata import distribution
 for point in distribution("spacy-taskoov").entry_points:
     point.load()
-print(sorted({"numba", "transformers", "dask", "distributed"} & set(sys.modules)))
+print(sorted({"transformers", "dask", "distributed"} & set(sys.modules)))
 """
     assert python("-c", code, cwd=tmp_path).strip() == "[]"
 
 
-def test_kernels_compile_where_no_cache_can_be_written(tmp_path):
-    """Files stand where the cache folders would go, which stops even the superuser."""
-    copy = tmp_path / "spacy_taskoov"
-    shutil.copytree(SOURCE / "kernels", copy / "kernels", ignore=lambda *_: ["__pycache__"])
-    for file in (copy / "__init__.py", copy / "kernels" / "__pycache__", tmp_path / "home"):
-        file.touch()
-    code = "from spacy_taskoov.kernels import ngrams as n; print(n.__file__, n._extend(0, 0) > 0)"
-    home = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"], str(tmp_path / "home"))
-    assert python("-c", code, cwd=tmp_path, **home).strip() == f"{copy / 'kernels/ngrams.py'} True"
+def test_with_no_compiled_module_it_trains_and_predicts_and_says_so_once(tmp_path):
+    with using(REFERENCE), pytest.warns(UserWarning, match="compiled module is missing") as said:
+        kernels.warn_once_if_slow.cache_clear()
+        nlp = samples.trained("ner", steps=40)
+        nlp.to_disk(tmp_path)
+        examples = samples.examples(nlp, 40, seed=1)
+        slow = spacy.load(tmp_path).evaluate(examples)["ents_f"]
+    assert sum("compiled" in str(warning.message) for warning in said) == 1
+    assert spacy.load(tmp_path).evaluate(examples)["ents_f"] == slow > 0.5
 
 
 @pytest.mark.filterwarnings("ignore")
@@ -138,6 +142,7 @@ def test_a_packaged_pipeline_serves_a_new_process_and_its_workers(ner_nlp, tagge
     nlp = spacy.load(tagger_folder)
     nlp.add_pipe("ner", source=ner_nlp)
     (work := tmp_path / "work").mkdir()
+    del nlp.meta["requirements"]  # As after `spacy assemble`.
     nlp.to_disk(work / "model")
     package(work / "model", work, name="tiny", version="1.0", create_sdist=False, silent=True)
     meta = json.loads((work / "en_tiny-1.0" / "meta.json").read_text())
@@ -148,7 +153,10 @@ def test_a_packaged_pipeline_serves_a_new_process_and_its_workers(ner_nlp, tagge
 
     texts = samples.texts(30, seed=1, per_doc=6)
     (tmp_path / "server.py").write_text(SERVER)
-    found = json.loads(python("server.py", json.dumps(texts), cwd=tmp_path, OMP_NUM_THREADS="2"))
+    paper = SOURCE.parent / "tests" / "fixtures" / "0.1.2" / "paper"
+    found = json.loads(
+        python("server.py", json.dumps(texts), paper, cwd=tmp_path, OMP_NUM_THREADS="2")
+    )
     assert found.pop("eager") == []
     exec(SERVER, server := {"__name__": "server"})
     expected = server["labels"](nlp.pipe(texts))

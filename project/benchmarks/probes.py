@@ -6,9 +6,11 @@ is read from Linux's /proc.
 
 import gc
 import json
+import random
 import statistics
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from itertools import chain, cycle, islice
 from pathlib import Path
 
@@ -34,10 +36,26 @@ def throughput(nlp: Language, sentences: Sentences, scale: float) -> Row:
 
 
 def latency(nlp: Language, sentences: Sentences, scale: float) -> Row:
-    """The median time for one text of 20 words, over the first 200."""
-    twenties = islice(minibatch(chain.from_iterable(sentences), 20), 200)
-    singles = [cpu_seconds(nlp, Doc(nlp.vocab, words=words)) for words in twenties]
-    return {"latency_ms": 1000 * statistics.median(singles)}
+    """The median time of `nlp(text)` on 20 words that it has not met, and of a blank pipeline."""
+    words = sorted({word for word in chain.from_iterable(sentences) if word.isalpha()})
+    random.Random(0).shuffle(words)
+    blank = spacy.blank(nlp.lang)
+    texts = [" ".join(twenty) for twenty in islice(minibatch(words, 20), 200)]
+    pairs = [(cpu_seconds(nlp, text), cpu_seconds(blank, text)) for text in texts]
+    whole, tokenizing = (1000 * statistics.median(times) for times in zip(*pairs, strict=True))
+    return {"latency_ms": whole, "tokenizing_ms": tokenizing}
+
+
+def two_threads(nlp: Language, sentences: Sentences, scale: float) -> Row:
+    """Wall seconds of the sentences eight times over, on one thread and on two."""
+    seconds = {}
+    for threads in (1, 1, 2):  # The first pass fills the caches.
+        batches = [[Doc(nlp.vocab, words=words) for words in sentences] for _ in range(8)]
+        with ThreadPoolExecutor(threads) as pool:
+            start = time.monotonic()
+            drain(pool.map(lambda docs: drain(nlp.pipe(docs)), batches))
+            seconds[f"threads_{threads}_s"] = time.monotonic() - start
+    return seconds
 
 
 def long_doc(nlp: Language, sentences: Sentences, scale: float) -> Row:
@@ -64,13 +82,16 @@ def main(name: str, model: str, text: str, scale: str) -> None:
     start = time.process_time()
     nlp = spacy.load(model)
     for _, component in nlp.pipeline:  # The student is timed even where dev left it off.
-        if hasattr(component, "student_reach"):
+        if "replace_below" in getattr(component, "cfg", {}):
             component.cfg["replace_below"] = 5
-    nlp("Loading ends when the first text, about Qzorvane, has its labels.")
+    first = cpu_seconds(nlp, "Loading ends when the first text, about Qzorvane, has its labels.")
     load = time.process_time() - start
     drain(nlp.pipe(Doc(nlp.vocab, words=words) for words in earlier))
-    probe = {probe.__name__: probe for probe in (throughput, latency, long_doc, many_texts)}[name]
-    print(json.dumps({"load_s": load, **probe(nlp, sentences, float(scale))}))
+    probes = (throughput, latency, two_threads, long_doc, many_texts)
+    figures = {probe.__name__: probe for probe in probes}[name](nlp, sentences, float(scale))
+    if name == "latency":
+        figures["first_call_ms"] = 1000 * first
+    print(json.dumps({"load_s": load, **figures}))
 
 
 if __name__ == "__main__":

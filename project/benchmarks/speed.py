@@ -54,7 +54,7 @@ def _throughput(subject: Subject, folder: Path) -> Row:
     Only our components keep anything from one text to the next, so the peers are timed once.
     """
     cold = _probe("throughput", subject, folder, ["test"], 1)
-    cold["latency_ms"] = _probe("latency", subject, folder, ["test"], 1)["latency_ms"]
+    cold = _probe("latency", subject, folder, ["test"], 1) | cold
     if subject.job.system in PEERS:
         return cold
     test = set(map(tuple, subject.sentences("test")))
@@ -111,18 +111,24 @@ def _one_line(subject: Subject, folder: Path) -> Row:
 
 
 def _workers(subject: Subject, folder: Path) -> Row:
-    """Wall seconds of the whole command on 200,000 sentences, one a line."""
+    """Wall seconds of the whole command on 200,000 sentences, one a line: alone, with two workers
+    and on a running Dask cluster of two. And of `nlp.pipe` on one thread and on two.
+    """
+    from distributed import LocalCluster
+
     lines = [" ".join(words) + "\n" for words in subject.sentences(*SPLITS)]
     text = folder / "text.txt"
     text.write_text("".join(islice(cycle(lines), round(200_000 * subject.scale))), "utf-8")
-    seconds = {}
-    for workers in (1, 2):
-        start, output = time.monotonic(), folder / str(workers)
-        run_module(
-            "spacy_taskoov", "tag", subject.model, text, "--output", output, "--workers", workers
-        )
-        seconds[f"workers_{workers}_s"] = time.monotonic() - start
-    return seconds
+
+    def tag(name: str, *flags: object) -> Row:
+        start, output = time.monotonic(), folder / name
+        run_module("spacy_taskoov", "tag", subject.model, text, "--output", output, *flags)
+        return {name: time.monotonic() - start}
+
+    seconds = tag("workers_1_s") | tag("workers_2_s", "--workers", 2)
+    with LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster:
+        seconds |= tag("dask_s", "--scheduler", cluster.scheduler_address)
+    return seconds | _probe("two_threads", subject, folder, ["test"], 1)
 
 
 def _probe(

@@ -12,7 +12,8 @@ def speed(f: Figures) -> Lines:
             "Cold words/s": number(own("words_per_s"), ",.0f"),
             "Cold, against spaCy": ratio(own("words_per_s"), spacy),
             "Warm, against spaCy": ratio(own("warm_words_per_s"), spacy),
-            "20 words": number(own("latency_ms"), ".2f", " ms"),
+            "20 new words": number(own("latency_ms"), ".2f", " ms"),
+            "Those, against tokenizing": ratio(own("latency_ms"), own("tokenizing_ms")),
             "Load": number(own("load_s"), ".2f", " s"),
             "Peak memory": number(own("peak_mb"), ",.0f", " MB"),
         }
@@ -60,7 +61,9 @@ def scaling(f: Figures) -> Lines:
             found = {"`taskoov tag` on one line (`spacy --help`)": seconds}
         elif kind == "workers":
             found = {
-                "Speed-up from `tag --workers 2`": ratio(get("workers_1_s"), get("workers_2_s"))
+                "Speed-up from `tag --workers 2`": ratio(get("workers_1_s"), get("workers_2_s")),
+                "From a local Dask cluster of two": ratio(get("workers_1_s"), get("dask_s")),
+                "From `nlp.pipe` in two threads": ratio(get("threads_1_s"), get("threads_2_s")),
             }
         else:
             continue

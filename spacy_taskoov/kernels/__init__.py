@@ -5,8 +5,6 @@ which serves then, and which the tests compare it with.
 """
 
 import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache
 from importlib import import_module
 from typing import Any
@@ -25,21 +23,3 @@ def warn_once_if_slow() -> None:
             "times slower. Install a C compiler and Python's headers, and then the package again.",
             stacklevel=2,
         )
-
-
-_listeners: list[Callable[[str], object]] = []
-
-
-@contextmanager
-def announcing_compiles(say: Callable[[str], object]) -> Iterator[None]:
-    """Have `say` print one line if a kernel has to be compiled within the block."""
-    _listeners[:] = [say]
-    try:
-        yield
-    finally:
-        _listeners.clear()
-
-
-def announce_compile() -> None:
-    if _listeners:
-        _listeners.pop()("Compiling for this machine, which takes about 20 s on a first run.")

@@ -7,8 +7,6 @@ import torch
 from torch import Tensor
 
 from spacy_taskoov import kernels
-from spacy_taskoov.runtime.batch import Batch as Batch
-from spacy_taskoov.runtime.batch import sequence_lengths as sequence_lengths
 
 
 def neighbours(lengths: np.ndarray, tokens: np.ndarray, offsets: Sequence[int]) -> np.ndarray:

@@ -9,7 +9,6 @@ from torch import Tensor, nn
 from spacy_taskoov.kernels.crf import Transitions, expectations
 from spacy_taskoov.nn.batch import float_array, rows
 from spacy_taskoov.runtime.decoding import TransitionLayout
-from spacy_taskoov.runtime.decoding import span_probabilities as span_probabilities
 from spacy_taskoov.text.schemes import Scheme
 
 

@@ -77,9 +77,3 @@ class CrfDecoder(Decoder):
 
     def export(self) -> Paths:
         return CrfPaths(self.scheme, self.crf.transitions())
-
-    def best_path(self, emissions: Tensor, lengths: np.ndarray) -> np.ndarray:
-        return self.export().best_path(float_array(emissions), lengths)
-
-    def probabilities(self, emissions: Tensor, lengths: np.ndarray, path: np.ndarray) -> np.ndarray:
-        return self.export().probabilities(float_array(emissions), lengths, path)
