@@ -178,9 +178,7 @@ def test_a_stray_word_after_a_tag_makes_no_new_label(read):
 
 
 def test_a_column_of_texts_may_have_any_name(records):
-    content = (
-        'id,stars,Review Text\n1,5,Ana served us in Porto today.\n2,1,"We waited, and left.\nBad."'
-    )
+    content = 'id,stars, Review Text \n1,5,Ana served us in Porto today.\n2,1,"We waited, and left.\nBad."'
     found = records(content, None)
     assert [r.text for r in found] == [
         "Ana served us in Porto today.",

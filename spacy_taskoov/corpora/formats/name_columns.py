@@ -64,7 +64,7 @@ def is_header(cells: Cells, below: Sequence[Cells], asked: Sequence[str] = ()) -
         key, column = header_key(cell[:100]), _column(below, i)
         if cell in column:
             continue  # A label such as NAME recurs, and a header does not.
-        if key in map(header_key, asked) or _NAME.fullmatch(key):
+        if (key in map(header_key, asked) and not key.isdecimal()) or _NAME.fullmatch(key):
             return True
         if i == 0 and _KIND_OF_NAME.fullmatch(key):
             return True

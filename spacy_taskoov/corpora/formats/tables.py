@@ -75,7 +75,11 @@ def _other_text_header(source: Source, rows: list[list[str]]) -> int | None:
     cells, below = rows[at[0]], [row for row in rows[at[0] + 1 :] if any(row)]
     even = [row for row in below if len(row) == len(cells)]
     is_table = {".csv", ".tsv", ".xlsx"} & set(map(str.lower, source.path.suffixes))
-    if 2 * len(even) < len(below) or not even or not all(map(_TITLE.fullmatch, cells)):
+    if (
+        2 * len(even) < len(below)
+        or not even
+        or not all(_TITLE.fullmatch(c.strip()) for c in cells)
+    ):
         return None
     lengths = [sum(len(row[i]) for row in even) / len(even) for i in range(len(cells))]
     column = lengths.index(max(lengths))
