@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
@@ -19,7 +19,7 @@ from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import read_labels, spans_key, tasks_set_by
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.pipeline.progress_scores import is_progress_key
+from spacy_taskoov.pipeline.progress_scores import real_scores as real_scores
 from spacy_taskoov.tasks import Task, get_task
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import Lexicon
@@ -104,11 +104,6 @@ def trial_on(nlp: Language, task: str, docs: Sequence[Doc]) -> Trial:
     _, found, labeller = _components(nlp, task, "The pipeline")[0]
     golds = list(DocBin(docs=docs).get_docs(nlp.vocab))
     return _make_trial(nlp, found, labeller, golds, Findings(), False, None)
-
-
-def real_scores(scores: dict[str, Any]) -> dict[str, Any]:
-    """Leave out the values that only steer spaCy's training loop."""
-    return {key: value for key, value in scores.items() if not is_progress_key(key)}
 
 
 def _components(

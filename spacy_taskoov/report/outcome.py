@@ -11,9 +11,10 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.pipeline.labels import match_labels
+from spacy_taskoov.pipeline.progress_scores import real_scores
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.confidence import find_confidences
-from spacy_taskoov.report.evaluation import Trial, real_scores
+from spacy_taskoov.report.evaluation import Trial
 from spacy_taskoov.report.intervals import Bootstrap
 from spacy_taskoov.report.mistakes import Mistake, find_mistakes
 from spacy_taskoov.report.tables import SUBSET_NAMES

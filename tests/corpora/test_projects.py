@@ -158,7 +158,7 @@ def test_an_events_trigger_is_no_entity(read, save):
         ("Ana -X- _ B-First Name\nleft -X- _ O\n", ["[Ana]First Name left"]),
         ("## a\t<Ana:PER> left\nAna\tB-PER\n\n## b\tOK\nno\tO\n", ["[Ana]PER", "no"]),
         (
-            "Ana,I-PER\nleft,O\n,O\nKim,I-PER\n,O\nOda,I-PER\n",
+            "Ana,I-PER\nleft,O\n,O\nKim,I-PER\n,O\nOda,I-PER\n\n",
             ["[Ana]PER left", "[Kim]PER", "[Oda]PER"],
         ),
         (
@@ -178,10 +178,11 @@ def test_a_stray_word_after_a_tag_makes_no_new_label(read):
 
 
 def test_a_column_of_texts_may_have_any_name(records):
-    content = 'id,stars, Review Text \n1,5,Ana served us in Porto today.\n2,1,"We waited, and left.\nBad."'
+    content = "id,stars, Review Text \n1,5,Ana served us in old Porto.\n"
+    content += '2,1,"We waited, and left.\nBad."'
     found = records(content, None)
     assert [r.text for r in found] == [
-        "Ana served us in Porto today.",
+        "Ana served us in old Porto.",
         "We waited, and left.\nBad.",
     ]
     assert found[0].extra == {"id": "1", "stars": "5"}

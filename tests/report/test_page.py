@@ -82,8 +82,8 @@ def test_users_text_stays_text(report, tmp_path, name):
     nlp = samples.untrained(name, replace_below=1)
 
     def gold(rare, label):
-        labels = [HOSTILE] * 5 + [label]
-        words = [HOSTILE] * 5 + [rare]
+        labels = [HOSTILE] * 10 + [label]
+        words = [HOSTILE] * 5 + ["<img>"] * 5 + [rare]  # A pipeline keeps no long word.
         return Doc(nlp.vocab, words, tags=labels, ents=[f"B-{label}" for label in labels])
 
     data = [make_example(gold("left", HOSTILE))]
@@ -98,8 +98,9 @@ def test_users_text_stays_text(report, tmp_path, name):
     assert len(list(page.iter("script"))) == 1 and not list(page.iter("img"))
     assert text(page.find(".//title")) == "Evaluation on <script>'\"&.spacy"
     assert "<script>model" in text(page.find(".//header"))
-    for place in (".//mark", ".//option[.!='All']", ".//tbody/tr/th", ".//bdi[@class='chip']"):
+    for place in (".//mark", ".//option[.!='All']", ".//tbody/tr/th"):
         assert any(HOSTILE in text(element) for element in page.findall(place)), place
+    assert "<img>" in map(text, page.findall(".//bdi[@class='chip']"))
     assert all(HOSTILE in card.get("data-text") for card in page.iter("article"))
 
 
@@ -131,7 +132,7 @@ def test_a_failure_keeps_the_old_page(evaluate, ner_folder, noisy_file, tmp_path
     (page := tmp_path / "report.html").write_text("old")
     monkeypatch.setattr("spacy_taskoov.report.result.build_section", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
-        evaluate(ner_folder, noisy_file, "--report", page)
+        evaluate(ner_folder, noisy_file, "--report", page, "--overwrite")
     assert list(tmp_path.iterdir()) == [page] and page.read_text() == "old"
 
 

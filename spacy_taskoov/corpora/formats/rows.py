@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from itertools import chain, dropwhile, islice
+from itertools import chain, dropwhile, islice, pairwise
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.findings import quote
@@ -82,7 +82,7 @@ class _Table:
         self.spaced = any(
             "nospaceafter" in c[i].lower() for c in sample for i in self.columns.flags
         )
-        self.has_tagged_breaks = self._has_tagged_breaks(sample)
+        self.has_tagged_breaks = self._are_breaks_tagged(sample)
         self.pending: list[Row] = []
         self.ids: tuple[str, str] = ("", "")
         self.closed_ids: set[str] = set()
@@ -116,22 +116,23 @@ class _Table:
         yield from self._end_sentence()
         self.tags.finish()
 
-    def _has_tagged_breaks(self, sample: list[list[str]]) -> bool:
+    def _are_breaks_tagged(self, sample: list[list[str]]) -> bool:
         """A spreadsheet whose O was filled down has no blank rows, but rows with only an O."""
-        columns, rows = self.columns, [cells for _, cells in self.head]
-        has_blank_rows = any(
-            _is_data(a) and not any(b) and any(c)
-            for a, b, c in zip(rows, rows[1:], rows[2:], strict=False)
-        )
-        if has_blank_rows or columns.sentence is not None:
-            return False
-        # Other files give each space a row, or each character.
-        words = [cells[columns.word] for cells in sample]
+        rows = [cells for _, cells in self.head]
+        blank_rows = sum(_is_data(above) and not any(cells) for above, cells in pairwise(rows))
+        words = [cells[self.columns.word] for cells in sample]
         breaks = sum(map(self._is_tagged_break, sample))
-        return breaks == words.count("") < 0.4 * len(words) and any(len(w) > 1 for w in words)
+        # Other files give a row to each space between words or characters.
+        are_spaces = (
+            breaks < words.count("")
+            or breaks > 0.4 * len(words)
+            or max(map(len, words), default=0) < 2
+        )
+        return breaks > blank_rows and not are_spaces and self.columns.sentence is None
 
     def _is_tagged_break(self, cells: list[str]) -> bool:
-        return not self._pad(cells)[self.columns.word] and set(cells) <= {"", "O"}
+        cells, label = self._pad(cells), self.columns.label
+        return not cells[self.columns.word] and "O" in (cells if label is None else [cells[label]])
 
     def _split_header(self, head: list[Row]) -> tuple[list[str] | None, list[Row]]:
         filled = (i for i, (_, cells) in enumerate(head) if any(cells))
