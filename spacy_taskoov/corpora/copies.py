@@ -153,10 +153,9 @@ def _drop_predictions(copies: Sequence[Record], findings: Findings) -> None:
     for record, standoff in worked:
         for span in [span for span in standoff.spans if holders[span[:3]] == 1]:
             spelt = f"{span.start}-{span.end}:{span.label}"
+            is_ours = record is admin if admin else None  # None: it could be anyone's.
             if standoff.predicted:
                 is_ours = f" {spelt} " in f" {standoff.predicted} "
-            else:
-                is_ours = record is admin if admin else None  # None: it could be anyone's.
             if is_ours is not False:
                 findings.note(
                     "Spans that may be our own predictions, left out", record.place, spelt

@@ -55,8 +55,8 @@ class TrainingData:
         self.lexicon.add(token.text for doc in docs for token in doc if not token.is_space)
         self._ids = {text_id([doc.text], any_tokens=True) for doc in docs}
 
-    def has(self, sentence: Doc) -> bool:
-        return text_id([sentence.text], any_tokens=True) in self._ids
+    def has(self, doc: Doc) -> bool:
+        return text_id([doc.text], any_tokens=True) in self._ids
 
 
 def blank_example(nlp: Language, gold: Doc, *, raw: bool) -> Example:

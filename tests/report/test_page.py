@@ -83,7 +83,7 @@ def test_users_text_stays_text(report, tmp_path, name):
 
     def gold(rare, label):
         labels = [HOSTILE] * 10 + [label]
-        words = [HOSTILE] * 5 + ["<img>"] * 5 + [rare]  # A pipeline keeps no long word.
+        words = [HOSTILE] * 5 + ["a<img"] * 5 + [rare]  # A pipeline keeps no long word.
         return Doc(nlp.vocab, words, tags=labels, ents=[f"B-{label}" for label in labels])
 
     data = [make_example(gold("left", HOSTILE))]
@@ -92,7 +92,7 @@ def test_users_text_stays_text(report, tmp_path, name):
     nlp.get_pipe(name).start_student()
     samples.update(nlp, data, 60)
     nlp.to_disk(model := tmp_path / "<script>model")
-    golds = [gold(f"\x01{HOSTILE}", f"</select>{HOSTILE[:30]}")]
+    golds = [gold(f"\x01{HOSTILE}", f"</select>{HOSTILE[:30]}"), gold("Oda", "PER")]
     page = report(model, save(tmp_path / "<script>'\"&.spacy", *golds), "--adapt")
 
     assert len(list(page.iter("script"))) == 1 and not list(page.iter("img"))
@@ -100,7 +100,7 @@ def test_users_text_stays_text(report, tmp_path, name):
     assert "<script>model" in text(page.find(".//header"))
     for place in (".//mark", ".//option[.!='All']", ".//tbody/tr/th"):
         assert any(HOSTILE in text(element) for element in page.findall(place)), place
-    assert "<img>" in map(text, page.findall(".//bdi[@class='chip']"))
+    assert "a<img" in map(text, page.findall(".//bdi[@class='chip']"))
     assert all(HOSTILE in card.get("data-text") for card in page.iter("article"))
 
 

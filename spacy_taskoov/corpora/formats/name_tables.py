@@ -112,9 +112,11 @@ def _is_row(fields: dict[str, Any]) -> bool:
 
 
 def _cells(source: Source, line: int, value: Any, keys: Sequence[str] | None) -> list[str]:
-    if not isinstance(value, list if keys is None else dict):
-        raise source.error(line, f"expected a row of names like the others, not {quote(value)}.")
-    return list(map(_text, value if keys is None else map(value.get, keys)))
+    if keys is None and isinstance(value, list):
+        return list(map(_text, value))
+    if keys is not None and isinstance(value, dict):
+        return [_text(value.get(key)) for key in keys]
+    raise source.error(line, f"expected a row of names like the others, not {quote(value)}.")
 
 
 def _text(value: Any) -> str:
