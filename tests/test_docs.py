@@ -19,7 +19,7 @@ from spacy_taskoov.nn.specs import BLOCKS
 from spacy_taskoov.pipeline.settings import LabellerSettings
 
 ROOT = Path(__file__).parents[1]
-TESTED_ELSEWHERE = {"annotation-loop.md", "memory.md", "report.md", "your-data.md"}
+TESTED_ELSEWHERE = {"documents.md", "annotation-loop.md", "memory.md", "report.md", "your-data.md"}
 COMPONENTS = ROOT / "docs" / "components.md"
 
 

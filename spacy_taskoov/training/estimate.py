@@ -16,8 +16,10 @@ from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.pipeline.loading import own_labeller
 from spacy_taskoov.report.card import put_scores
+from spacy_taskoov.report.intervals import Bootstrap, Resampled
 from spacy_taskoov.report.outcome import Outcome
 from spacy_taskoov.runtime.calibration import Calibration
+from spacy_taskoov.scoring import Match
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import OOV_BELOW
@@ -33,10 +35,12 @@ from spacy_taskoov.training.summary import (
 
 FOLD_LENGTH = 0.5  # The share of the planned steps that a short run gets.
 FOLDS_SHARE = 0.3  # Of --max-minutes.
-_FOLDS, _MOST_RUNS = 5, 2
-_ENOUGH_LABELS = 500  # No further fold is trained once this many have been scored.
+_FOLDS = 3
+_ENOUGH_LABELS = 800  # No further fold is trained once this many have been scored.
 _MOST_HELD_TOKENS = 30_000  # In one fold.
-_BLOCKS = 3  # A fold is this many stretches from different parts of the data.
+_TEXT_TOKENS = 70_000  # The most unlabelled text that a short run reads.
+_STRETCHES = 10  # The interval resamples this many stretches of the held-out text.
+_WIDENING = 1.22  # So few stretches understate the spread by this factor (Student's t).
 
 
 class Fold(NamedTuple):
@@ -50,12 +54,12 @@ TrainFold = Callable[[Fold, Sequence[list[str]], RunOptions], Language]
 def make_folds(docs: Sequence[Doc], task: Task, is_learned: Callable[[Doc], bool]) -> list[Fold]:
     """The folds to train, which are none if the data is too small to spare any of its labels.
 
-    Neighbouring sentences share their names, so a fold is made of long stretches. Copies of a text
-    stay together, and a Doc that the starting model `is_learned` on is never held out.
+    Neighbouring sentences share their names, so a fold is one stretch of the data. Copies of a text
+    stay together, and a Doc that the starting model has learned is never held out.
     """
     tokens = sum(map(len, docs))
     count = max(_FOLDS, math.ceil(tokens / _MOST_HELD_TOKENS))
-    pieces = [run for doc in docs for run in sentence_runs(doc, tokens / count / _BLOCKS)]
+    pieces = [run for doc in docs for run in sentence_runs(doc, tokens / count / _STRETCHES)]
     new_tokens = max(1, sum(len(piece) for piece in pieces if not is_learned(piece)))
     places, fold_of_text, start = [], dict[int, int](), 0
     for piece in pieces:
@@ -63,7 +67,7 @@ def make_folds(docs: Sequence[Doc], task: Task, is_learned: Callable[[Doc], bool
             places.append(-1)
             continue
         text = text_id((token.text for token in piece), any_tokens=True)
-        places.append(fold_of_text.setdefault(text, start * count * _BLOCKS // new_tokens % count))
+        places.append(fold_of_text.setdefault(text, start * count // new_tokens))
         start += len(piece)
     labels = np.array([len(read_labels(p, task, task.score_prefixes[0])) for p in pieces])
     folds: list[Fold] = []
@@ -74,7 +78,7 @@ def make_folds(docs: Sequence[Doc], task: Task, is_learned: Callable[[Doc], bool
             sides = ([p for p, h in zip(pieces, is_held, strict=True) if h == s] for s in (0, 1))
             folds.append(Fold(*sides))
             scored += labels[is_held].sum()
-        if scored >= _ENOUGH_LABELS or len(folds) == _MOST_RUNS:
+        if scored >= _ENOUGH_LABELS or len(folds) == _FOLDS:
             break
     return folds
 
@@ -101,7 +105,9 @@ def score_run(
         put_scores(nlp.meta, scores.outcome, source)
     elif folds:
         options.say("", "The model has learned all of the labels. Short runs now score it.")
-        each = (_score_fold(fold, text.sample, options, len(folds), train_fold) for fold in folds)
+        sizes = np.cumsum([len(words) for words in text.sample])
+        sample = text.sample[: np.searchsorted(sizes, _TEXT_TOKENS)]
+        each = (_score_fold(fold, sample, options, len(folds), train_fold) for fold in folds)
         kinds = zip(*each, strict=True)
         scores = Scores._make(_joined(outcomes) if all(outcomes) else None for outcomes in kinds)
         _use_calibration(labeller, _fit_calibration(scores.outcome))
@@ -109,6 +115,8 @@ def score_run(
         put_scores(nlp.meta, scores.outcome, "an estimate on sentences that short runs left out")
     else:
         options.say("There are too few new sentences with labels to estimate a score.")
+    if labeller.session.memory.annotated:  # No teacher trained alone, to compare with.
+        return
     if text.tokens:
         options.say(text_line(scores, labeller, text.tokens))
     if options.names:
@@ -125,7 +133,7 @@ def _score_fold(
     nlp = train_fold(fold, text, brief)
     _use_calibration(_labeller(nlp, options), Calibration())
     scores = _score_parts(nlp, options, fold.held)
-    if not compares_names:
+    if not compares_names or _labeller(nlp, options).session.memory.annotated:
         return scores
     nlp = train_fold(fold, (), replace(brief, names=GivenNames()))
     return scores._replace(without_text_or_names=score_docs(nlp, options.task, fold.held))
@@ -174,4 +182,19 @@ def _joined(outcomes: Sequence[Outcome]) -> Outcome:
                 whole.confidences[whole.matches[-1]] = outcome.confidences[match]
         whole.golds = [*whole.golds, *outcome.golds]
         whole.labelled = [*whole.labelled, *outcome.labelled]
+    whole.bootstrap = _StretchBootstrap([len(gold) for gold in whole.golds])
     return whole
+
+
+class _StretchBootstrap(Bootstrap):
+    """Resamples long stretches. Scores differ between topics far more than sentences would show."""
+
+    def __init__(self, lengths: Sequence[int]) -> None:
+        super().__init__([1] * _STRETCHES)
+        starts = np.cumsum(lengths) - lengths
+        self._stretches = (starts * _STRETCHES // max(sum(lengths), 1)).tolist()
+
+    def __call__(self, matches: Sequence[Match]) -> Resampled:
+        moved = [m._replace(example=self._stretches[m.example], start=0) for m in matches]
+        scores, stretches = super().__call__(moved)
+        return Resampled(np.clip(scores[0] + _WIDENING * (scores - scores[0]), 0, 1), stretches)

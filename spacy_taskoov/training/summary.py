@@ -9,6 +9,7 @@ from spacy.tokens import Doc
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.report.evaluation import trial_on
+from spacy_taskoov.report.intervals import Bootstrap
 from spacy_taskoov.report.outcome import Outcome, run_trial
 from spacy_taskoov.report.plain_text import TITLES, interval, score_table
 
@@ -84,7 +85,8 @@ def dev_lines(outcome: Outcome) -> Iterator[str]:
 
 def estimate_lines(outcome: Outcome) -> Iterator[str]:
     yield ""
-    yield "An estimate for new text of the same kind, from sentences that the short runs left out:"
+    yield "An estimate for new text of the same kind, from sentences that the short runs left out."
+    yield "They had less time and fewer labels than the saved model, so it tends to be low."
     yield from score_table(outcome)
 
 
@@ -110,7 +112,8 @@ def names_line(scores: Scores | None) -> str:
 
 
 def _change(after: Outcome, before: Outcome) -> str:
-    title, resample = TITLES[after.task.measures[-1]], after.bootstrap
+    title = TITLES[after.task.measures[-1]]
+    resample = Bootstrap([len(gold) for gold in after.golds])
     change = resample(after.matches).minus(resample(before.matches))
     if change is None:
         return f"their effect on {title} could not be measured"

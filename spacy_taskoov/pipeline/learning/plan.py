@@ -116,7 +116,7 @@ def usual_steps(tokens: int, text_tokens: int) -> dict[str, float]:
     teacher, both = max(passes * tokens / batch, _LEAST_TEACHER_STEPS), 0.0
     if text_tokens:
         wanted = max(_TEXT_PASSES * text_tokens / (TEXT_RATIO * batch), _TEXT_STEPS[0])
-        both = min(wanted, 0.7 * teacher, _TEXT_STEPS[1])
+        both = min(wanted, 0.6 * teacher, _TEXT_STEPS[1])
     return {TEACHER: teacher, STUDENT: _STUDENT_STEPS * teacher, BOTH: both}
 
 
