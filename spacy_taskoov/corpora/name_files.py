@@ -52,6 +52,8 @@ class NameReader:
         before = self._count
         for source in find_sources(path, self._options, self._findings):
             file = Path(source.name.removesuffix(".gz"))
+            if path.match("taskoov-*/names/*.jsonl"):
+                source.name = path.stem  # A run's temporary copy, which the user never sees.
             if source.path != path and (file.suffix == ".def" or ABOUT_DATA.fullmatch(file.name)):
                 source.note("Files skipped as not being name lists", None)
             else:
