@@ -1,5 +1,6 @@
 import pytest
 
+from spacy_taskoov.text.corrections import corrected
 from spacy_taskoov.text.identity import word_hash
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.vocabulary import Vocabulary
@@ -65,6 +66,13 @@ def test_a_hashed_word_has_a_row_and_is_no_relative_until_it_is_labelled():
     vocabulary = vocabulary.extended({("Nordvik", 1): 3}, **sizes)
     assert vocabulary.lexicon.counts == {"porto": 1, "nordvik": 3}
     assert relatives_of("nordviks") == {2}
+
+
+def test_gold_labels_that_come_again_leave_the_counts_from_text_alone():
+    gold = {("Oda", 1): 2}
+    vocabulary = Vocabulary().extended(gold, ngram_length=1, ngram_min_words=1)
+    vocabulary = vocabulary.with_text_words({("Oda", 2): 3})
+    assert corrected(vocabulary, gold).label_counts.counts.tolist() == [5, 2, 3]
 
 
 def test_shapes():
