@@ -63,9 +63,6 @@ def adapted(network: Network, sentences: Iterable[Sequence[str]]) -> Network:
 @contextmanager
 def adapted_to(labeller: Labeller, docs: Sequence[Doc]) -> Iterator[None]:
     """Predict as if the memory had read these Docs, and leave no trace of them."""
-    shim, network = get_shim(labeller.model), labeller.network
-    shim.use(adapted(network, sentences_of(DocTokens(docs).batch())))
-    try:
+    network = adapted(labeller.network, sentences_of(DocTokens(docs).batch()))
+    with get_shim(labeller.model).using(network):
         yield
-    finally:
-        shim.use(network)

@@ -10,8 +10,8 @@ from spacy.util import registry
 
 from spacy_taskoov.files import BEST, UNFINISHED, move_folder, replacing_folder
 from spacy_taskoov.pipeline.loading import find_labellers
+from spacy_taskoov.pipeline.progress_scores import real_scores
 from spacy_taskoov.pipeline.saving import save_pipeline
-from spacy_taskoov.report.evaluation import real_scores
 
 Info = dict[str, Any]
 
