@@ -1,10 +1,12 @@
 """How much is lost when clean sentences are written as documents have them.
 
-    python -m benchmarks.documents all --source FOLDER
+    python -m benchmarks.documents accuracy --source FOLDER
+    python -m benchmarks.documents tokenizing --source FOLDER
 
 Each corpus gets one short training run, which is kept under --models and used again.
 """
 
+import gc
 import json
 import re
 import textwrap
@@ -188,35 +190,49 @@ def clean(model: Path, sentences: Sequence[Text]) -> Row:
         "f": score(sentences, found_in(ours, sentences)),
         "f_without": score(sentences, found_in(plain, sentences)),
         "f_wrapped_files": whole_files(model, sentences),
-        "tokenizing_time": round(
-            _seconds(DOCUMENT_TOKENIZER, sentences) / _seconds("spacy.Tokenizer.v1", sentences), 2
-        ),
     }
 
 
-def _seconds(tokenizer: str, sentences: Sequence[Text]) -> float:
-    """The least CPU time of three passes, each by a tokenizer that has seen no text."""
-    times = []
-    for _ in range(3):
-        nlp = spacy.blank("xx", config={"nlp": {"tokenizer": {"@tokenizers": tokenizer}}})
-        start = time.process_time()
-        for sentence in sentences:
-            nlp.tokenizer(sentence.text)
-        times.append(time.process_time() - start)
-    return min(times)
+def tokenizing_time(sentences: Sequence[Text]) -> Row:
+    """CPU time as a multiple of spaCy's, on new text and on text that both have read before.
+
+    The two take turns on each 20 sentences, so that a busy machine slows both alike.
+    """
+    names = DOCUMENT_TOKENIZER, "spacy.Tokenizer.v1"
+    tokenizers = [
+        spacy.blank("xx", config={"nlp": {"tokenizer": {"@tokenizers": name}}}).tokenizer
+        for name in names
+    ]
+    row = {}
+    gc.disable()
+    for state in ("new", "repeated"):
+        seconds = [0.0, 0.0]
+        for first in range(0, len(sentences), 20):
+            for i in (0, 1) if first % 40 else (1, 0):
+                start = time.process_time()
+                for sentence in sentences[first : first + 20]:
+                    tokenizers[i](sentence.text)
+                seconds[i] += time.process_time() - start
+        row[state] = round(seconds[0] / seconds[1], 2)
+    gc.enable()
+    return row
 
 
 def main(*arguments: str) -> None:
-    parser = StudyCommand("documents", __doc__, ("all",))
+    parser = StudyCommand("documents", __doc__, ("accuracy", "tokenizing"))
     parser.add_argument("--models", type=Path, default=HERE / "models" / "documents")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     args = parser.parse_args(arguments)
     for name in CORPORA:
         corpus, model = get_corpus(name, args.source), args.models / name / "model-best"
+        sentences = [*map(written, Data(corpus).sentences(args.split))]
+        if args.measure == "tokenizing":
+            parser.keep(args, name, "clean", {args.split: tokenizing_time(sentences)})
+            continue
         if not model.exists():
             steps = {"training.max_steps": STEPS}
             taskoov.train(corpus.files["train"], task="ner", overrides=steps, output=model.parent)
-        nlp, sentences = spacy.load(model), [*map(written, Data(corpus).sentences(args.split))]
+        nlp = spacy.load(model)
         rows = [("clean", clean(model, sentences))]
         for style, row in [*rows, *surroundings(nlp, sentences), *lists(nlp, sentences)]:
             parser.keep(args, name, style, {args.split: row})

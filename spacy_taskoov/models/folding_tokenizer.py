@@ -137,9 +137,3 @@ def make_character_tokenizer(scripts: str = "unspaced") -> Callable[[Language], 
         return tokenizer
 
     return create
-
-
-def tokenizer_config(language: type[Language]) -> dict[str, Any]:
-    from spacy_taskoov.models import document_tokenizer
-
-    return document_tokenizer.tokenizer_config(language)

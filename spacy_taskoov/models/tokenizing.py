@@ -17,6 +17,7 @@ from spacy.vocab import Vocab
 
 _MOST_AFFIXES = 64  # A word with no more than these at its ends is left to spaCy.
 _LONG_WORD = re.compile(rf"(?<!\S)\S{{{_MOST_AFFIXES + 1},}}")
+_SPACE_OR_X = b"".join(b" " if code in b" \n" else b"x" for code in range(256))
 _AFFIX_WINDOW = 12  # How many characters at a word's end are searched for its next affix.
 _PART = re.compile(r"(?:\w*+\W){1,500}+\w*+|\w++")  # The URL pattern is quadratic in symbols too.
 
@@ -40,7 +41,7 @@ def with_own_vocab(nlp: Language) -> Language:
 
 def tokenize_in_parts(tokenizer: Tokenizer, make_doc: Callable[[str], Doc], text: str) -> Doc:
     """Call `make_doc` on the whole text, or on what lies between the marks that are cut off."""
-    if len(text) <= _MOST_AFFIXES or max(map(len, text.split()), default=0) <= _MOST_AFFIXES:
+    if len(text) <= _MOST_AFFIXES or not _has_long_word(text):
         return make_doc(text)
     words: list[str] = []
     spaces: list[bool] = []
@@ -59,6 +60,12 @@ def tokenize_in_parts(tokenizer: Tokenizer, make_doc: Callable[[str], Doc], text
         return rest
     words += (token.text for token in rest)
     return Doc(rest.vocab, words, spaces + [bool(token.whitespace_) for token in rest])
+
+
+def _has_long_word(text: str) -> bool:
+    """The bytes rule out most texts many times faster than the pattern does."""
+    shape = text.encode(errors="replace").translate(_SPACE_OR_X)
+    return b"x" * _MOST_AFFIXES in shape and bool(_LONG_WORD.search(text))
 
 
 def _cuts(tokenizer: Tokenizer, text: str) -> Iterator[tuple[int, int, bool]]:

@@ -102,7 +102,7 @@ def _is_wrapped(blocks: Sequence[Sequence[str]]) -> bool:
         return False
     if not any(_PUNCTUATED.search(line) for block in blocks for line in block):
         return False
-    width = sorted(len(line) for line, _, _ in unfinished)[len(unfinished) * 9 // 10]
+    width = sorted(len(line) for line, _, _ in unfinished)[(len(unfinished) - 1) * 9 // 10]
     going_on = [
         following
         for line, following, is_wrap in unfinished
