@@ -80,7 +80,7 @@ commands:
     deps: ["training/${vars.corpus}-${vars.preset}-${vars.seed}/pipeline"]
 
   - name: package
-    help: "Build the pipeline's wheel and spacy-taskoov's, and print the line that installs them"
+    help: "Build the pipeline's wheel, and print the line that installs it"
     no_skip: true
     script:
       - >-

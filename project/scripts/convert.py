@@ -11,7 +11,8 @@ def main(fetched: str, output: str) -> None:
     for task in corpus.tasks:
         for split, file in corpus.files.items():
             target = Path(output, task, f"{split}.spacy")
-            taskoov("convert", file, target, "--task", task, "--lang", corpus.lang, *corpus.flags)
+            flags = ["--task", task, "--lang", corpus.lang, *corpus.flags]
+            taskoov("convert", file, "--output", target, "--overwrite", *flags)
 
 
 if __name__ == "__main__":

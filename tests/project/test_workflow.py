@@ -4,8 +4,11 @@ import importlib
 import json
 import shlex
 import shutil
+import subprocess
+import sys
 import zipfile
 from contextlib import chdir
+from pathlib import Path
 
 import morph_samples
 import pytest
@@ -15,6 +18,7 @@ from weasel.util import load_project_config
 from scripts.corpora import PROJECT, Corpus
 from spacy_taskoov.errors import TaskoovError
 
+SAMPLE_PACKAGE = "en_taskoov_sample-0.1.0"
 BRIEFLY = "[training]\nmax_steps = 4\neval_frequency = 2\n"
 
 
@@ -38,7 +42,7 @@ def configure(folder):
         path.write_text(path.read_text().replace("[training]\n", BRIEFLY))
 
 
-def test_all_gives_scores_a_report_and_two_wheels(tmp_path, capsys):
+def test_all_gives_scores_a_report_and_a_wheel(tmp_path, capsys):
     configure(tmp_path)
     run(tmp_path)
     scores = json.loads((tmp_path / "metrics/sample-default-0.json").read_text())
@@ -48,22 +52,25 @@ def test_all_gives_scores_a_report_and_two_wheels(tmp_path, capsys):
     printed = capsys.readouterr().out
     assert all(part in printed for part in ("Unlabelled text:", "Name lists:", "adapted minus"))
     [line] = [x for x in printed.splitlines() if x.startswith("pip install")]
-    ours, pipeline = shlex.split(line)[4:]
-    assert sorted(map(str, (tmp_path / "packages").iterdir())) == [pipeline, ours]
-    source = (PROJECT.parent / "spacy_taskoov").rglob("*")
-    files = [path for path in source if path.is_file() and "__pycache__" not in path.parts]
-    assert {path.relative_to(PROJECT.parent).as_posix() for path in files} <= set(
-        zipfile.ZipFile(ours).namelist()
-    )
-
-    zipfile.ZipFile(pipeline).extractall(site := tmp_path / "site")
-    assert "Requires-Dist: spacy-taskoov" in next(site.glob("*/METADATA")).read_text().replace(
-        "spacy_taskoov", "spacy-taskoov"
-    )
-    nlp = spacy.load(site / "en_taskoov_sample/en_taskoov_sample-0.1.0")
+    wheel = zipfile.ZipFile(shlex.split(line)[2])
+    assert b"Requires-Dist: spacy-taskoov" not in wheel.read(f"{SAMPLE_PACKAGE}.dist-info/METADATA")
+    for name in wheel.namelist():
+        assert tmp_path.name.encode() not in wheel.read(name)
+        assert str(PROJECT).encode() not in wheel.read(name)
+    nlp = spacy.load(tmp_path / "training/sample-default-0/pipeline")
     assert nlp.config["training"]["max_steps"] == 4
     doc = nlp("Halvena has joined Norlex.")
     assert doc.has_annotation("ENT_IOB") and doc.has_annotation("POS", require_complete=True)
+
+
+def test_a_copy_of_the_project_packages_a_pipeline_that_needs_torch(tmp_path):
+    shutil.copytree(PROJECT / "scripts", tmp_path / "scripts")
+    pipeline = Path(__file__).parents[1] / "fixtures" / "0.1.2" / "paper"
+    command = [sys.executable, "-m", "scripts.package", pipeline, "packages", "2.0"]
+    subprocess.run(command, cwd=tmp_path, check=True)
+    [wheel] = map(zipfile.ZipFile, (tmp_path / "packages").iterdir())
+    [metadata] = [name for name in wheel.namelist() if name.endswith("/METADATA")]
+    assert b"Requires-Dist: spacy-taskoov" in wheel.read(metadata).replace(b"_", b"-")
 
 
 def test_own_files_with_a_column_and_no_dev(tmp_path):
