@@ -65,8 +65,21 @@ def test_the_commands_run(page, files):
         )
 
 
+def test_the_config_with_text_and_names_trains(files):
+    Path("base.cfg").write_text(blocks(COMPONENTS, "ini")[0])
+    Path("raw.txt").write_text("\n".join(samples.texts(40, 3)))
+    Path("drugs.txt").write_text("\n".join(text.split()[0] for text in samples.texts(20)))
+    fill_config(Path("config.cfg"), Path("base.cfg"), silent=True)
+    brief = {"training.max_steps": 10, "training.eval_frequency": 5}
+    paths = {"paths.train": "train.conll", "paths.dev": "dev.conll"}
+    train("config.cfg", "trained", overrides=brief | paths)
+    network = spacy.load("trained/model-best").get_pipe("ner").network
+    assert "names" in network.teacher.token_features
+    assert network.oov.memory.look_up(samples.texts(40, 3)[0].split())[0].all()
+
+
 def test_the_config_for_a_sourced_component_trains(files):
-    Path("base.cfg").write_text(*blocks(COMPONENTS, "ini"))
+    Path("base.cfg").write_text(blocks(COMPONENTS, "ini")[1])
     fill_config(Path("config.cfg"), Path("base.cfg"), silent=True)
     DocBin(docs=samples.gold_docs(spacy.blank("en").vocab, 30)).to_disk("data.spacy")
     brief = {"training.max_steps": 6, "training.eval_frequency": 2}

@@ -275,12 +275,11 @@ def test_weights_decay_by_the_epoch_and_only_in_a_new_teacher(sentences, tmp_pat
     assert shrinkage(spacy.load(tmp_path), data) == 1
 
 
-def test_a_tutorial_loop_trains_the_student_and_never_stops_learning(tmp_path):
-    (tmp_path / "raw.txt").write_text("\n".join(samples.texts(100, seed=7)))
+def test_a_tutorial_loop_trains_the_student_and_never_stops_learning():
     spacy.util.fix_random_seed(0)
     nlp = samples.untrained("ner")
     ner, data = nlp.get_pipe("ner"), samples.examples(nlp, 60)
-    ner.initialize(lambda: data, nlp=nlp, text=tmp_path / "raw.txt")
+    ner.initialize(lambda: data, nlp=nlp, text=samples.texts(100, seed=7))
     stages = []
     for _ in range(30):
         before = network(nlp).clone()
