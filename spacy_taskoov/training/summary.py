@@ -86,7 +86,7 @@ def dev_lines(outcome: Outcome) -> Iterator[str]:
 def estimate_lines(outcome: Outcome) -> Iterator[str]:
     yield ""
     yield "An estimate for new text of the same kind, from sentences that the short runs left out."
-    yield "They had less time and fewer labels than the saved model, so it tends to be low."
+    yield "They had fewer labels than the saved model, so it tends to be low."
     yield from score_table(outcome)
 
 
