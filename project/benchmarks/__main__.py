@@ -61,7 +61,7 @@ def speed(args: argparse.Namespace) -> None:
 
 
 def loop(args: argparse.Namespace) -> None:
-    """Measure the annotation loop: small dev sets, suspects, uncertainty and going on."""
+    """Measure the annotation loop: first models, distilled, suspects, uncertainty, going on."""
     use_threads(1)
     from benchmarks import annotation
 
@@ -126,7 +126,7 @@ def _parser() -> argparse.ArgumentParser:
         if command not in (docs, loop):
             add("--corpora", nargs="*")
         if command in (run, speed, forget):
-            add("--systems", nargs="+", help="Presets, spacy, crfsuite or distilled.")
+            add("--systems", nargs="+", help="Presets, spacy or crfsuite.")
             add("--models", type=Path, default=HERE / "models", help="The folder of models.")
             add("--variants", nargs="+", help="From jobs.py; '' is the plain system.")
         if command in (run, forget):

@@ -1,75 +1,43 @@
-"""The annotation loop: small dev sets, suspect labels, what to label next, and `--from`."""
+"""The annotation loop: first models, `distilled`, suspect labels, what to label next, `--from`."""
 
 import random
 import time
 from collections.abc import Callable, Sequence
-from contextlib import ExitStack
+from functools import partial
 from statistics import mean
-from typing import Any
-from unittest.mock import patch
+from typing import Any, cast
 
+import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 import spacy_taskoov
-from benchmarks.data import Data
+from benchmarks.data import Data, words_of
 from benchmarks.results import Results, Row, provenance
 from scripts.corpora import get_corpus
+from spacy_taskoov.annotators.transformer import TransformerAnnotator
 from spacy_taskoov.batch.most_uncertain import Candidate, MostUncertain
-from spacy_taskoov.corpora.reader import make_example
-from spacy_taskoov.nn import calibration, tuning
-from spacy_taskoov.nn.predictor import Predictor
-from spacy_taskoov.pipeline.gold import training_batch
-from spacy_taskoov.report.confidence import calibration_curves
-from spacy_taskoov.text.words import normalize
+from spacy_taskoov.training.data import Data as Gold
+from spacy_taskoov.training.options import RunOptions
+from spacy_taskoov.training.run import Run
 from spacy_taskoov.training.summary import score_docs
 
 _TWO = ("conll02-nl", "twitter15")
-_SMALL_TOKENS = 8_000
-_DEV_ENTITIES = 40
-_DRAWS = 10
+_THREE = ("twitter15", "ncbi-disease", "conll02-es")
+_DISTILLED = {  # Labelled and unlabelled tokens.
+    "twitter15": (10_000, 60_000),
+    "conll02-nl": (20_000, 47_000),
+    "ncbi-disease": (20_000, 120_000),
+}
+_ANNOTATOR_TEST_TOKENS = 11_000
+_TEST_TOKENS = 40_000
+_POOL_TOKENS = 60_000
 _NOISY_TOKENS = 30_000
 _FOLDS = 3
 _NOISE = 0.05
 _ROUND_TOKENS = 4_000
 _OLD, _NEW = {"PER", "LOC"}, {"ORG"}
 _DEV_TOKENS = 10_000
-
-
-def small_dev(data: Data, seed: int) -> Row:
-    """Tune one small model on many tiny dev sets, with and without the pull to the defaults."""
-    nlp = _train(data, _first(data.sentences("train"), _SMALL_TOKENS), None, seed)
-    labeller: Any = nlp.get_pipe("ner")
-    network, rng, pool = labeller.network, random.Random(seed), data.sentences("dev")
-    test, found = _first(data.sentences("test"), _DEV_TOKENS), {}
-    for _ in range(_DRAWS):
-        dev = _first(rng.sample(pool, len(pool)), _DEV_ENTITIES, lambda doc: len(doc.ents))
-        gold, tags = labeller.read_tags(list(map(make_example, dev)), network.scheme)
-        batch = training_batch(gold, tags, network.scheme, 0.0)
-        for name in ("plain", "shrunk"):
-            with ExitStack() as stack:
-                if name == "plain":  # As released in 0.1.1.
-                    stack.enter_context(patch.object(tuning, "_BIAS_PULL", 0))
-                    stack.enter_context(
-                        patch.object(calibration, "_PRIORS", [((1, 0), (2, 2))] * 2)
-                    )
-                below = (network.decoding.replace_below,)
-                tuned = tuning.tune(Predictor(network), batch, below, tuning.RECALL_BIASES)
-            network.decoding = tuned.decoding
-            outcome = score_docs(nlp, "ner", test)
-            found.setdefault(f"{name}_f1", []).append(outcome.subset_scores()["ents_f"])
-            error = calibration_curves(outcome.confidences)[0].error
-            found.setdefault(f"{name}_ece", []).append(error)
-    return {key: round(100 * mean(values), 2) for key, values in found.items()}
-
-
-def refit(data: Data, seed: int) -> Row:
-    """The same small run, without and with learning its held-out tenth."""
-    docs = _first(data.sentences("train"), _SMALL_TOKENS)
-    runs = {"plain": False, "refit": True}
-    return {
-        k: _scores(_train(data, docs, None, seed, refit=v), data)["all"] for k, v in runs.items()
-    }
 
 
 def changed_types(data: Data, seed: int) -> Row:
@@ -81,30 +49,55 @@ def deleted_entities(data: Data, seed: int) -> Row:
 
 
 def uncertainty(data: Data, seed: int) -> Row:
-    """Double a small training set with the most uncertain sentences, or with random ones."""
-    pool, dev = data.sentences("train"), _first(data.sentences("dev"), _DEV_TOKENS // 2)
+    """Double a small training set with the records of `--most-uncertain`, or with random ones."""
+    pool = list(data.sentences("train"))
     random.Random(seed).shuffle(pool)
     first = _first(pool, _ROUND_TOKENS)
-    pool, nlp = pool[len(first) :], _train(data, first, dev, seed)
-    docs = nlp.pipe(Doc(nlp.vocab, [token.text for token in gold]) for gold in pool)
-    selection = MostUncertain(_ROUND_TOKENS)
-    selection.add(
-        Candidate(
-            doc._.uncertainty, frozenset(normalize(t.text) for t in doc if not t.is_punct), gold
-        )
-        for doc, gold in zip(docs, pool, strict=True)
-    )
-    outcome = score_docs(nlp, "ner", data.documents("test"))
-    expected = sum(example.predicted._.uncertainty for example in outcome.labelled)
-    row = {
-        "before": _scores(nlp, data)["all"],
-        "expected": round(expected),
-        "errors": len(outcome.mistakes),
-    }
+    pool, nlp = _first(pool[len(first) :], _POOL_TOKENS), _train_unscored(data, first, seed)
+    docs = nlp.pipe(Doc(nlp.vocab, words_of(gold)) for gold in pool)
+    selection = MostUncertain(_ROUND_TOKENS // 4)
+    pairs = zip(docs, pool, strict=True)
+    selection.add(Candidate.of(doc, doc._.uncertainty, gold) for doc, gold in pairs)
+    row = {"before": _test_f1(nlp, data)}
     for name, ranked in (("random", pool), ("uncertain", [c.record for c in selection.chosen()])):
         added = _first(ranked, _ROUND_TOKENS)
-        row[name] = _scores(_train(data, first + added, dev, seed), data)["all"]
+        row[name] = _test_f1(_train_unscored(data, first + added, seed), data)
+        row[f"{name}_length"] = round(mean(map(len, added)), 1)
     return row
+
+
+def no_labels(data: Data, seed: int, share: float = 0.3, preset: str = "default") -> Row:
+    """The text is the training split, and the list a share of its distinct names and labels."""
+    sentences = data.sentences("train")
+    pairs = sorted({(" ".join(words_of(e)), e.label_) for doc in sentences for e in doc.ents})
+    pairs = random.Random(seed).sample(pairs, round(share * len(pairs)))
+    ruler = spacy.blank(data.corpus.lang)
+    ruler.add_pipe("entity_ruler").add_patterns(  # type: ignore[attr-defined]
+        [{"label": label, "pattern": [{"ORTH": w} for w in name.split()]} for name, label in pairs]
+    )
+    names = [{"label": label, "pattern": name} for name, label in pairs]
+    nlp = _train(data, None, None, seed, text=sentences, names=names, preset=preset)
+    return {"list": _test_f1(ruler, data), "model": _test_f1(nlp, data)}
+
+
+def distilled(data: Data, seed: int) -> Row:
+    """The first sentences are labelled, and the next are the text. Both models score on test."""
+    gold_tokens, text_tokens = _DISTILLED[data.corpus.name]
+    gold, test = _first(data.sentences("train"), gold_tokens), data.sentences("test")
+    text = _first(data.sentences("train")[len(gold) :], text_tokens)
+    run = _run(data, seed, text=text, preset="distilled")
+    run.held_out = part = _first(test, _ANNOTATOR_TEST_TOKENS)
+    with run.started():
+        nlp = run.train_unsaved(Gold(gold, []))
+    whole, annotator = score_docs(nlp, "ner", test), cast(TransformerAnnotator, run.annotator)
+    return {
+        "gold_tokens": gold_tokens,
+        "text_tokens": sum(map(len, text)),
+        "annotator_part": round(100 * annotator.score, 2),
+        "part": _percent(score_docs(nlp, "ner", part).subsets[""]),
+        "all": _percent(whole.subsets[""]),
+        "oov": _percent(whole.subsets["oov"]),
+    }
 
 
 def going_on(data: Data, seed: int) -> Row:
@@ -125,11 +118,13 @@ def all_at_once(data: Data, seed: int) -> Row:
 
 
 STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
-    "small-dev": (small_dev, _TWO),
-    "refit": (refit, _TWO),
     "changed-types": (changed_types, ["conll02-nl"]),
     "deleted-entities": (deleted_entities, ["conll02-nl"]),
     "uncertainty": (uncertainty, _TWO),
+    "no-labels": (no_labels, _THREE),
+    "no-labels-80": (partial(no_labels, share=0.8), _THREE),
+    "no-labels-distilled": (partial(no_labels, preset="distilled"), _THREE),
+    "distilled": (distilled, list(_DISTILLED)),
     "going-on": (going_on, ["conll02-nl"]),
     "all-at-once": (all_at_once, ["conll02-nl"]),
 }
@@ -176,24 +171,44 @@ def _documents_and_dev(data: Data) -> tuple[list[Doc], list[Doc]]:
     return list(data.documents("train")), _first(data.sentences("dev"), 2 * _DEV_TOKENS)
 
 
-def _train(data: Data, docs: list[Doc], dev: list[Doc] | None, seed: int, **more: Any) -> Language:
+def _train(data: Data, docs: Any, dev: list[Doc] | None, seed: int, **more: Any) -> Language:
     lang = data.corpus.lang
     return spacy_taskoov.train(docs, dev, task="ner", lang=lang, seed=seed, quiet=True, **more)
+
+
+def _run(data: Data, seed: int, **more: Any) -> Run:
+    lang = data.corpus.lang
+    return Run(RunOptions.from_keywords(task="ner", lang=lang, seed=seed, quiet=True, **more))
+
+
+def _train_unscored(data: Data, docs: list[Doc], seed: int) -> Language:
+    """The weights of `_train`, without the short runs for its estimate."""
+    return _run(data, seed).train_unsaved(Gold(docs, []))
+
+
+def _test_f1(nlp: Language, data: Data) -> float:
+    return _percent(
+        score_docs(nlp, "ner", _first(data.sentences("test"), _TEST_TOKENS)).subsets[""]
+    )
+
+
+def _percent(row: Any) -> float:
+    return round(100 * (row.measure("f") or 0), 2)
 
 
 def _scores(nlp: Language, data: Data) -> Row:
     outcome = score_docs(nlp, "ner", data.documents("test"))
     rows = {"all": outcome.subsets[""], **{row.name: row for row in outcome.labels}}
-    return {name: round(100 * (row.measure("f") or 0), 2) for name, row in rows.items()}
+    return {name: _percent(row) for name, row in rows.items()}
 
 
-def _first(docs: Sequence[Doc], amount: int, size: Callable[[Doc], int] = len) -> list[Doc]:
+def _first(docs: Sequence[Doc], amount: int) -> list[Doc]:
     taken = []
     for doc in docs:
         if amount <= 0:
             break
         taken.append(doc)
-        amount -= size(doc)
+        amount -= len(doc)
     return taken
 
 

@@ -6,18 +6,25 @@ from benchmarks.figures import Figures, Lines, mean, number
 from benchmarks.results import Row
 
 
-def small_dev(f: Figures) -> Lines:
+def no_labels(f: Figures) -> Lines:
     columns = {
-        "F1, tuned freely": "plain_f1",
-        "F1, shrunk": "shrunk_f1",
-        "Calibration error, tuned freely": "plain_ece",
-        "Calibration error, shrunk": "shrunk_ece",
+        "30% list alone": ("no-labels", "list"),
+        "`default`": ("no-labels", "model"),
+        "`distilled`": ("no-labels-distilled", "model"),
+        "80% list alone": ("no-labels-80", "list"),
+        "`default`, 80% list": ("no-labels-80", "model"),
     }
-    for corpus, rows in _by_corpus(f, "small-dev"):
-        cells = {title: _cell(rows, key) for title, key in columns.items()}
-        runs = dict(_by_corpus(f, "refit")).get(corpus, [])
-        cells["F1 without `--refit`"] = _cell(runs, "plain")
-        yield corpus, cells | {"F1 with it": _cell(runs, "refit")}
+    for corpus, _ in _by_corpus(f, "no-labels"):
+        found = {study: dict(_by_corpus(f, study)).get(corpus, []) for study, _ in columns.values()}
+        yield corpus, {title: _cell(found[study], key) for title, (study, key) in columns.items()}
+
+
+def distilled(f: Figures) -> Lines:
+    sizes = {"Labelled": "gold_tokens", "Text": "text_tokens"}
+    scores = {"OOV": "oov", "All": "all", "All, first part": "part", "Annotator": "annotator_part"}
+    for corpus, rows in _by_corpus(f, "distilled"):
+        cells = {title: _cell(rows, key, form=",.0f") for title, key in sizes.items()}
+        yield corpus, cells | {title: _cell(rows, key) for title, key in scores.items()}
 
 
 def suspects(f: Figures) -> Lines:
@@ -30,10 +37,10 @@ def suspects(f: Figures) -> Lines:
 
 def uncertainty(f: Figures) -> Lines:
     columns = {"Before": "before", "Random": "random", "Most uncertain": "uncertain"}
-    counts = {"Errors expected": "expected", "Errors made": "errors"}
+    counts = {"Tokens a record, random": "random_length", "Most uncertain ones": "uncertain_length"}
     for corpus, rows in _by_corpus(f, "uncertainty"):
         cells = {"Seeds": str(len(rows))} | {t: _cell(rows, key) for t, key in columns.items()}
-        yield corpus, cells | {t: _cell(rows, key, form=",.0f") for t, key in counts.items()}
+        yield corpus, cells | {t: _cell(rows, key) for t, key in counts.items()}
 
 
 def going_on(f: Figures) -> Lines:

@@ -110,7 +110,7 @@ class Job(NamedTuple):
         """The job whose model this one is trained from."""
         if self.system in SHARED_TEACHER[1:]:
             return self._replace(system=SHARED_TEACHER[0])
-        return self._replace(system="transformer") if self.system == "distilled" else None
+        return None
 
 
 @dataclass(frozen=True)
@@ -182,10 +182,6 @@ STUDIES = {
         Grid(["twitter15"], ["default"], ["keep-case", *AUGMENTERS], views=("dev", *_CHANGED)),
     ],
     "articles": [Grid(["conll02-nl"], ["default"], views=_ARTICLES)],
-    "distill": [
-        Grid(["conll02-nl"], ("default", "transformer", "distilled"), ["tenth"], views=["test"]),
-        Grid(["conll02-nl"], ["distilled"], ["tenth"], views=["test/adapted"]),
-    ],
     "ablation": [Grid(_SMALL, ["default"], ("", *ABLATIONS), views=["dev"])],
 }
 

@@ -136,17 +136,6 @@ def _articles(f: Figures) -> Lines:
             )
 
 
-def _distill(f: Figures) -> Lines:
-    for corpus in _CORPORA:
-        rows = {s: f.rows(corpus, s, "tenth") for s in ("default", "distilled", "transformer")}
-        low, high = (score(rows[system], "test", "all") for system in ("default", "transformer"))
-        for view, label in (("test", corpus), ("test/adapted", f"{corpus}, adapted")):
-            own = score(rows["distilled"], view, "all")
-            share = (own - low) / (high - low) if low and own and high and high != low else None
-            cells = {name(system): pair(found, view) for system, found in rows.items()}
-            yield label, {**cells, "Overall gap recovered": number(share, ".0%")}
-
-
 def _hardware(f: Figures) -> Lines:
     runs = [*(row["training"] for row in f.accuracy), *f.speed]
     for cpu, threads in sorted({(run["cpu"], run.get("threads", 1)) for run in runs}):
@@ -179,7 +168,7 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "calibration": _calibration,
     "memory": partial(_by_variant, system="memory", variants=_POOLING, view="test"),
     "transformer": partial(_by_variant, system="transformer", variants=_POOLING, view="test"),
-    "distill": _distill,
+    "distilled": annotation_tables.distilled,
     "curve": curve,
     "robustness": _robustness,
     "articles": _articles,
@@ -192,7 +181,7 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "speed": speed_tables.speed,
     "time-to-spacy": speed_tables.time_to_spacy,
     "scaling": speed_tables.scaling,
-    "small-dev": annotation_tables.small_dev,
+    "no-labels": annotation_tables.no_labels,
     "suspects": annotation_tables.suspects,
     "uncertainty": annotation_tables.uncertainty,
     "going-on": annotation_tables.going_on,

@@ -40,10 +40,6 @@ def train_job(
     if dev := data.dev(job):
         write_docbin(dev, folder / "dev.spacy")
     rest = data.sentences("train")[len(sentences) :]
-    if job.system == "distilled":
-        (folder / "raw.txt").write_text(
-            "".join(" ".join(words_of(s)) + "\n" for s in rest), "utf-8"
-        )
     if VARIANTS[job.variant].text:
         lines = (json.dumps({"tokens": words_of(sentence)}) + "\n" for sentence in rest)
         (folder / "text.jsonl").write_text("".join(lines), "utf-8")
@@ -92,13 +88,9 @@ def _command(
 ) -> list[Any]:
     name, files = COMPONENTS[job.task], [folder / "train.spacy", folder / "dev.spacy"]
     files = [file for file in files if file.exists()]
-    command: list[Any]
-    if job.system == "distilled":
-        command = ["distill", parent, folder / "raw.txt", "--train", files[0], "--dev", files[1]]
-    else:
-        command = ["train", *files, "--task", job.task, "--lang", lang, "--preset", job.system]
-        command += [f"--initialize.components.{name}.teacher", parent] if parent else []
-        command += ["--text", folder / "text.jsonl"] if VARIANTS[job.variant].text else []
+    command = ["train", *files, "--task", job.task, "--lang", lang, "--preset", job.system]
+    command += [f"--initialize.components.{name}.teacher", parent] if parent else []
+    command += ["--text", folder / "text.jsonl"] if VARIANTS[job.variant].text else []
     for key, value in overrides.items():
         command += ["--" + key.replace("*", f"components.{name}"), json.dumps(value)]
     return [*command, "--seed", job.seed, "--output", folder]

@@ -21,10 +21,14 @@ def distill(
     train: Annotated[Path, typer.Option(metavar="FILE", help="The gold training data.")],
     output: flags.Output,
     dev: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Gold dev data; else a tenth of --train.")
+        Path | None,
+        typer.Option(metavar="FILE", help="Gold dev data; else all of --train is learned."),
     ] = None,
     task: Annotated[
         str | None, typer.Option(metavar=TASK_NAMES, help="Needed only if MODEL does several.")
+    ] = None,
+    lang: Annotated[
+        str | None, typer.Option(metavar="CODE", help="The language, if it is not MODEL's.")
     ] = None,
     threshold: Annotated[
         float, typer.Option(min=0, max=1, metavar="P", help="The least score of a label to learn.")
@@ -40,6 +44,6 @@ def distill(
     names, overrides = split_overrides(files)
     if len(names) < 2:
         raise typer.BadParameter("expected MODEL and at least one TEXT.")
-    keywords.update(task=task, threshold=threshold, overrides=overrides)
+    keywords.update(task=task, lang=lang, threshold=threshold, overrides=overrides)
     with flags.reporting(output):
         distillation.distill(names[0], names[1:], train, dev, output=output, **keywords)

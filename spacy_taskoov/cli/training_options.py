@@ -1,16 +1,17 @@
 """What the commands that train have in common: their flags, and how a run ends."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.options import GpuId, NameFiles, Seed, print_next, takes_keywords
+from spacy_taskoov.cli.options import GpuId, NameColumn, NameFiles, Seed, print_next, takes_keywords
 from spacy_taskoov.files import BEST, UNFINISHED
 from spacy_taskoov.presets import BASELINES, PRESETS
 
+Commands = Sequence[Sequence[object]]
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
 ]
@@ -23,7 +24,9 @@ Preset = Annotated[
 ]
 EncoderModel = Annotated[
     str | None,
-    typer.Option(metavar="NAME|DIR", help="The pretrained model for pieces or transformer."),
+    typer.Option(
+        metavar="NAME|DIR", help="The pretrained model for pieces, distilled or transformer."
+    ),
 ]
 TextFiles = Annotated[
     list[Path] | None,
@@ -60,6 +63,7 @@ takes_run_options = takes_keywords(
     text=(TextFiles, None),
     text_format=(TextFormat, None),
     names=(NameFiles, None),
+    name_column=(NameColumn, None),
     keep_case=(KeepCase, False),
     start_from=(StartFrom, None),
     dev_share=(DevShare, None),
@@ -72,7 +76,7 @@ takes_run_options = takes_keywords(
 
 
 @contextmanager
-def reporting(output: Path) -> Iterator[None]:
+def reporting(output: Path, next_commands: Commands | None = None) -> Iterator[None]:
     """End a training run with the commands that come next, or on Ctrl-C with what was kept."""
     best, unfinished = output / BEST, output / UNFINISHED
     earlier = {folder: _stamp(folder) for folder in (best, unfinished)}
@@ -85,15 +89,16 @@ def reporting(output: Path) -> Iterator[None]:
             kept += f" The earlier model is still {best}."
         typer.echo(f"\nStopped. {kept}", err=True)
         raise typer.Exit(130) from None
-    print_saved(best)
+    print_saved(best, next_commands)
 
 
-def print_saved(model: Path) -> None:
+def print_saved(model: Path, next_commands: Commands | None = None) -> None:
     typer.echo(f"\nSaved {model}.")
-    print_next(
+    usual: Commands = [
         ["evaluate", model, "TEST_FILE", "--report", "report.html"],
         ["tag", model, "TEXT_FILE", "--output", "tagged"],
-    )
+    ]
+    print_next(*(next_commands or usual))
 
 
 def _stamp(folder: Path) -> int | None:

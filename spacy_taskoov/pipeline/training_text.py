@@ -21,6 +21,7 @@ _SAMPLE_TOKENS = 250_000  # The memory's projection is fitted to this much, and 
 _LONGEST = 200  # Tokens. The sample has a longer sentence in pieces.
 _MOST_LABELLED = 200_000  # Sentences.
 _SHARED_RUN = 10  # A text that shares this many tokens in a row with dev is not read.
+_SHORT_RUN = 4  # Nor is one that holds a whole dev sentence of at least this many.
 _LEAST_WORDS = 200  # Fewer say too little about a language.
 _FOREIGN, _DOUBTFUL = 0.15, 0.35
 
@@ -29,6 +30,7 @@ class TrainingText:
     def __init__(self) -> None:
         self.sample: list[list[str]] = []  # Of the unlabelled text, in no meaningful order.
         self.tokens = self.dev_tokens = 0  # Unlabelled tokens that were read, and left out.
+        self.sample_tokens = _SAMPLE_TOKENS
         self._labelled: dict[int, list[str]] = {}
         self._memory: TextMemory | None = None
 
@@ -53,7 +55,7 @@ class TrainingText:
 
         What dev holds is left out, so that dev stays as new to the memory as later text will be.
         """
-        sample = _Sample()
+        sample = Sample(self.sample_tokens)
         with spooled(sample.adding(self._apart_from(dev, folded(text)))) as sentences:
             if not self.tokens:
                 raise TaskoovError("The unlabelled text holds nothing but the dev data.")
@@ -74,7 +76,7 @@ class TrainingText:
         return memory
 
     def _empty_memory(self) -> TextMemory:
-        sample = _Sample()
+        sample = Sample()
         for words in chain(self._labelled.values(), self.sample):
             sample.add(words)
         return TextMemory.fitted_to(list(sample.drawn().values()))
@@ -85,9 +87,12 @@ class TrainingText:
         ids, runs = set[int](), set[tuple[str, ...]]()
         for sentence in folded(dev):
             ids.add(text_id(sentence, any_tokens=True))
-            runs.update(_runs(sentence))
+            if len(sentence) >= _SHORT_RUN:
+                runs.update(_runs(sentence, min(len(sentence), _SHARED_RUN)))
+        sizes = set(map(len, runs))
         for words in text:
-            if text_id(words, any_tokens=True) in ids or not runs.isdisjoint(_runs(words)):
+            shares_run = any(not runs.isdisjoint(_runs(words, size)) for size in sizes)
+            if shares_run or text_id(words, any_tokens=True) in ids:
                 self.dev_tokens += len(words)
             else:
                 self.tokens += len(words)
@@ -127,17 +132,18 @@ def check_language(text: Iterable[Sequence[str]], lexicon: Lexicon) -> tuple[boo
     return shared < _FOREIGN, doubt if shared < _DOUBTFUL else None
 
 
-class _Sample:
+class Sample:
     """The distinct sentences with the lowest ids, which is a random draw whatever their order."""
 
-    def __init__(self) -> None:
+    def __init__(self, tokens: int = _SAMPLE_TOKENS) -> None:
+        self._most = tokens
         self._sentences: dict[int, list[str]] = {}
         self._tokens = 0
 
     def add(self, words: list[str]) -> None:
         self._sentences[text_id(words)] = words
         self._tokens += len(words)
-        if self._tokens > 3 * _SAMPLE_TOKENS:
+        if self._tokens > 3 * self._most:
             self.drawn()
 
     def adding(self, sentences: Iterable[list[str]]) -> Iterator[list[str]]:
@@ -150,7 +156,7 @@ class _Sample:
     def drawn(self) -> dict[int, list[str]]:
         kept, self._tokens = {}, 0
         for number, words in sorted(self._sentences.items()):
-            if self._tokens >= _SAMPLE_TOKENS:
+            if self._tokens >= self._most:
                 break
             kept[number] = words
             self._tokens += len(words)
@@ -158,5 +164,5 @@ class _Sample:
         return kept
 
 
-def _runs(words: Sequence[str]) -> Iterator[tuple[str, ...]]:
-    return zip(*(words[start:] for start in range(_SHARED_RUN)), strict=False)
+def _runs(words: Sequence[str], size: int) -> Iterator[tuple[str, ...]]:
+    return zip(*(words[start:] for start in range(size)), strict=False)

@@ -14,7 +14,8 @@ from spacy_taskoov.tasks import TASKS, get_task
 if TYPE_CHECKING:
     from thinc.api import Config
 
-PRESETS = ("default", "pieces", "memory", "transformer", "paper")
+DISTILLED = "distilled"
+PRESETS = ("default", "pieces", DISTILLED, "memory", "transformer", "paper")
 BASELINES = ("random-unk", "single-unk", "lazaridou", "khodak", "schick", "akbik")
 COMPONENTS = {name: task.component for name, task in TASKS.items()}
 
@@ -23,7 +24,6 @@ _MULTILINGUAL_MODEL = "google-bert/bert-base-multilingual-cased"
 _EVAL_STEPS = (100, 1000)  # Dev is scored about once an epoch, within these bounds.
 _LEAST_GAIN = 0.002  # For a corpus of _LARGE tokens or more. Smaller ones can afford smaller gains.
 _LARGE = 200_000
-_DISTILLING_PATIENCE = 10  # On a model's labels, dev scores rise again after long pauses.
 
 
 def build_config(
@@ -34,7 +34,6 @@ def build_config(
     tokens: int,
     encoder_model: str | None = None,
     overrides: Mapping[str, Any] | None = None,
-    is_distilling: bool = False,
 ) -> "Config":
     """The config for a training set of this many tokens. `overrides` has dotted keys."""
     from spacy.util import get_lang_class, set_dot_to_object
@@ -47,8 +46,6 @@ def build_config(
     name = get_task(task).component
     labeller = {"factory": get_task(task).factory, **default_config()}
     labeller["least_gain"] = round(_LEAST_GAIN * min(tokens / _LARGE, 1), 4)
-    if is_distilling:
-        labeller.update(patience=_DISTILLING_PATIENCE, least_gain=0.0)
     config = _fragment("base", name).merge({"components": {name: labeller}})
     config["nlp"]["lang"] = lang
     config["nlp"]["tokenizer"] = tokenizer_config(get_lang_class(lang))
@@ -73,6 +70,10 @@ def build_config(
     return config
 
 
+def usual_encoder_model(lang: str) -> str:
+    return _ENGLISH_MODEL if lang == "en" else _MULTILINGUAL_MODEL
+
+
 def _fragment(file: str, component: str) -> "Config":
     from thinc.api import Config
 
@@ -85,11 +86,11 @@ def _fragment(file: str, component: str) -> "Config":
 def _name_encoder_model(config: "Config", preset: str, model: str | None) -> None:
     """A fragment that uses a pretrained model reads its name from `paths.encoder_model`."""
     if "encoder_model" in config["paths"]:
-        usual = _ENGLISH_MODEL if config["nlp"]["lang"] == "en" else _MULTILINGUAL_MODEL
-        config["paths"]["encoder_model"] = model or usual
+        config["paths"]["encoder_model"] = model or usual_encoder_model(config["nlp"]["lang"])
     elif model:
         raise TaskoovError(
-            f"The {preset} preset uses no pretrained model. Add --preset pieces or transformer."
+            f"The {preset} preset uses no pretrained model. Add --preset pieces, distilled or "
+            "transformer."
         )
 
 

@@ -8,6 +8,7 @@ from spacy.attrs import POS
 from spacy.language import Language
 from spacy.tokens import Doc
 
+from spacy_taskoov.annotators.older_model import fill_in_labels
 from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.checks import check_data
 from spacy_taskoov.corpora.docs import copy_tags_to_pos
@@ -18,7 +19,6 @@ from spacy_taskoov.corpora.tokenizers import tokenizer_notes
 from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.options import RunOptions
-from spacy_taskoov.training.rehearsal import fill_in_labels
 from spacy_taskoov.training.start import Start
 
 _NAMED_LABELS = 10

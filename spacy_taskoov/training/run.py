@@ -10,15 +10,17 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import monotonic
 from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, DocBin
 from spacy.training.initialize import init_nlp
-from spacy.util import load_config_from_str
+from spacy.util import fix_random_seed, load_config_from_str
 from spacy.vocab import Vocab
 from thinc.api import Config, ConfigValidationError
 
+from spacy_taskoov.annotators.base import SAMPLE_TOKENS, Annotator
 from spacy_taskoov.corpora.given import Labelled, blank_pipeline, paths_among, reusable
 from spacy_taskoov.corpora.tokenizers import choose_tokenizer
 from spacy_taskoov.corpora.unlabelled import check_text_paths, text_paths
@@ -30,6 +32,13 @@ from spacy_taskoov.pipeline.loading import load_pipeline, own_labeller
 from spacy_taskoov.presets import COMPONENTS, build_config
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training import overrides
+from spacy_taskoov.training.annotating import (
+    annotator_lines,
+    check_no_labels,
+    is_resumed,
+    list_annotator,
+    preset_annotator,
+)
 from spacy_taskoov.training.checkpoints import Checkpoints
 from spacy_taskoov.training.data import Data, fit_to_model, read_data
 from spacy_taskoov.training.estimate import FOLD_LENGTH, FOLDS_SHARE, Fold, make_folds, score_run
@@ -57,7 +66,11 @@ from spacy_taskoov.training.text_input import name_text_files, read_training_tex
 
 
 def train(
-    data: Labelled, dev: "Labelled | None" = None, *, task: str | Sequence[str], **keywords: Any
+    data: "Labelled | None" = None,
+    dev: "Labelled | None" = None,
+    *,
+    task: str | Sequence[str],
+    **keywords: Any,
 ) -> Language:
     """Train a pipeline on labelled files, Docs or Examples, and return it.
 
@@ -65,14 +78,18 @@ def train(
     keywords are the flags of `taskoov train`: `lang`, `preset`, `refit`, `start_from` and the other
     fields of `RunOptions`, and the reading flags. Settings of the config go in
     `overrides={"training.max_steps": 50}`. `quiet=True` prints nothing, and `output` names a folder
-    to keep the pipeline in.
+    to keep the pipeline in. With no `data`, it learns entities from `text` and `names` alone.
     """
     data, dev = reusable(data), reusable(dev)
     runs = [Run(options) for options in options_by_task(task, keywords)]
+    if data is None:
+        check_no_labels([run.options for run in runs], has_dev=dev is not None)
     runs[0].options.warn_of_unused_flags(has_dev=dev is not None)
     with ExitStack() as stack:
         for run in reversed(runs):
             stack.enter_context(run.started(paths_among(data, dev), is_alone=len(runs) == 1))
+        if data is None:
+            return runs[0].train(runs[0].data_from_lists())
         corpora = [read_data(data, dev, run.tokenizer, run.options, run.start) for run in runs]
         if len(runs) > 1 and (output := runs[-1].options.output):
             temporary = Path(stack.enter_context(TemporaryDirectory(prefix="taskoov-")))
@@ -91,8 +108,9 @@ def train(
 class Run:
     """Checks a run's options, and trains on data that has been read."""
 
-    def __init__(self, options: RunOptions, *, is_distilling: bool = False) -> None:
-        self.options, self.is_distilling = options, is_distilling
+    def __init__(self, options: RunOptions) -> None:
+        self.options = options
+        self.annotator: Annotator | None = None  # If there is none, the model labels the text.
         self.start: Start | None = None
         self.several: SeveralTasks | None = None
         self.held_out: Sequence[Doc] = ()  # Kept out of the memory, as the dev data is.
@@ -113,7 +131,9 @@ class Run:
             if options.output:
                 stack.enter_context(locked(options.output))
                 inputs = [*inputs, *text_paths(options.text)]
-                check_output(options.output, inputs, overwrite=options.overwrite)
+                check_output(
+                    options.output, inputs, overwrite=options.overwrite or is_resumed(options)
+                )
             check_text_paths(options.text)
             stack.enter_context(using_gpu(options.gpu_id))
             with own_random_state():
@@ -121,7 +141,17 @@ class Run:
                     self.start = Start(options.start_from, options)
                 self._check_settings(is_alone)
                 take_names(options, self.start.labeller if self.start else None)
+                lang = self.tokenizer.lang or "xx"
+                self.annotator = self.annotator or preset_annotator(options, lang)
             yield
+
+    def data_from_lists(self) -> Data:
+        """For a run with no labels. The text is read now, so the memory gets only its sample."""
+        with own_random_state():
+            fix_random_seed(self.options.seed)
+            self.annotator = lists = list_annotator(self.tokenizer, self.options, self.annotator)
+        self.options, self._text_sample = replace(self.options, text=()), lists.sentences
+        return Data(lists.in_place_of_gold(), [], is_gold=False)
 
     def train(self, data: Data) -> Language:
         """Return the best pipeline. An output folder gets model-best, config.cfg and the corpus.
@@ -130,8 +160,11 @@ class Run:
         """
         options, start, several = self.options, self.start, self.several
         with TemporaryDirectory(prefix="taskoov-") as folder, own_random_state():
-            folds = self._folds(data)
+            folds, began = self._folds(data), monotonic()
             nlp, config, paths = self._prepare(data, Path(folder))
+            if self.annotator and options.max_minutes:
+                left = options.max_minutes - (monotonic() - began) / 60
+                options = replace(options, max_minutes=max(left, options.max_minutes / 4, 0.001))
             kept = several.add(options.task, nlp.config) if several else nlp.config
             whole, labeller = start.nlp if start else nlp, self._labeller(nlp)
             checkpoints = Checkpoints(
@@ -163,6 +196,7 @@ class Run:
             options.say(*record_lines(record))
             if data.is_gold:
                 score_run(whole, options, data.dev, folds, self._train_fold)
+            options.say(*annotator_lines(self.annotator, labeller, options))
             whole.meta.setdefault(META_KEY, {})[labeller.name] = record
             if refits:
                 options.say("Going on to learn the dev set too. The scores are from before that.")
@@ -172,6 +206,8 @@ class Run:
             best = load_pipeline(checkpoints.folder)
             if not several or several.has_all:
                 checkpoints.finish(nlp)
+                if self.annotator:
+                    self.annotator.finish()
         return best
 
     def train_unsaved(self, data: Data, length: float = 1.0) -> Language:
@@ -195,13 +231,20 @@ class Run:
         nlp = self._initialize(data, paths, folder / "names")
         config = nlp.config.interpolate()
         self._name_corpus(nlp, paths)
-        read_training_text(nlp, options, [*data.dev, *self.held_out])
+        labeller, unseen = self._labeller(nlp), [*data.dev, *self.held_out]
+        memory = labeller.session.memory
+        if self.annotator:
+            memory.text.sample_tokens = SAMPLE_TOKENS
+        read_training_text(nlp, options, unseen)
         name_text_files(nlp, options)
         if self._text_sample:
-            labeller = self._labeller(nlp)
             with suppress(TaskoovError):  # All of a small text may be in the held-out sentences.
-                memory, network = labeller.session.memory, labeller.network
-                memory.read(network, self._text_sample, self.held_out, labeller.name)
+                memory.read(labeller.network, self._text_sample, self.held_out, labeller.name)
+        if self.annotator and (memory.text.sample or not data.is_gold):
+            labelled = self.annotator.label(labeller, memory.text.sample, data.train, unseen)
+            memory.annotated = labelled or None
+        elif self.annotator and options.text:
+            raise TaskoovError("The unlabelled text holds nothing but the labelled data.")
         if self.before_training:
             self.before_training(nlp, data.train)
         return nlp, config, paths
@@ -222,6 +265,7 @@ class Run:
         """Train as this run did, but briefly, and with a sample of its text."""
         run = Run(options)
         run.held_out, run.before_training, run._text_sample = fold.held, self.before_training, text
+        run.annotator = self.annotator
         with warnings.catch_warnings(action="ignore"), run.started():  # This run has given them.
             return run.train_unsaved(Data(fold.train, []), FOLD_LENGTH)
 
@@ -230,7 +274,8 @@ class Run:
         options = self.options
         config = self._config(paths, tokens=sum(map(len, data.train)), upos=data.upos)
         tokenizer = choose_tokenizer(data.train, options.lang, get_task(options.task))
-        if tokenizer and not any(key.startswith("nlp.tokenizer") for key in options.overrides):
+        is_given = any(key.startswith("nlp.tokenizer") for key in options.overrides)
+        if tokenizer and data.is_gold and not is_given:
             config["nlp"]["tokenizer"] = tokenizer
         options.names.write(names)
         name_list_files(config, options, names)
@@ -276,7 +321,6 @@ class Run:
             tokens=tokens,
             encoder_model=options.encoder_model,
             overrides={**own, **self._own_overrides()},
-            is_distilling=self.is_distilling,
         )
         if "training.eval_frequency" not in options.overrides:
             overrides.fit_eval_frequency(config, tokens)

@@ -56,12 +56,6 @@ def test_a_large_corpus_waits_less_except_in_the_papers_preset(preset, expected)
     assert (ner["patience"], ner["least_gain"]) == expected
 
 
-def test_distilling_waits_longer_however_large_the_corpus():
-    config = build_config("default", task="ner", lang="en", tokens=300_000, is_distilling=True)
-    ner = config["components"]["ner"]
-    assert (ner["patience"], ner["least_gain"]) == (10, 0.0)
-
-
 @pytest.mark.parametrize("baseline", BASELINES)
 def test_every_baseline_trains(corpus, tmp_path, baseline):
     small = ["--components.ner.model.tok2vec.hidden_width", 8] if baseline == "akbik" else []

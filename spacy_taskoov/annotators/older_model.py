@@ -17,8 +17,8 @@ from spacy_taskoov.models.span_groups import (
     write_spans,
 )
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.labels import Label, read_labels, spans_key
 from spacy_taskoov.pipeline.probabilities import label_probabilities
-from spacy_taskoov.report.labels import Label, read_labels, spans_key
 from spacy_taskoov.report.runs import label_examples
 from spacy_taskoov.tasks import get_task
 

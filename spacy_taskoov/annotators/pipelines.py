@@ -1,48 +1,88 @@
-"""Labelling raw text with a slow pipeline, and taking the labels in doubt out again."""
+"""Another pipeline as the annotator, with the labels in doubt taken out again."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from time import monotonic
 
 import numpy as np
-from spacy.attrs import ENT_IOB, ENT_TYPE, IDS, IDX, MORPH, ORTH, POS, SENT_START, TAG
+from spacy.attrs import ENT_IOB, ENT_TYPE, IDS, IDX, MORPH, ORTH, POS, TAG
 from spacy.language import Language
 from spacy.tokens import Doc
 from tqdm.auto import tqdm
 
-from spacy_taskoov.corpora import Record
-from spacy_taskoov.corpora.docs import (
-    INSIDE,
-    MISSING,
-    OUTSIDE,
-    known_spaces,
-    make_doc,
-)
+from spacy_taskoov.annotators.base import Annotator, labelling_deadline, tagged
+from spacy_taskoov.annotators.phrases import numbered
+from spacy_taskoov.corpora.docs import MISSING
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.models.span_groups import (
-    Row,
-    covered,
-    read_spans,
-    unknown_stretches,
-    write_spans,
-)
+from spacy_taskoov.models.span_groups import Row, write_spans
+from spacy_taskoov.nn.labelled_text import LabelledText
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
-from spacy_taskoov.report.labels import read_labels
+from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.labels import read_labels
+from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.tasks import get_task
+from spacy_taskoov.text.identity import text_id
+from spacy_taskoov.text.nesting import innermost
+from spacy_taskoov.text.schemes import FREE, OUTSIDE
 from spacy_taskoov.text.words import shape
 
-_BATCH_DOCS = 32
+_BATCH_DOCS = 128
 _TRIAL_TOKENS = 2_000
 _FEW_MENTIONS = 2
 _LIKELY = "Tokens outside entities left unlabelled, as they look like entities"
 
 
-class Annotator:
+class PipelineAnnotator(Annotator):
     """Labels text in the gold data's terms. `counts` says what it kept and what it left open."""
 
-    def __init__(self, nlp: Language, task: str, gold: Sequence[Doc], threshold: float) -> None:
+    def __init__(
+        self,
+        nlp: Language,
+        task: str,
+        gold: Sequence[Doc],
+        threshold: float,
+        max_minutes: float | None = None,
+        say: Callable[..., None] | None = None,
+    ) -> None:
         self._nlp, self._task, self._gold, self._threshold = nlp, get_task(task), gold, threshold
+        self._deadline, self._say = labelling_deadline(max_minutes), say
         self.counts: Counter[str] = Counter()
+        self._labelled: dict[int, Doc] = {}  # By the sentence's id. Short runs use them again.
         self._find_labels()
+
+    def label(
+        self,
+        labeller: Labeller,
+        text: Sequence[list[str]],
+        gold: Sequence[Doc],
+        unseen: Sequence[Doc],
+    ) -> LabelledText:
+        if is_first := not self._labelled:
+            self._run_pipeline(text, labeller)
+        found = (self._labelled.get(text_id(words)) for words in text)
+        batch = tagged(labeller, [doc for doc in found if doc])
+        if self._task.labels_spans and len(batch):
+            is_doubted = likely_entities(batch, tagged(labeller, gold))
+            batch = replace(batch, tags=np.where(is_doubted, FREE, batch.tags.T).T)
+            self.counts[_LIKELY] = int(is_doubted.sum())
+        if is_first and self._say:
+            counts = (f"{kind}: {count:,}" for kind, count in sorted(self.counts.items()))
+            self._say(f"Model-labelled text: {len(batch):,} tokens.", *counts)
+        return LabelledText(batch, labeller.network.scheme)
+
+    def closing_lines(self, labeller: Labeller) -> list[str]:
+        return ["If the given pipeline had learned the scored sentences, expect less on new text."]
+
+    def _run_pipeline(self, text: Sequence[list[str]], labeller: Labeller) -> None:
+        unlabelled = (Doc(self._nlp.vocab, words) for words in text)
+        docs = self._nlp.pipe(unlabelled, batch_size=_BATCH_DOCS)
+        shown = tqdm(docs, "Labelling", len(text), leave=False, disable=None if self._say else True)
+        for words, doc in zip(text, shown, strict=True):
+            self._labelled[text_id(words)] = self._sure_labels(doc, labeller)
+            if monotonic() > self._deadline:
+                break
+        del self._nlp  # Its memory is needed for training.
 
     def _find_labels(self) -> None:
         column, gold = self._task.label_attribute, self._gold
@@ -50,20 +90,10 @@ class Annotator:
         self._upos = any(doc.has_annotation("POS") for doc in gold)
         self._source = self._matching_attribute(column)
 
-    def label(self, text: Sequence[list[Record]]) -> list[Doc]:
-        unlabelled = (make_doc(self._nlp.vocab, sentences, None) for sentences in text)
-        docs = self._nlp.pipe(unlabelled, batch_size=_BATCH_DOCS)
-        shown = tqdm(docs, "Labelling", len(text), leave=False, disable=None, unit=" documents")
-        return self._sure_labels(shown)
-
-    def _sure_labels(self, docs: Iterable[Doc]) -> list[Doc]:
+    def _sure_labels(self, doc: Doc, labeller: Labeller) -> Doc:
         if self._task.has_features:
-            return [self._sure_features(doc) for doc in docs]
-        if not self._task.labels_spans:
-            return [self._sure_tags(doc) for doc in docs]
-        found = [self._sure_entities(doc) for doc in docs]
-        self.counts[_LIKELY] = open_likely_entities(found, self._gold)
-        return found
+            return self._sure_features(doc)
+        return self._sure_entities(doc) if self._task.labels_spans else self._sure_tags(doc)
 
     def _matching_attribute(self, column: str) -> int:
         """Try the pipeline on gold text, to find where it writes the labels that the gold has."""
@@ -120,12 +150,12 @@ class Annotator:
         return _relabelled(doc, attributes, np.array([tags] * len(attributes), np.uint64).T.copy())
 
 
-class SpanAnnotator(Annotator):
+class SpanAnnotator(PipelineAnnotator):
     """For spans that may overlap, from the group "sc" or else the pipeline's first."""
 
     def _find_labels(self) -> None:
-        self._key = self._task.spans_key or ""
-        self._labels = {span.label for doc in self._gold for span in doc.spans[self._key]}
+        key = self._task.spans_key or ""
+        self._labels = {span.label for doc in self._gold for span in doc.spans[key]}
         theirs = {label for labels in self._nlp.pipe_labels.values() for label in labels}
         if theirs and self._labels.isdisjoint(map(self._nlp.vocab.strings.as_int, theirs)):
             raise TaskoovError(
@@ -133,57 +163,31 @@ class SpanAnnotator(Annotator):
                 "--column, or train the pipeline on TRAIN first."
             )
 
-    def _sure_labels(self, docs: Iterable[Doc]) -> list[Doc]:
-        found = [self._sure_spans(doc) for doc in docs]
-        doubts = _likely_entities(found, self._gold, self._iob)
-        for doc, flags in zip(found, doubts, strict=True):
-            write_spans(doc, self._key, read_spans(doc, self._key) + unknown_stretches(flags))
-            self.counts[_LIKELY] += int(flags.sum())
-        return found
-
-    def _sure_spans(self, doc: Doc) -> Doc:
+    def _sure_labels(self, doc: Doc, labeller: Labeller) -> Doc:
         rows: list[Row] = []
         for start, stop, label, score in read_labels(doc, self._task, self._task.score_prefixes[0]):
             is_sure = self._is_sure(doc.vocab.strings.as_int(label), score, "Spans")
             rows.append((start, stop, label if is_sure else None))
-        return write_spans(
-            _relabelled(doc, [], np.zeros((len(doc), 0), np.uint64)), self._key, rows
-        )
-
-    def _iob(self, doc: Doc) -> np.ndarray:
-        rows = read_spans(doc, self._key)
-        flags = [covered(rows, len(doc), known=known) for known in (True, False)]
-        return np.select(flags, [INSIDE, MISSING], OUTSIDE).astype(np.uint64)
+        return write_spans(_bare(doc), labeller.cfg["spans_key"], rows)
 
 
-def open_likely_entities(docs: Sequence[Doc], gold: Sequence[Doc]) -> int:
-    """Unlabel each O that may be a missed entity, and return how many there were."""
-    doubts = _likely_entities(docs, gold, lambda doc: doc.to_array(ENT_IOB))
-    for doc, flags in zip(docs, doubts, strict=True):
-        if flags.any():
-            iob = np.where(flags, np.uint64(MISSING), doc.to_array(ENT_IOB))
-            doc.from_array([ENT_IOB], iob)  # type: ignore[arg-type]
-    return sum(int(flags.sum()) for flags in doubts)
-
-
-def _likely_entities(
-    docs: Sequence[Doc], gold: Sequence[Doc], iob: Callable[[Doc], np.ndarray]
-) -> list[np.ndarray]:
-    """For each of `docs`, [tokens] flags: is this an O that may be a missed entity?
+def likely_entities(text: Batch, gold: Batch) -> np.ndarray:
+    """[text tokens] flags: is this an O that may be a missed entity?
 
     No pipeline scores its O. So one is doubted if the other tokens that are spelled the same are
     mostly not O, or with too few of those, if the rare words of its shape are mostly not O.
     """
-    everything = [*docs, *gold]
-    table = np.concatenate([doc.to_array([ORTH, ENT_IOB, SENT_START]) for doc in everything])
-    table[:, 1] = np.concatenate([*map(iob, everything)])
-    sizes = [len(doc) for doc in everything]
-    ours, outside = sum(sizes[: len(docs)]), table[:, 1] == OUTSIDE
-    counted = (table[:, 1] != MISSING) | (np.arange(len(table)) < ours)  # A doubted entity counts.
-    orths, firsts, words = np.unique(table[:, 0], return_index=True, return_inverse=True)
-    owners = np.searchsorted(np.cumsum(sizes), firsts, side="right").tolist()
-    texts = (everything[i].vocab.strings[o] for i, o in zip(owners, orths.tolist(), strict=True))
-    shapes = 2 * np.unique([*map(shape, texts)], return_inverse=True)[1][words] + (table[:, 2] == 1)
+    spelled = [*text.words, *gold.words]
+    index = np.append(text.index, gold.index + len(text.words))
+    tags, lengths = (
+        innermost(np.concatenate([text.tags, gold.tags])),
+        np.append(text.lengths, gold.lengths),
+    )
+    outside = tags == OUTSIDE
+    counted = (tags != FREE) | (np.arange(len(tags)) < len(text))  # A doubted entity counts.
+    words = numbered(spelled)[index]
+    shapes = 2 * numbered(map(shape, spelled))[index]
+    shapes[lengths.cumsum() - lengths] += 1
 
     def others(groups: np.ndarray, among: np.ndarray) -> np.ndarray:
         """[tokens]: how many other tokens of its group are `among` these."""
@@ -193,12 +197,13 @@ def _likely_entities(
     rare = mentions < _FEW_MENTIONS
     by_word = 2 * others(words, ~outside) > mentions
     by_shape = 2 * others(shapes, rare & ~outside) > others(shapes, rare)
-    doubted = (outside & (by_word | (rare & by_shape)))[:ours]
-    return np.split(doubted, np.cumsum(sizes[: len(docs)]))[:-1]
+    return (outside & (by_word | (rare & by_shape)))[: len(text)]
 
 
 def _relabelled(doc: Doc, attributes: list[int], values: np.ndarray) -> Doc:
-    """The Doc's tokens and sentences with these values, and none of the pipeline's vectors."""
-    bare = Doc(doc.vocab, words=doc.to_array(ORTH).tolist(), spaces=known_spaces(doc))
-    table = np.column_stack([doc.to_array(SENT_START), values])
-    return bare.from_array([SENT_START, *attributes], table)  # type: ignore[arg-type]
+    return _bare(doc).from_array(attributes, values)  # type: ignore[arg-type]
+
+
+def _bare(doc: Doc) -> Doc:
+    """The Doc's tokens, with none of the pipeline's labels and vectors."""
+    return Doc(doc.vocab, words=doc.to_array(ORTH).tolist())
