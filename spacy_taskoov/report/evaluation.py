@@ -19,7 +19,6 @@ from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import read_labels, spans_key, tasks_set_by
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.pipeline.progress_scores import real_scores as real_scores
 from spacy_taskoov.tasks import Task, get_task
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import Lexicon
