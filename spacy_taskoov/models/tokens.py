@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from itertools import accumulate, count, pairwise, repeat
 
 import numpy as np
-from spacy.attrs import IDX, LENGTH, ORTH, SENT_START, SPACY
+from spacy.attrs import IDX, ORTH, SENT_START, SPACY
 from spacy.tokens import Doc
 
 from spacy_taskoov.kernels.distinct import distinct
@@ -25,18 +25,18 @@ class DocTokens:
         self, docs: Sequence[Doc], attributes: Sequence[int] = (), *, layout: Layout = ALL_RULES
     ) -> None:
         self.docs = docs
-        columns = [ORTH, SENT_START, IDX, LENGTH, *attributes]
+        columns = [ORTH, SENT_START, IDX, *attributes]
         arrays = [doc.to_array(columns) for doc in docs]
         table = np.concatenate(arrays) if arrays else np.zeros((0, len(columns)), np.uint64)
         self._edges = [0, *accumulate(map(len, arrays))]
         self.offsets = np.array(self._edges)  # [docs + 1]
-        self.orths = table[:, 0]  # [all tokens], as are the next four.
+        self.orths = table[:, 0]  # [all tokens], as are the next three.
         self.sentence_starts = table[:, 1] == 1
         self.start_chars = table[:, 2]
-        self.end_chars = table[:, 2] + table[:, 3]
-        self.values = table[:, 4:]  # One column for each of `attributes`.
+        self.values = table[:, 3:]  # One column for each of `attributes`.
         firsts, kinds = distinct(self.orths.view(np.int64))
         self.words = texts = self._texts(firsts)
+        self._distinct_texts, self._kinds = texts, kinds
         self.breaks = np.zeros(len(table), bool)  # The layout's boundaries. They start sentences.
         index, shaping = kinds, []
         if changed := _changed_words(texts, layout):
@@ -59,6 +59,11 @@ class DocTokens:
 
     def __len__(self) -> int:
         return len(self.orths)
+
+    def end_chars(self, places: np.ndarray) -> list[int]:
+        """Where the tokens at these places end in their Docs."""
+        found = zip(self.start_chars[places].tolist(), self._kinds[places].tolist(), strict=True)
+        return [start + len(self._distinct_texts[kind]) for start, kind in found]
 
     def owners(self, places: np.ndarray) -> np.ndarray:
         """The number of the Doc that holds each of these places among all tokens."""
@@ -118,7 +123,8 @@ class DocTokens:
     def _texts(self, places: np.ndarray) -> list[str]:
         orths, vocabs = self.orths[places].tolist(), [doc.vocab for doc in self.docs]
         if len(set(map(id, vocabs))) == 1:
-            return [*map(vocabs[0].strings.__getitem__, orths)]
+            strings = vocabs[0].strings
+            return [strings[orth] for orth in orths]
         owners = self.owners(places).tolist()
         return [vocabs[doc].strings[orth] for doc, orth in zip(owners, orths, strict=True)]
 

@@ -36,7 +36,7 @@ def set_extension(
     lasts: np.ndarray | None = None,
 ) -> None:
     """Set a token attribute at ascending places among all tokens; with `lasts`, a span's."""
-    ends = repeat(None) if lasts is None else tokens.end_chars[lasts].tolist()
+    ends = repeat(None) if lasts is None else tokens.end_chars(lasts)
     starts = tokens.start_chars[firsts].tolist()
     items = zip(zip(repeat("._."), repeat(name), starts, ends), values, strict=False)
     edges = firsts.searchsorted(tokens.offsets)

@@ -53,8 +53,8 @@ class NameLists(State):
         self.ids = [ListId(*entry["id"]) for entry in meta["lists"]]
         self.sizes: list[int] = [entry["size"] for entry in meta["lists"]]
         self._cased, self._caseless = _Trie(arrays, "cased"), _Trie(arrays, "caseless")
-        self._openings = np.asarray(arrays["openings"])
-        describe = partial(_describe_words, self._cased, self._caseless, _Trie(arrays, "pieces"))
+        self._openings, pieces = _Openings(arrays["openings"]), _Trie(arrays, "pieces")
+        describe = partial(_describe_words, self._cased, self._caseless, pieces, self._openings)
         self._words = WordCache(_word_tables, describe)
         self._matcher = None
         if any(patterns := [entry["patterns"] for entry in meta["lists"]]):
@@ -149,8 +149,7 @@ class NameLists(State):
     ) -> np.ndarray:
         """[4, matches] of several tokens or of a pattern. `rows` are the tokens' in the cache."""
         firsts, seconds = numbers[:, _FIRST_HASH][rows], numbers[:, _SECOND_HASH][rows]
-        pairs = _paired(firsts, np.where(seconds, seconds, _next_nonzero(firsts)))
-        starts = (self._openings[self._openings.searchsorted(pairs)] == pairs).nonzero()[0]
+        starts = self._openings.find(firsts, np.where(seconds, seconds, _next_nonzero(firsts)))
         found = list(self._by_pattern(batch))
         if len(starts):
             found += self._longer(batch, starts, keys[rows], numbers[:, _KEY_LENGTH][rows])
@@ -204,15 +203,33 @@ class _Trie:
         number = self.trie.get(key)
         return 0 if number is None else self._lists.item(number)
 
-    def look_up(self, keys: Iterable[str]) -> tuple[np.ndarray, np.ndarray]:
-        """The places of the keys that are listed, and their lists."""
-        numbers = np.fromiter(map(self.trie.get, keys, repeat(-1)), np.int64)
-        places = (numbers >= 0).nonzero()[0]
-        return places, self._lists[numbers[places]]
+    def look_up(self, keys: np.ndarray, places: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Those of the places whose keys are listed, and their lists."""
+        numbers = np.fromiter(map(self.trie.get, keys[places].tolist(), repeat(-1)), np.int64)
+        return places[numbers >= 0], self._lists[numbers[numbers >= 0]]
 
     def keys(self, list_number: int) -> set[str]:
         numbers = np.flatnonzero(self._lists >> list_number & 1)
         return set(map(self.trie.restore_key, numbers.tolist()))
+
+
+class _Openings:
+    """The hashes of the first two pieces of each name that has several."""
+
+    def __init__(self, stored: Any) -> None:
+        self._pairs = np.asarray(stored)  # Ascending, and ending with the greatest int64.
+        # Searching is slow, and most pairs are ruled out by their last bits alone.
+        self._is_used = np.zeros(8 << len(self._pairs).bit_length(), bool)
+        self._is_used[self._last_bits(self._pairs)] = True
+
+    def find(self, firsts: np.ndarray, seconds: np.ndarray) -> np.ndarray:
+        """The places of the pairs of pieces that open a name."""
+        pairs = _paired(firsts, seconds)
+        places = self._is_used[self._last_bits(pairs)].nonzero()[0]
+        return places[self._pairs[self._pairs.searchsorted(pairs[places])] == pairs[places]]
+
+    def _last_bits(self, pairs: np.ndarray) -> np.ndarray:
+        return (pairs ^ pairs >> 32) & (len(self._is_used) - 1)
 
 
 def _word_tables(rows: int) -> Tables:
@@ -224,6 +241,7 @@ def _describe_words(
     cased: _Trie,
     caseless: _Trie,
     pieces: _Trie,
+    openings: _Openings,
     words: list[str],
     numbers: np.ndarray,
     keys: np.ndarray,
@@ -231,14 +249,15 @@ def _describe_words(
     keys[:, 0] = typed = [name_key(word[: MAX_NAME_CHARACTERS + 1]) for word in words]
     keys[:, 1] = lower = [*map(str.casefold, typed)]
     numbers[:] = 0
-    names, lists = caseless.look_up(lower)
-    numbers[names, _ALONE] = lists
-    in_case, lists = cased.look_up(keys[names, 0].tolist())
-    numbers[names[in_case], _ALONE_IN_CASE] = lists
-    used, uses = pieces.look_up(lower)
-    numbers[used, 2 * _PLACES : FLAGS] = uses.reshape(-1, WORD_USES)
-    numbers[:, _FIRST_HASH:_KEY_LENGTH] = _opening_hashes(lower)
+    numbers[:, _FIRST_HASH:_KEY_LENGTH] = hashes = _opening_hashes(lower)
     numbers[:, _KEY_LENGTH] = [*map(len, lower)]
+    single = (hashes[:, 1] == 0).nonzero()[0]  # The words that are one piece.
+    used, uses = pieces.look_up(keys[:, 1], single)
+    numbers[used, 2 * _PLACES : FLAGS] = uses.reshape(-1, WORD_USES)
+    names, lists = caseless.look_up(keys[:, 1], np.concatenate([single, openings.find(*hashes.T)]))
+    numbers[names, _ALONE] = lists
+    in_case, lists = cased.look_up(keys[:, 0], names)
+    numbers[in_case, _ALONE_IN_CASE] = lists
 
 
 def _places(matches: NameMatches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
