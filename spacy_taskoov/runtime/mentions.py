@@ -15,7 +15,7 @@ def pool_mentions(
 
     If spans nest, only the first level's tags change: what holds a name differs between mentions.
     """
-    if not weight or batch.docs is None or len(batch.words) == len(batch):
+    if not weight or batch.docs is None:
         return
     tokens = rare.nonzero()[0]
     keys = batch.docs[tokens] * len(batch.words) + batch.index[tokens]

@@ -23,24 +23,21 @@ class WordCache:
     def __init__(self, make_tables: Callable[[int], Tables], fill: Callable[..., None]) -> None:
         self._make_tables, self._fill = make_tables, fill
         self._slots: dict[str, int] = {}
-        self._characters = 0
+        self._rows = self._characters = 0
         self._tables = make_tables(CAPACITY)
         self._lock = ForkSafeLock()
 
-    def __len__(self) -> int:
-        return len(self._slots)
-
     def look_up(self, words: Sequence[str]) -> tuple[Tables, np.ndarray]:
-        """The tables, and the [words] rows of these distinct words. A row never changes."""
+        """The tables, and the [words] rows of these words. A row never changes."""
         with self._lock:
             slots = np.fromiter(map(self._slots.get, words, repeat(-1)), np.int64, len(words))
             new = (slots < 0).nonzero()[0]
             if not len(new):
                 return self._tables, slots
-            first = len(self._slots)
+            first = self._rows
             if first + len(new) > len(self._tables[0]) or self._characters > _MAX_CHARACTERS:
                 # Other threads may still be reading the old tables.
-                self._slots, self._characters = {}, 0
+                self._slots, self._rows, self._characters = {}, 0, 0
                 self._tables = self._make_tables(max(CAPACITY, len(words)))
                 first, new = 0, np.arange(len(words))
             self._add([words[place] for place in new.tolist()], first)
@@ -52,5 +49,6 @@ class WordCache:
             block = words[start : start + _BLOCK]
             rows = slice(first + start, first + start + len(block))
             self._fill(block, *(table[rows] for table in self._tables))
+        self._rows = first + len(words)  # A word that is given twice takes two.
         self._slots.update(zip(words, range(first, first + len(words)), strict=True))
         self._characters += sum(map(len, words))

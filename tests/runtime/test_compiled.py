@@ -140,6 +140,18 @@ def test_a_loaded_pipeline_predicts_without_building_what_trains(ner_folder, ner
     assert nlp.update(samples.examples(nlp, 10), sgd=nlp.resume_training())["ner"] > 0
 
 
+def test_a_cached_word_keeps_its_row_when_words_are_given_twice():
+    """Training lists a word once for each of its tags."""
+
+    def fill(words, table):
+        table[:] = [len(word) for word in words]
+
+    cache = word_cache.WordCache(lambda rows: (np.zeros(rows),), fill)
+    for words in (["a", "a", "bb"], ["ccc"], ["a", "bb", "ccc"]):
+        (table,), slots = cache.look_up(words)
+        assert table[slots].tolist() == [len(word) for word in words]
+
+
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
 def test_a_forked_child_can_use_a_cache_that_another_thread_held():
     entered, release = threading.Event(), threading.Event()
