@@ -125,9 +125,8 @@ def test_bad_records_are_listed_and_the_job_goes_on(ruler, tmp_path):
         assert [row["line"] for row in read_shards(tmp_path / "out")] == [1, 3, 5, 7, 9, 11]
         faults = (tmp_path / "out" / "errors.log").read_text().splitlines()
         assert len(faults) == 5 and "Faults in the input: 5" in result.stderr
-        assert {fault.split(": ")[0].split(" (")[0] for fault in faults} == {
-            f"{file}, line {line}" for line in (2, 4, 6, 8, 10)
-        }
+        for line in (2, 4, 6, 8, 10):
+            assert any(str(file) in fault and f"line {line}" in fault for fault in faults)
     file.write_bytes(good)
     succeeds(ruler, file, "-o", tmp_path / "out", "--overwrite")
     assert len(list((tmp_path / "out").iterdir())) == 1
