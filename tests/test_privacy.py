@@ -138,6 +138,13 @@ def test_spacy_train(inputs, run):
     assert not leaks(inputs / "again")
 
 
+def test_distill(inputs, run):
+    flags = ["--train", inputs / "train.conll", "--dev", inputs / "dev.conll"]
+    flags += [*samples.tiny_flags("ner"), "--output", output := inputs / "distilled"]
+    assert not samples.taskoov("distill", run, inputs / "news.txt", *flags)
+    assert not leaks(output / "model-best")
+
+
 def test_crossval(inputs):
     keywords = {"task": "ner", "folds": 2, "workers": 1, "refit": True, "dev_share": 0.2}
     keywords["overrides"] = BRIEFLY | {"training.max_steps": 5}
