@@ -37,6 +37,7 @@ class Trainer:
         text_tokens: int = 0,
     ) -> None:
         self.whole, self._text_tokens = whole, text_tokens
+        self.alternates = False  # Does every other step train the teacher without the student?
         self.network = network.clone().requires_grad_(False)
         self._pending_decay = 1.0  # What the weights are still to be multiplied by.
         self._decay, self._weight_decay = average, weight_decay
@@ -57,9 +58,10 @@ class Trainer:
     def accumulate(self, batch: Batch, *, counted: bool = True, weight: float = 1.0) -> float:
         """Add the batch's gradients, those of its outside vectors included, and give its loss."""
         total = 0.0
+        stage = Stage.TEACHER if self.alternates and self.steps % 2 else self.network.stage
         self.step_tokens += len(batch)
         for part in batch.split(_BUDGET):
-            loss = self.network.loss(part, self.network.stage, counted=counted)
+            loss = self.network.loss(part, stage, counted=counted)
             if loss.requires_grad:
                 (loss * (weight * _LOSS_TOKENS / len(batch))).backward()
             total += loss.item()
@@ -101,6 +103,7 @@ class Trainer:
             whole=self.whole,
             text_tokens=self._text_tokens,
         )
+        grown.alternates = self.alternates
         grown._optimizer.steps, grown.step_tokens = self.steps, self.step_tokens
         for new_average, average in zip(grown._average, self._average, strict=True):
             fill_corner(new_average, average)

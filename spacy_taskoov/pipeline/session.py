@@ -130,7 +130,9 @@ class TrainingSession:
         if trainer:
             if trainer.whole and trainer.step_tokens:
                 self.memory.add_text_gradients(trainer, self.settings)
-            factor = rate_factor(plan.progress(self.run_share)) if in_loop and follows_plan else 1
+            factor = 1.0 if in_loop else plan.rate_in_own_loop()
+            if in_loop and follows_plan:
+                factor = rate_factor(plan.progress(self.run_share))
             trainer.step(learn_rate * self.settings.rate_scale * factor)
         self._steps += 1
         plan.stage_steps += 1
@@ -301,6 +303,8 @@ class TrainingSession:
                 whole=name == BOTH,
                 text_tokens=self.memory.text_tokens if self.memory.annotated else 0,
             )
+            # With no text, the memory has all training words but few of those in new text.
+            self.trainer.alternates = name == BOTH and not self.memory.can_label_text(network)
         self._shim.use(network)
         if self.trainer is None:
             self._use_latest()

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
+from dataclasses import astuple, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -111,7 +111,7 @@ def score_run(
         each = (_score_fold(fold, sample, options, len(folds), train_fold) for fold in folds)
         kinds = zip(*each, strict=True)
         scores = Scores._make(_joined(outcomes) if all(outcomes) else None for outcomes in kinds)
-        _use_calibration(labeller, _fit_calibration(scores.outcome))
+        _use_calibration(labeller, _fit_calibration(scores.outcome, labeller))
         options.say(*estimate_lines(scores.outcome))
         put_scores(nlp.meta, scores.outcome, "an estimate on sentences that short runs left out")
     else:
@@ -164,14 +164,18 @@ def _use_calibration(labeller: Labeller, calibration: Calibration) -> None:
     labeller.network.decoding = replace(labeller.network.decoding, calibration=calibration)
 
 
-def _fit_calibration(outcome: Outcome) -> Calibration:
-    """From an outcome whose confidences were not calibrated."""
-    matches = list(outcome.confidences)
-    return Calibration.fit(
+def _fit_calibration(outcome: Outcome, labeller: Labeller) -> Calibration:
+    """Halfway from the labeller's own to what fits these confidences, which are not calibrated.
+
+    The folds' models and sentences are only like those of the finished model, not the same.
+    """
+    matches, own = list(outcome.confidences), labeller.network.decoding.calibration
+    fitted = Calibration.fit(
         np.array(list(outcome.confidences.values()), float),
         np.array([match.frequency < OOV_BELOW for match in matches], bool),
         np.array([match.gold == match.predicted for match in matches], bool),
     )
+    return Calibration(*np.mean([astuple(own), astuple(fitted)], axis=0).tolist())
 
 
 def _joined(outcomes: Sequence[Outcome]) -> Outcome:

@@ -20,6 +20,7 @@ _FALLING_SHARE = 0.5  # Over this last part of a stage, the rate falls in a stra
 _LEAST_RATE = 0.03
 # A hand-written loop does not say how long it is. With these, its student has trained by epoch 20.
 _LOOP_PASSES = {TEACHER: 16, STUDENT: 3, BOTH: math.inf}
+_FALLING_PASSES, _LEAST_LOOP_RATE = 12, 0.15  # How the rate falls in its last stage.
 # The stages' shares of a run that has a set length or time.
 _SHARES = {TEACHER: 0.8, STUDENT: 0.2, BOTH: 0.0}
 _SHARES_WITH_TEXT = {TEACHER: 0.5, STUDENT: 0.1, BOTH: 0.4}
@@ -89,6 +90,12 @@ class Plan:
         start, end = self.stage.window
         by_run = (run_share - start) / (end - start) if end > start else 1.0
         return max(by_run, self.stage_steps / max(self.stage.steps, 1)) if by_steps else by_run
+
+    def rate_in_own_loop(self) -> float:
+        """What the learning rate is multiplied by in a hand-written loop. It never reaches 0."""
+        if self.stage.name != BOTH:
+            return 1.0
+        return max(_LEAST_LOOP_RATE, 1 - self.stage_passes / _FALLING_PASSES)
 
     def has_next(self, in_loop: bool) -> bool:
         return any(stage.steps or not in_loop for stage in self.stages[self._place + 1 :])
