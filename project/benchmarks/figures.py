@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.results import HERE, Row, open_results, open_study
 
 MISSING = "–"
-NAMES = {"spacy": "spaCy", "crfsuite": "CRFsuite", "distilled": "Distilled"}
+NAMES = {"spacy": "spaCy", "crfsuite": "CRFsuite"}
 
 Lines = Iterator[tuple[str, dict[str, str]]]  # Of a table: each one's label, and cells by heading.
 

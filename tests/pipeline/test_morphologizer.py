@@ -13,12 +13,11 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 import spacy_taskoov as taskoov
-from spacy_taskoov.corpora import Record
+from spacy_taskoov.annotators.pipelines import PipelineAnnotator
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.nn.decoders import CrfDecoder
 from spacy_taskoov.text.morphology import MorphScheme
 from spacy_taskoov.text.schemes import FREE
-from spacy_taskoov.training.distillation import Annotator
 
 TEXT = "Kalomiek degofiott sorebaban hol ."
 
@@ -191,7 +190,8 @@ def test_train_from_a_model_learns_a_new_label(folder, tmp_path):
 
 @pytest.mark.parametrize(("threshold", "kept"), [(0.0, True), (1.1, False)])
 def test_distilling_keeps_the_pos_and_features_that_are_sure(nlp, threshold, kept):
-    annotator = Annotator(nlp, "morph", morph_samples.gold_docs(nlp.vocab, 50), threshold)
-    (doc,) = annotator.label([[Record("text", 1, TEXT.split())]])
-    assert (doc[1].pos_, str(doc[1].morph)) == (("VERB", "Tense=Past") if kept else ("", ""))
-    assert doc[4].has_morph() == kept
+    gold, labeller = morph_samples.gold_docs(nlp.vocab, 50), nlp.get_pipe("morphologizer")
+    annotator = PipelineAnnotator(nlp, "morph", gold, threshold)
+    tags = annotator.label(labeller, [TEXT.split()], gold, []).whole.tags
+    assert tags[1] == (labeller.network.scheme.tag_of("VERB", "Tense=Past") if kept else FREE)
+    assert (tags[4] != FREE) == kept

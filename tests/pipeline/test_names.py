@@ -94,8 +94,7 @@ def test_adapt_refuses_a_list_that_the_model_never_had(folder, ner_nlp, tmp_path
 
 def test_the_report_shows_the_score_without_the_lists_and_then_has_them_again(nlp, folder):
     page = spacy_taskoov.evaluate(nlp, folder / "dev.conll").to_html()
-    assert "Without the name lists" in page
-    assert "Using the name lists <b>helps</b>" in " ".join(page.split())
+    assert "Name lists emptied" in page and "Using the name lists" not in page
     assert found(nlp, "we saw {} .", LISTED[350:]) > 0.9
 
 
