@@ -34,7 +34,7 @@ def with_own_vocab(nlp: Language) -> Language:
     if not isinstance(nlp.tokenizer, Tokenizer):  # Others may not be copyable.
         return nlp
     stand_in = copy.copy(nlp)
-    stand_in.vocab = Vocab(lex_attr_getters=nlp.vocab.lex_attr_getters)
+    stand_in.vocab = Vocab(nlp.vocab.lex_attr_getters)  # type: ignore[attr-defined]
     stand_in.tokenizer = copy.deepcopy(nlp.tokenizer, {id(nlp.vocab): stand_in.vocab})
     return stand_in
 

@@ -75,7 +75,8 @@ class Layout:
     def arrange(self, tokens: Sequence[str], spaces: Sequence[int]) -> Arrangement:
         """`spaces` says whether a space follows each token."""
         shaping = set(filter(self.shapes_text, set(tokens)))
-        hidden, breaks, line_ends = [], [], []
+        hidden: list[int] = []
+        breaks, line_ends = [], []
         for i in compress(range(len(tokens)), map(shaping.__contains__, tokens)):
             kind = token_kind(tokens[i])
             if kind == "line":
