@@ -110,12 +110,12 @@ def test_data_that_cannot_fill_the_folds_is_refused():
         spacy_taskoov.crossval(docs, task="ner", quiet=True)
 
 
-def test_the_most_uncertain_records_come_first(folder):
+def test_the_record_with_most_errors_for_its_length_comes_first(folder):
     nlp, tasks = spacy.load(folder / "check/model-best"), parse((folder / "next.jsonl").read_text())
-    found = [task["uncertainty"] for task in tasks]
-    everything = [doc._.uncertainty for doc in nlp.pipe(samples.texts(100, seed=3))]
-    assert len(found) == 20 and found == sorted(found, reverse=True)
-    assert found[0] == pytest.approx(max(everything), abs=1e-3)
+    docs = nlp.pipe(samples.texts(100, seed=3))
+    best = max(docs, key=lambda doc: doc._.uncertainty / (len(doc) + 10))
+    assert len(tasks) == 20
+    assert tasks[0]["uncertainty"] == pytest.approx(best._.uncertainty, abs=1e-3)
 
 
 def test_a_new_label_does_not_cost_the_old_ones(folder):

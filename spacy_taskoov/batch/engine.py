@@ -8,6 +8,7 @@ from hashlib import file_digest, sha256
 from importlib.metadata import version
 from pathlib import Path
 
+from spacy.tokens import Token
 from spacy.util import get_package_path, is_package
 
 from spacy_taskoov.batch.chunks import unpack
@@ -26,7 +27,6 @@ from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
 from spacy_taskoov.tasks import get_task
-from spacy_taskoov.text.words import normalize
 
 _BATCH_TOKENS = 10_000
 _WARM_UP_CHARACTERS = 500_000
@@ -113,15 +113,14 @@ class Engine:
 def _candidates(document: Document) -> Iterator[Candidate]:
     doc, passages = document
     starts, sums = [passage.start for passage in passages], [0.0] * len(passages)
-    words: list[set[str]] = [set() for _ in passages]
+    tokens: list[list[Token]] = [[] for _ in passages]
     for offset, errors in expected_errors(doc):
         sums[bisect_right(starts, offset) - 1] += errors
     for token in doc:
-        if not (token.is_punct or token.is_space):
-            words[bisect_right(starts, token.idx) - 1].add(normalize(token.text))
-    for passage, uncertainty, own in zip(passages, sums, words, strict=True):
+        tokens[bisect_right(starts, token.idx) - 1].append(token)
+    for passage, uncertainty, own in zip(passages, sums, tokens, strict=True):
         if passage.text.strip():
-            yield Candidate(uncertainty, frozenset(own), passage.record)
+            yield Candidate.of(own, uncertainty, passage.record)
 
 
 def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:

@@ -57,14 +57,11 @@ def tag_most_uncertain(
     selection = _Selection(count, run.tell)
     with _opened(output, run, overwrite) as file, run.started(job):
         run.tag(selection, rank_chunk)
-        records = [
-            replace(
-                record,
-                starts_document=True,
-                extra=with_fields(record.extra or {}, {"uncertainty": round(uncertainty, 4)}),
-            )
-            for uncertainty, _, record in selection.chosen()
-        ]
+        records = []
+        for each in selection.chosen():
+            added = {"uncertainty": round(each.uncertainty, 4)}
+            extra = with_fields(each.record.extra or {}, added)
+            records.append(replace(each.record, starts_document=True, extra=extra))
         file.write(run.pool.result(run.pool.submit(tag_records, run.job, records)).data)
     kept = f"Kept the {len(records):,} most uncertain" + (f" in {output}" if output else "")
     if len(records) < min(count, run.records):

@@ -73,15 +73,23 @@ def test_plain_output_keeps_the_inputs_fields(ner_folder, file):
     assert KEPT.items() <= row.items() and "answer" not in row
 
 
-def test_the_selection_is_that_of_sorting_everything():
-    rng, kept = random.Random(0), MostUncertain(10)
-    rows = [
-        Candidate(rng.random(), frozenset(rng.sample("abcdefghijkl", 4)), n) for n in range(900)
-    ]
-    for start in range(0, len(rows), 30):
-        kept.add(rows[start : start + 30])
-    expected = []
-    for row in sorted(rows, reverse=True):
-        if all(len(row.words & other.words) < 3 for other in expected):
-            expected.append(row)
-    assert kept.chosen() == expected[:10]
+def chosen(count, *rows):
+    """Each row is a text, and the errors that are expected at its first word."""
+    kept = MostUncertain(count)
+    for text, errors in rows:
+        words = text.split()
+        kept.add([Candidate(dict.fromkeys(words, 0) | {words[0]: errors}, len(words), text)])
+    return [each.record for each in kept.chosen()]
+
+
+def test_records_rank_by_errors_for_their_length_and_by_what_is_new_in_them():
+    long = "Oda " + " ".join(f"w{i}" for i in range(60))
+    rows = [(long, 2.0), ("Kim left early", 1.0), ("Kim came home", 0.9), ("Eva sang well", 0.7)]
+    assert chosen(4, *rows) == ["Kim left early", "Eva sang well", "Kim came home", long]
+    assert chosen(4, ("a b c d e", 1.0), ("f b c d e", 0.9)) == ["a b c d e"]
+
+
+def test_a_long_stream_of_records_that_start_alike_gives_its_best():
+    start = "Pursuant_to_the aforementioned administrative"
+    rows = [(f"a{i} b{i} c{i} {start}", i) for i in random.Random(0).sample(range(3000), 3000)]
+    assert chosen(100, *rows) == [text for text, _ in sorted(rows, key=lambda r: -r[1])[:100]]
