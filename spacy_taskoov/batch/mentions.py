@@ -31,7 +31,7 @@ def dump_mentions(nlp: Language, documents: Iterable[Document], layers: Layers) 
     places: dict[tuple[str, str], int] = {}
     names: list[list[Any]] = []
     tokens: list[list[str]] = []
-    records = []
+    records: list[tuple[str, list[list[Any]]]] = []
     for doc, passages in documents:
         starts = [passage.start for passage in passages]
         mentions: list[list[Any]] = [[] for _ in passages]
@@ -63,7 +63,8 @@ def _spans(doc: Doc, layers: Layers) -> Iterator[tuple[Span, float | None]]:
 
 def _readable(span: Span) -> str:
     """The span's text on one line, without markup and with hyphenated words made whole."""
-    texts, pieces = [token.text for token in span], []
+    texts = [token.text for token in span]
+    pieces: list[str] = []
     link_openings = ALL_RULES.arrange(texts, [1] * len(texts)).hidden if "[" in texts else ()
     for i, (token, text) in enumerate(zip(span, texts, strict=True)):
         kind = "tag" if i in link_openings else token_kind(text)

@@ -38,7 +38,8 @@ class Copy:
 
     def edit(self, edits: Iterable[Edit]) -> None:
         """The edits are in order. What one deletes counts as part of the token before it."""
-        pieces, places, shifts, done = [], [], [0], 0
+        pieces: list[str] = []
+        places, shifts, done = [], [0], 0
         for start, end, new in edits:
             pieces += self.text[done:start], new
             places.append(start - shifts[-1] + len(new))
