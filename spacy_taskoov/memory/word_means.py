@@ -84,7 +84,7 @@ def shape_clue(start_of_shape: str) -> int:
 
 def hashed_arrays(meta: Mapping[str, Any], arrays: Mapping[str, Any]) -> dict[str, np.ndarray]:
     """The arrays of a memory from network format 3, which listed its words and clues as text."""
-    clue_of = {"w": word_hash, "e": ending_clue, "s": shape_clue}
+    clue_of: dict[str, Any] = {"w": word_hash, "e": ending_clue, "s": shape_clue}
     words = word_hashes(meta["words"])
     order = np.argsort(words)
     return {

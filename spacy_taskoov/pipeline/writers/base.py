@@ -41,7 +41,7 @@ class Writer:
     def __init__(self, vocab: Vocab, name: str, cfg: dict[str, Any]) -> None:
         self.vocab, self.name, self.cfg = vocab, name, cfg
         self.labels: Sequence[str] = ()
-        self._ids = np.zeros(0, np.uint64)  # Of the labels, in the StringStore.
+        self._ids: np.ndarray = np.zeros(0, np.uint64)  # Of the labels, in the StringStore.
         for key, (check, *limits) in _CHOICES.items():
             if cfg.get(key) is not None:
                 check(key, cfg[key], *limits)
