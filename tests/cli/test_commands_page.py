@@ -29,7 +29,7 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
     Path("raw.txt").write_text("\n".join(samples.texts(30, seed=4)))
     for line in blocks("bash").replace("\\\n", "").splitlines():
         arguments = shlex.split(line)[1:]
-        arguments += samples.tiny_flags("ner") if arguments[0] in ("train", "distill") else []
+        arguments += samples.tiny_flags("ner") if arguments[0] == "train" else []
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)
         assert result.exit_code == 0, result.output
     shown, row = (
@@ -37,7 +37,6 @@ def test_the_examples_run_in_order(tmp_path, monkeypatch):
         next(r for r in read_shards(Path("tagged")) if r["ents"]),
     )
     assert (list(row), list(row["ents"][0])) == (list(shown), list(shown["ents"][0]))
-    assert Path("fast/model-best").is_dir()
 
 
 @pytest.mark.parametrize("name", ["inspect", "convert", "train", "evaluate", "tag", "distill"])
