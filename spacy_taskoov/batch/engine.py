@@ -29,6 +29,7 @@ from spacy_taskoov.pipeline.prediction_settings import with_settings, without_ef
 from spacy_taskoov.tasks import get_task
 
 _BATCH_TOKENS = 10_000
+_RESULTS_VERSION = "0.1.2"  # Changing it makes all shards out of date.
 _WARM_UP_CHARACTERS = 500_000
 
 
@@ -139,10 +140,11 @@ def _fingerprint(job: TaggingJob) -> str:
     name = str(best_or_itself(model := job.model))
     folder = get_package_path(name) if name == model and is_package(name) else Path(name)
     settings = job.to, job.threshold, job.overrides
-    digest = sha256(f"{version('spacy-taskoov')} {version('spacy')} {settings}".encode())
+    digest = sha256(f"{_RESULTS_VERSION} {version('spacy')} {settings}".encode())
     is_pipeline = (folder / "meta.json").is_file()
     for file in sorted(folder.rglob("*")) if is_pipeline else ():
         if file.is_file() and "__pycache__" not in file.parts and file.name[0] != ".":
             with file.open("rb") as stream:
                 digest.update(file_digest(stream, "sha256").digest())
-    return digest.hexdigest()
+    # A shard's name has only the start. Workers are compared on all of it.
+    return f"{digest.hexdigest()} {version('spacy-taskoov')}"

@@ -15,6 +15,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import BinaryIO
 
+from spacy_taskoov.batch import shards_format_1
 from spacy_taskoov.batch.chunks import Chunk
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, Tagged
 from spacy_taskoov.errors import TaskoovError
@@ -87,7 +88,9 @@ class Shards:
         self._inputs: dict[str, _InputShards] = {}
         self._earlier: dict[str, dict[int, list[str]]] = defaultdict(dict)  # By file and number.
         self._by_first_chunk: dict[str, str] = {}
+        self._digests: set[str] = set()
         for match in filter(None, map(_SHARD.fullmatch, self._names())):
+            self._digests.add(match["chunk"])
             self._earlier[match["file"]].setdefault(int(match["number"]), []).append(match[0])
             if not int(match["number"]):
                 self._by_first_chunk[match["chunk"]] = match["file"]
@@ -97,6 +100,9 @@ class Shards:
     def claim(self, chunk: Chunk) -> str | None:
         """The name of the chunk's shard, or None if an earlier run finished it."""
         digest = sha256(chunk.payload).hexdigest()[:12]
+        if self._digests and digest not in self._digests:
+            older = shards_format_1.chunk_digest(chunk.source, chunk.payload)
+            digest = older if older in self._digests else digest
         if chunk.number == 0:
             self._file = self._file_name(chunk.source, digest)
             self._inputs[self._file] = _InputShards(chunk.source)
