@@ -3,7 +3,7 @@
 from typing import Any
 
 from spacy_taskoov.report.outcome import Outcome
-from spacy_taskoov.report.plain_text import TITLES, interval
+from spacy_taskoov.report.plain_text import TITLES, interval, unscored_remark
 
 
 def put_scores(meta: dict[str, Any], outcome: Outcome, data: str) -> None:
@@ -18,5 +18,6 @@ def put_scores(meta: dict[str, Any], outcome: Outcome, data: str) -> None:
         f"{start}{data}, with {row.support:,} {task.items}. The 95% interval of its "
         f"{TITLES[task.measures[-1]]} is {interval(row.score)}."
     )
+    note = " ".join([note, *unscored_remark(outcome)])
     notes = [part for part in meta.get("notes", "").split("\n\n") if not part.startswith(start)]
     meta["notes"] = "\n\n".join(filter(None, [*notes, note]))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from spacy_taskoov.pipeline.labels import known_tokens
 from spacy_taskoov.report.comparison import Comparison, Difference
 from spacy_taskoov.report.intervals import Estimate
 from spacy_taskoov.report.outcome import Outcome
@@ -33,6 +34,21 @@ def score_table(outcome: Outcome) -> Iterator[str]:
     )
     yield from _lay_out(subsets, block(title, rows, "prf"))
     yield from inner_remark(outcome)
+    yield from unscored_remark(outcome)
+
+
+def unscored_remark(outcome: Outcome) -> list[str]:
+    """What the score leaves out, if some of the gold text has no labels."""
+    if not outcome.task.labels_spans:
+        return []
+    tokens = sum(map(len, outcome.golds))
+    unknown = tokens - sum(int(known_tokens(gold, outcome.task).sum()) for gold in outcome.golds)
+    text = (
+        f"Not scored: {unknown:,} of {tokens:,} tokens, which the data leaves unlabelled. Errors "
+        "there do not count, so the score may be too high. If blank tags, or records with no field "
+        f"of spans, mean that there are no {outcome.task.items}, pass --blanks outside."
+    )
+    return [text] if unknown else []
 
 
 def inner_remark(outcome: Outcome) -> list[str]:

@@ -19,7 +19,7 @@ from spacy_taskoov.report.drawing import Drawing, Painter
 from spacy_taskoov.report.evaluation import Trial
 from spacy_taskoov.report.mistakes import Mistake, choose_listed
 from spacy_taskoov.report.outcome import Outcome
-from spacy_taskoov.report.plain_text import inner_remark
+from spacy_taskoov.report.plain_text import inner_remark, unscored_remark
 from spacy_taskoov.report.runs import EMPTIED_LISTS, Variation, memories_of, run_variations
 from spacy_taskoov.scoring import SUBSETS, Match
 
@@ -63,7 +63,7 @@ def build_section(
         "raw": bool(pipeline and pipeline[1].raw),
         "totals": findings.totals,
         "notes": list(findings.lines()),
-        "remarks": [*remarks, *inner_remark(outcome)],
+        "remarks": [*remarks, *inner_remark(outcome), *unscored_remark(outcome)],
         "subsets": list(outcome.subsets.values()),
         "bands": tables.frequency_rows(matches, outcome.bootstrap) if has_counts else [],
         "labels": outcome.labels,
