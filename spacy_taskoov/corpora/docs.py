@@ -1,6 +1,6 @@
 """From records to gold Docs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -50,15 +50,21 @@ def read_docs(
     Unknown labels are missing, never O. `pos_` is set beside `tag_` when the tags are UPOS, which
     `findings.upos` also says. `nlp` tokenizes the formats that give raw text.
     """
-    for group in read_groups(path, nlp, options, findings or Findings(), by_sentence):
+    findings = findings or Findings()
+    records = read_corpus(path, options, findings)
+    for group in read_groups(records, nlp, options, findings, by_sentence):
         yield make_doc(nlp.vocab, group, options.task)
 
 
 def read_groups(
-    path: str | Path, nlp: "Language", options: ReadOptions, findings: Findings, by_sentence: bool
+    records: Iterable[Record],
+    nlp: "Language",
+    options: ReadOptions,
+    findings: Findings,
+    by_sentence: bool,
 ) -> Iterator[list[Record]]:
     """The tokenized sentences of each Doc that `read_docs` gives, with their lines and ids."""
-    sentences = tokenized(read_corpus(path, options, findings), nlp, options, findings)
+    sentences = tokenized(records, nlp, options, findings)
     if options.target:
         sentences = checked_labels(sentences, options.target)
     for group in ([s] for s in sentences) if by_sentence else documents(sentences, findings):

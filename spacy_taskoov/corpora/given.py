@@ -3,19 +3,21 @@
 import warnings
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from copy import copy
 from dataclasses import fields, replace
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
-from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
+from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_docs
 from spacy_taskoov.corpora.docs import make_doc, read_groups
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.arrow import is_dataset
 from spacy_taskoov.corpora.reading import DOCS
 from spacy_taskoov.corpora.reading import name_of as name_of
 from spacy_taskoov.corpora.reading import paths_among as paths_among
+from spacy_taskoov.corpora.reading import read_corpus as read_records
 from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
@@ -68,15 +70,24 @@ def read_gold(
 
 
 def read_with_places(
-    data: Labelled, nlp: "Language", options: ReadOptions, findings: Findings
+    data: Labelled,
+    nlp: "Language",
+    options: ReadOptions,
+    findings: Findings,
+    as_read: list[Record] | None = None,
 ) -> tuple[list["Doc"], list[list[Place]]]:
     """Gold documents, and where each of their tokens stands in the file.
 
     The Docs of `read_corpus` remember that. Of other Docs, the line is the Doc's number.
+    `as_read` gets a copy of each record from before it was tokenized.
     """
     data, docs, places = reusable(data), [], []
     with _readable(data, options, findings) as source:
-        for group in read_groups(source, nlp, options, findings, by_sentence=False):
+        records: Iterable[Record] = read_records(source, options, findings)
+        if as_read is not None:
+            records = list(records)
+            as_read += map(copy, records)
+        for group in read_groups(records, nlp, options, findings, by_sentence=False):
             docs.append(make_doc(nlp.vocab, group, options.task))
             lines = [n for r in group for n in r.lines or [r.line] * len(r.words or ())]
             name = group[0].source

@@ -23,10 +23,16 @@ _SENTENCE_ENDS = frozenset(".!?…。！？؟।")
 
 
 def tokenized(
-    records: Iterable[Record], nlp: "Language", options: ReadOptions, findings: Findings
+    records: Iterable[Record],
+    nlp: "Language",
+    options: ReadOptions,
+    findings: Findings,
+    *,
+    cut_at_spans: bool = True,
 ) -> Iterator[Record]:
     """Records that all have words and no text, so that their entities are counted in tokens."""
-    records = _with_words(records, nlp, options, findings)
+    cuts = cut_at_spans and options.misaligned == "skip"
+    records = _with_words(records, nlp, options, findings, cuts)
     tokenizer = nlp.config["nlp"]["tokenizer"]
     if tokenizer.get("@tokenizers") == CHARACTER_TOKENIZER:
         # The model reads characters, so a file's words are cut as raw text will be.
@@ -37,7 +43,7 @@ def tokenized(
 
 
 def _with_words(
-    records: Iterable[Record], nlp: "Language", options: ReadOptions, findings: Findings
+    records: Iterable[Record], nlp: "Language", options: ReadOptions, findings: Findings, cuts: bool
 ) -> Iterator[Record]:
     for record in records:
         if record.text is None:
@@ -46,7 +52,7 @@ def _with_words(
             yield record
             continue
         words, starts = _tokens(record, record.text, nlp)
-        if record.entities and options.misaligned == "skip":
+        if record.entities and cuts:
             words, starts = _cut_at_spans(words, starts, record, options.split)
         ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
         spaces = [

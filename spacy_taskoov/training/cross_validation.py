@@ -5,36 +5,44 @@ import multiprocessing
 import os
 import sys
 import time
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
 from concurrent.futures import as_completed
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
-from hashlib import blake2b
-from pathlib import Path
+from functools import cache, partial
+from itertools import accumulate, chain, islice
 from types import ModuleType
 from typing import Any
 
-from spacy.language import Language
 from spacy.tokens import Doc, DocBin
+from spacy.vocab import Vocab
 
 from spacy_taskoov.batch.pools import local_workers
-from spacy_taskoov.corpora import Findings
+from spacy_taskoov.corpora import Findings, Record
 from spacy_taskoov.corpora.checks import check_data
-from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_with_places, reusable
+from spacy_taskoov.corpora.given import (
+    Labelled,
+    Place,
+    name_of,
+    paths_among,
+    read_with_places,
+    reusable,
+)
 from spacy_taskoov.corpora.overlap import overlap_warning
-from spacy_taskoov.errors import TaskoovError, check_integer
+from spacy_taskoov.errors import check_integer
 from spacy_taskoov.files import check_output_file, locked, write_text
 from spacy_taskoov.report.folds import CrossValidation, FoldResult
 from spacy_taskoov.tasks import get_task
+from spacy_taskoov.training import folds_format_1
 from spacy_taskoov.training.data import split_data
 from spacy_taskoov.training.folds import assign_folds, run_fold
 from spacy_taskoov.training.options import RunOptions
 from spacy_taskoov.training.run import Run
+from spacy_taskoov.training.stored_folds import Split, StoredFolds, folds_key
 
-FORMAT_VERSION = 1
 _MOST_FOLDS = 100
 _RESULTS = ("scores.json", "suspects.jsonl", "report.html")
-_NO_EFFECT_ON_FOLDS = ("output", "overwrite", "quiet", "refit", "gpu_id", "reading")
 
 
 def crossval(
@@ -60,7 +68,8 @@ def crossval(
                 check_output_file(output / name, paths_among(data))
         options.warn_of_unused_flags(has_dev=False)
         findings = Findings()
-        docs, places = read_with_places(data, last.tokenizer, options.reading, findings)
+        records: list[Record] = []
+        docs, places = read_with_places(data, last.tokenizer, options.reading, findings, records)
         options.say(f"{name_of(data)}: {findings.size(task)}.", *findings.lines())
         options.say(
             *(f"Warning: {line}" for line in check_data(docs, None, task, options.reading.outside))
@@ -70,9 +79,21 @@ def crossval(
             for line in overlap_warning(docs, last.start.has_trained_on, place, "labelled"):
                 options.warn(line)
         members = assign_folds(docs, get_task(task), folds, options.seed)
-        results = _run_folds(docs, members, options, workers)
+        corpus = DocBin(docs=docs).to_bytes()
+        split, store = Split(corpus, members), None
+        done: dict[int, FoldResult] = {}
+        if output:
+            key = folds_key(records, folds, options)
+            store = StoredFolds(output / "folds", key, overwrite=options.overwrite)
+            format_1 = cache(partial(folds_format_1.key_and_split, records, folds, last))
+            split, done = store.read(split, format_1)
+        results = _run_folds(split, done, store, options, workers)
+        scored = docs
+        if split.corpus != corpus:  # The stored folds were tokenized in another way.
+            scored = list(DocBin().from_bytes(split.corpus).get_docs(Vocab()))
+            places = _moved_places(places, docs, scored)
         result = CrossValidation(
-            get_task(task), name_of(data), findings, docs, places, members, results
+            get_task(task), name_of(data), findings, scored, places, split.members, results
         )
         if output:
             rows = "\n".join(json.dumps(row, ensure_ascii=False) for row in result.suspects)
@@ -86,11 +107,14 @@ def crossval(
 
 
 def _run_folds(
-    docs: Sequence[Doc], members: list[list[int]], options: RunOptions, workers: int | None
+    split: Split,
+    results: dict[int, FoldResult],
+    store: StoredFolds | None,
+    options: RunOptions,
+    workers: int | None,
 ) -> list[FoldResult]:
-    corpus = DocBin(docs=docs).to_bytes()
-    store = _Store(options, _digest([corpus, members, _settings(options)]))
-    results = store.read(len(members))
+    """Train the folds that `results` lacks."""
+    corpus, members = split
     todo = [fold for fold in range(len(members)) if fold not in results]
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     workers = min(len(todo), workers or (cores if options.gpu_id < 0 else 1))
@@ -101,11 +125,26 @@ def _run_folds(
     jobs, start = {fold: (corpus, members[fold], options) for fold in todo}, time.monotonic()
     with _finished(jobs, workers) as finished:
         for fold, result in finished:
-            store.write(fold, result)
+            if store:
+                store.write(split, fold, result)
             results[fold] = result
             seconds = time.monotonic() - start
             options.say(f"{len(results)} of {len(members)} folds are done, after {seconds:.0f} s.")
     return [results[fold] for fold in range(len(members))]
+
+
+def _moved_places(
+    places: Sequence[Sequence[Place]], docs: Sequence[Doc], others: Sequence[Doc]
+) -> list[list[Place]]:
+    """The places of the tokens of `others`, which may cut the text of `docs` in another way."""
+
+    def starts(each: Sequence[Doc]) -> list[int]:
+        sizes = (len("".join(token.text.split())) for doc in each for token in doc)
+        return list(accumulate(sizes, initial=0))[:-1]
+
+    known, flat = starts(docs), list(chain.from_iterable(places))
+    moved = (flat[bisect_right(known, start) - 1] for start in starts(others))
+    return [list(islice(moved, len(doc))) for doc in others]
 
 
 @contextmanager
@@ -127,68 +166,3 @@ def _finished(jobs: dict[int, tuple], workers: int) -> Iterator[Iterator[tuple[i
             for worker in set(multiprocessing.active_children()) - others:
                 worker.terminate()
             raise
-
-
-class _Store:
-    """The finished folds in an output folder. `key` stands for the data and settings."""
-
-    def __init__(self, options: RunOptions, key: str) -> None:
-        self._folder = options.output and options.output / "folds"
-        self._overwrite, self._header = options.overwrite, {"version": FORMAT_VERSION, "key": key}
-
-    def read(self, folds: int) -> dict[int, FoldResult]:
-        results = {}
-        for fold in range(folds if self._folder else 0):
-            try:
-                stored = json.loads(self._file(fold).read_bytes())
-                header, result = stored["header"], FoldResult.from_json(stored["result"])
-            except (FileNotFoundError, ValueError, LookupError, TypeError):
-                continue  # A fold that is missing or damaged is trained again.
-            if header == self._header:
-                results[fold] = result
-            elif not self._overwrite:
-                raise TaskoovError(
-                    f"{self._folder}: holds the folds of other data or settings. Choose another "
-                    "--output, or pass --overwrite to replace them."
-                )
-        return results
-
-    def write(self, fold: int, result: FoldResult) -> None:
-        if self._folder:
-            write_text(self._file(fold), json.dumps({"header": self._header, "result": result}))
-
-    def _file(self, fold: int) -> Path:
-        assert self._folder
-        return self._folder / f"{fold + 1}.json"
-
-
-def _settings(options: RunOptions) -> dict[str, Any]:
-    """The options that a fold's result depends on, with a Path for each file that they name."""
-
-    def as_path(value: Any) -> Any:
-        return Path(value) if isinstance(value, str) and os.path.exists(value) else value  # noqa: PTH110
-
-    settings = {k: v for k, v in vars(options).items() if k not in _NO_EFFECT_ON_FOLDS}
-    settings |= {key: as_path(settings[key]) for key in ("start_from", "encoder_model")}
-    # RunOptions has made the paths among these absolute.
-    settings["overrides"] = {
-        key: as_path(value) if isinstance(value, str) and Path(value).is_absolute() else value
-        for key, value in options.overrides.items()
-    }
-    return settings
-
-
-def _digest(value: Any) -> str:
-    """Changes with the value, and with the files at any Path in it."""
-    if isinstance(value, Language):
-        value = value.to_bytes(exclude=["strings"])  # These grow with every text that it reads.
-    elif isinstance(value, Doc):
-        value = value.text
-    elif isinstance(value, Mapping):
-        value = sorted(value.items())
-    if isinstance(value, Path):
-        files = filter(Path.is_file, [value, *sorted(value.rglob("*"))])
-        value = [(file.stat().st_size, file.stat().st_mtime_ns) for file in files]
-    if isinstance(value, Iterable) and not isinstance(value, str | bytes):
-        value = list(map(_digest, value))
-    return blake2b(value if isinstance(value, bytes) else ascii(value).encode()).hexdigest()
