@@ -9,6 +9,7 @@ from typing import Any, cast
 
 import spacy
 from spacy.language import Language
+from spacy.pipeline import EntityRuler
 from spacy.tokens import Doc, Span
 
 import spacy_taskoov
@@ -71,11 +72,10 @@ def no_labels(data: Data, seed: int, share: float = 0.3, preset: str = "default"
     sentences = data.sentences("train")
     pairs = sorted({(" ".join(words_of(e)), e.label_) for doc in sentences for e in doc.ents})
     pairs = random.Random(seed).sample(pairs, round(share * len(pairs)))
-    ruler = spacy.blank(data.corpus.lang)
-    ruler.add_pipe("entity_ruler").add_patterns(  # type: ignore[attr-defined]
-        [{"label": label, "pattern": [{"ORTH": w} for w in name.split()]} for name, label in pairs]
-    )
     names = [{"label": label, "pattern": name} for name, label in pairs]
+    ruler = spacy.blank(data.corpus.lang)
+    ruler.tokenizer = lambda text: Doc(ruler.vocab, text.split())
+    cast(EntityRuler, ruler.add_pipe("entity_ruler")).add_patterns(names)
     nlp = _train(data, None, None, seed, text=sentences, names=names, preset=preset)
     return {"list": _test_f1(ruler, data), "model": _test_f1(nlp, data)}
 
