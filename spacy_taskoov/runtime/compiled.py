@@ -21,7 +21,7 @@ from spacy_taskoov.runtime.word_cache import Tables, WordCache
 from spacy_taskoov.text.label_counts import FIRST_TAG
 from spacy_taskoov.text.relatives import RELATIVES
 
-_READY_WORDS = 16_384  # The commonest training words, whose rows are computed at loading.
+_READY_WORDS = 8192  # The commonest training words, whose rows are computed at loading.
 _KNOWN_ARRAYS = (
     *(f"teacher.word_features.{name}." for name in WORD_FEATURES),
     *("teacher.words", "teacher.token_features.names.", "teacher.encoder.", "teacher.decoder."),

@@ -83,24 +83,29 @@ class StandaloneLabeller(Pipe):
         return dict(self.scorer(examples, **settings)) if self.scorer else {}
 
     def to_bytes(self, *, exclude: Iterable[str] = ()) -> bytes:
-        return self._data
+        source = self._source
+        return source.read_bytes() if isinstance(source, Path) else source
 
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> Self:
         weights = read_weights(data)
-        self._data, self._decoding, self._layout = data, weights.decoding, Layout.of(weights)
+        self._source: bytes | Path = data
+        self._decoding, self._layout = weights.decoding, Layout.of(weights)
         self._predictor = compiled_predictor(weights, is_loaded=True)
         self._writer.use_labels(weights.scheme.labels)
         return self
 
     def to_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> None:
         Path(path).mkdir(exist_ok=True)
-        Path(path, NETWORK_FILE).write_bytes(self._data)
+        Path(path, NETWORK_FILE).write_bytes(self.to_bytes())
 
     def from_disk(self, path: str | Path, *, exclude: Iterable[str] = ()) -> Self:
-        return self.from_bytes(Path(path, NETWORK_FILE).read_bytes())
+        file = Path(path, NETWORK_FILE).resolve()
+        self.from_bytes(file.read_bytes())
+        self._source = file  # So that no second copy of the weights stays in memory.
+        return self
 
     def __reduce__(self) -> tuple:
-        return type(self), (self.vocab, self.name, self.cfg, self.scorer), self._data
+        return type(self), (self.vocab, self.name, self.cfg, self.scorer), self.to_bytes()
 
     def __setstate__(self, data: bytes) -> None:
         self.from_bytes(data)

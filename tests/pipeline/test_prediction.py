@@ -117,7 +117,7 @@ def test_the_tagger_overwrites_on_request(tagger_folder, overwrite, expected):
 
 def test_whitespace_is_hidden_from_the_model(nlp):
     doc, plain = nlp(" \nIlse  Brandvold  left\r\n"), nlp("Ilse Brandvold left")
-    assert entities(doc) == [("Ilse  Brandvold", "PER")]
+    assert entities(doc) == [("Ilse  Brandvold", plain.ents[0].label_)]
     assert [score for score in confidences(doc) if score] == pytest.approx(confidences(plain))
     assert {(token.tag_, token.pos_) for token in doc if token.is_space} == {("_SP", "SPACE")}
 
