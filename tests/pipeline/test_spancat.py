@@ -11,7 +11,7 @@ from spacy.training import Example
 from span_samples import example, found, marked_doc
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn import predictor
+from spacy_taskoov.runtime import predictor
 from spacy_taskoov.text.nesting import MAX_LEVELS, assign_levels, crossing_ranges, inner_ranges
 
 FRIEND = "[ a friend of [ the mayor of [ Quorvane ]LOC ]PER ]PER left ."
