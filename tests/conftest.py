@@ -4,10 +4,28 @@ import pytest
 import samples
 import torch
 
+from spacy_taskoov.training import estimate, run
+
 
 @pytest.fixture(autouse=True, scope="session")
 def _one_thread():
     torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _brief_estimates():
+    """A run with no dev set gets one very short fold, unless a test asks for `full_estimates`."""
+    with pytest.MonkeyPatch.context() as patch:
+        usual = estimate._ENOUGH_LABELS, run.FOLD_LENGTH
+        patch.setattr(estimate, "_ENOUGH_LABELS", 1)
+        patch.setattr(run, "FOLD_LENGTH", 0.1)
+        yield usual
+
+
+@pytest.fixture
+def full_estimates(_brief_estimates, monkeypatch):
+    monkeypatch.setattr(estimate, "_ENOUGH_LABELS", _brief_estimates[0])
+    monkeypatch.setattr(run, "FOLD_LENGTH", _brief_estimates[1])
 
 
 def _with_student(name, **settings):

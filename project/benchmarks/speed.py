@@ -80,7 +80,7 @@ def _training(subject: Subject, folder: Path) -> Row:
     settings = {"training.max_epochs": 2, "training.eval_frequency": 10**6}
     _warm_up, tenth, whole = (
         train_job(subject.job._replace(variant=v), subject.data, folder / f"_{v}", None, settings)
-        for v in ("100", "tenth", "")
+        for v in ("2000", "tenth", "")
     )
     tokens = whole["tokens"] / tenth["tokens"]
     return {"tenth_s": tenth["cpu_s"], "whole_s": whole["cpu_s"], "tokens_ratio": tokens}

@@ -43,7 +43,7 @@ def fail_at_update(monkeypatch, number, error):
 
 
 def test_one_file_gives_a_model_a_config_that_runs_again_and_the_next_command(
-    corpus, tmp_path, capsys
+    corpus, tmp_path, capsys, full_estimates
 ):
     assert train(corpus, tmp_path, "--lang", "en") == 0
     output = capsys.readouterr().out

@@ -13,6 +13,7 @@ from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.estimate import make_folds
 
 NER = get_task("ner")
+pytestmark = pytest.mark.usefixtures("full_estimates")
 
 
 def unguessable(count, seed):
