@@ -16,7 +16,7 @@ def list_requirement(nlp: Language | None, model: Model) -> None:
     """Ask for this release or any later one. Left to itself, `spacy package` sets an upper bound,
     and knows nothing of extras.
     """
-    if nlp is None:
+    if nlp is None or not isinstance(model, Model):  # The component refuses such a model.
         return
     listed = nlp.meta.get("requirements", [])
     ours = [line for line in listed if split_requirement(line)[0].replace("_", "-") == _PACKAGE]
