@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from spacy_taskoov.corpora import Findings, ReadOptions, Record
-from spacy_taskoov.corpora.inputs import find_sources
+from spacy_taskoov.corpora.files.inputs import find_sources
+from spacy_taskoov.corpora.files.source import DAMAGE, Source
 from spacy_taskoov.corpora.reading import read_source
-from spacy_taskoov.corpora.source import DAMAGE, Source
 from spacy_taskoov.errors import TaskoovError
 
 # A chunk ends at the first document boundary past this many characters. A document is cut between

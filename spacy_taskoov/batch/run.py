@@ -16,7 +16,7 @@ from spacy_taskoov.batch.chunks import Chunk, Inputs
 from spacy_taskoov.batch.job import TaggingJob
 from spacy_taskoov.batch.pools import Pool, open_pool
 from spacy_taskoov.batch.worker import describe, tag_chunk
-from spacy_taskoov.corpora.folders import NOT_DATA
+from spacy_taskoov.corpora.files.folders import NOT_DATA
 from spacy_taskoov.errors import TaskoovError
 
 _AHEAD = 3  # Chunks in flight for each worker, so that none waits for the parent.

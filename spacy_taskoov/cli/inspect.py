@@ -17,7 +17,7 @@ from spacy_taskoov.cli.options import (
     reads_labels,
 )
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
-from spacy_taskoov.corpora.name_files import describe_reading, read_name_lists
+from spacy_taskoov.corpora.names.lists import describe_reading, read_name_lists
 from spacy_taskoov.errors import TaskoovError
 
 _EXAMPLES = 10
@@ -45,10 +45,10 @@ def inspect(
 
     Fails if the data cannot be trained on.
     """
-    from spacy_taskoov.corpora import summary
-    from spacy_taskoov.corpora.checks import find_faults, find_warnings
-    from spacy_taskoov.corpora.profile import Profile
-    from spacy_taskoov.corpora.tokenizers import tokenizer_notes
+    from spacy_taskoov.corpora.align.tokenizers import tokenizer_notes
+    from spacy_taskoov.corpora.checks import summary
+    from spacy_taskoov.corpora.checks.faults import find_faults, find_warnings
+    from spacy_taskoov.corpora.checks.profile import Profile
 
     nlp, name_findings = blank_pipeline(lang), Findings()
     name_lists, kept = read_name_lists(names or (), name_findings, name_column), dict[str, list]()

@@ -8,7 +8,7 @@ import typer
 
 from spacy_taskoov.cli.options import GpuId, Lang, Seed, blank_pipeline
 from spacy_taskoov.corpora import Findings, ReadOptions
-from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import locked
 

@@ -4,13 +4,13 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from spacy_taskoov.corpora.align.sentences import documents, tokenized
+from spacy_taskoov.corpora.checks.labels import checked_labels
 from spacy_taskoov.corpora.findings import Findings
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
-from spacy_taskoov.corpora.label_checks import checked_labels
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.corpora.records import Entity, Record, TokenRest
-from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, split_label

@@ -12,13 +12,13 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_docs
 from spacy_taskoov.corpora.docs import make_doc, read_groups
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.arrow import is_dataset
 from spacy_taskoov.corpora.reading import DOCS
 from spacy_taskoov.corpora.reading import name_of as name_of
 from spacy_taskoov.corpora.reading import paths_among as paths_among
 from spacy_taskoov.corpora.reading import read_corpus as read_records
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 if TYPE_CHECKING:

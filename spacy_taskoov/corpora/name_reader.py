@@ -6,7 +6,7 @@ from pathlib import Path
 from spacy.util import registry
 
 from spacy_taskoov.corpora.findings import Findings
-from spacy_taskoov.corpora.name_files import read_name_lists
+from spacy_taskoov.corpora.names.lists import read_name_lists
 from spacy_taskoov.text.names import ListId, NameList
 
 

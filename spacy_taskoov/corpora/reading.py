@@ -5,15 +5,15 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from spacy_taskoov.corpora.copies import merge_duplicate_records
+from spacy_taskoov.corpora.align.copies import merge_duplicate_records
+from spacy_taskoov.corpora.files.inputs import find_sources
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats import READERS, detect_format
 from spacy_taskoov.corpora.formats.arrow import is_dataset, read_dataset
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
-from spacy_taskoov.corpora.inputs import find_sources
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 DOCS = "the given Docs"

@@ -15,12 +15,12 @@ from spacy.tokens import Doc
 from spacy.util import logger, registry
 from tqdm import tqdm
 
+from spacy_taskoov.corpora.align.sentences import tokenized
 from spacy_taskoov.corpora.docs import sentence_bounds
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.sentences import tokenized
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokenizing import with_own_vocab
 from spacy_taskoov.text.layout import ALL_RULES

@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 from spacy.language import Language
 
 from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.corpora.checks.overlap import find_overlap
 from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_options, reusable
-from spacy_taskoov.corpora.overlap import find_overlap
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_file, write_text
 from spacy_taskoov.models.devices import using_gpu

@@ -11,7 +11,7 @@ from spacy.language import Language
 
 from spacy_taskoov.corpora import Findings
 from spacy_taskoov.corpora.given import read_options
-from spacy_taskoov.corpora.given_names import Names, given_names
+from spacy_taskoov.corpora.names.given import Names, given_names
 from spacy_taskoov.corpora.unlabelled import Text, read_sentences, text_paths
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_pipeline, locked, replacing_folder

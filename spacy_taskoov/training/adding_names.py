@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from spacy_taskoov.corpora import Findings
-from spacy_taskoov.corpora.given_names import UNNAMED, GivenNames
-from spacy_taskoov.corpora.name_files import describe_reading
+from spacy_taskoov.corpora.names.given import UNNAMED, GivenNames
+from spacy_taskoov.corpora.names.lists import describe_reading
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.name_lists import lists_of

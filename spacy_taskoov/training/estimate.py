@@ -9,8 +9,8 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_taskoov.corpora.given_names import GivenNames
 from spacy_taskoov.corpora.holdout import sentence_runs
+from spacy_taskoov.corpora.names.given import GivenNames
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import read_labels

@@ -13,10 +13,10 @@ from spacy.language import Language
 from spacy.tokens import DocBin
 
 from spacy_taskoov.corpora import Findings, Record
+from spacy_taskoov.corpora.align.sentences import documents, tokenized
+from spacy_taskoov.corpora.checks.labels import checked_labels
 from spacy_taskoov.corpora.docs import make_doc
 from spacy_taskoov.corpora.given import blank_pipeline
-from spacy_taskoov.corpora.label_checks import checked_labels
-from spacy_taskoov.corpora.sentences import documents, tokenized
 from spacy_taskoov.models.document_tokenizer import DocumentTokenizer
 from spacy_taskoov.models.folding_tokenizer import make_folding_tokenizer
 from spacy_taskoov.tasks import get_task

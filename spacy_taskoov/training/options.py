@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.corpora.given import read_options
-from spacy_taskoov.corpora.given_names import GivenNames, given_names
+from spacy_taskoov.corpora.names.given import GivenNames, given_names
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.unlabelled import kept_text
 from spacy_taskoov.errors import TaskoovError, check_flag, check_integer, check_number

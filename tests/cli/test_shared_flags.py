@@ -11,7 +11,7 @@ from samples import taskoov
 import spacy_taskoov
 from spacy_taskoov.cli import app
 from spacy_taskoov.corpora import Findings
-from spacy_taskoov.corpora.given_names import given_names
+from spacy_taskoov.corpora.names.given import given_names
 from spacy_taskoov.errors import TaskoovError
 
 

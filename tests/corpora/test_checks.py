@@ -8,8 +8,8 @@ import spacy
 from corpus_formats import jsonl
 
 from spacy_taskoov.corpora import ReadOptions, read_docs
-from spacy_taskoov.corpora.checks import check_data
-from spacy_taskoov.corpora.tokenizers import choose_tokenizer, tokenizer_notes
+from spacy_taskoov.corpora.align.tokenizers import choose_tokenizer, tokenizer_notes
+from spacy_taskoov.corpora.checks.faults import check_data
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import get_task
 

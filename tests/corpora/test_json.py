@@ -3,7 +3,8 @@ import json
 import pytest
 from corpus_formats import CORPUS, jsonl, label_studio_task
 
-from spacy_taskoov.corpora import ReadOptions, read_docs, source
+from spacy_taskoov.corpora import ReadOptions, read_docs
+from spacy_taskoov.corpora.files import source
 from spacy_taskoov.errors import TaskoovError
 
 ODA = {"start": 0, "end": 3, "label": "PER"}

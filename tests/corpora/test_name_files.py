@@ -5,8 +5,8 @@ import openpyxl
 import pytest
 
 from spacy_taskoov.corpora import Findings, limits
-from spacy_taskoov.corpora.given_names import given_names
-from spacy_taskoov.corpora.name_files import describe_reading, read_name_lists
+from spacy_taskoov.corpora.names.given import given_names
+from spacy_taskoov.corpora.names.lists import describe_reading, read_name_lists
 from spacy_taskoov.errors import TaskoovError
 
 LABELLED = {"list:DRUG": {"Aspirin ", "vitamin C "}, "list:ORG": {"Peña , Inc . "}}

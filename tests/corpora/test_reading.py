@@ -9,7 +9,8 @@ from pathlib import Path
 import pytest
 from corpus_formats import CORPUS, WRITERS
 
-from spacy_taskoov.corpora import ReadOptions, limits, read_corpus, source
+from spacy_taskoov.corpora import ReadOptions, limits, read_corpus
+from spacy_taskoov.corpora.files import source
 from spacy_taskoov.errors import TaskoovError
 
 
@@ -139,7 +140,7 @@ def test_memory_does_not_grow_with_the_file(save, monkeypatch, name):
     monkeypatch.setattr(source, "_CHUNK", 2_000)
     monkeypatch.setattr(limits, "SAMPLE_LINES", 50)
     monkeypatch.setattr("spacy_taskoov.corpora.findings._KEPT_EXAMPLES", 5)
-    monkeypatch.setattr("spacy_taskoov.corpora.offsets._SAMPLE_CHARACTERS", 500)
+    monkeypatch.setattr("spacy_taskoov.corpora.align.offsets._SAMPLE_CHARACTERS", 500)
     monkeypatch.setattr(source, "_DETECTED_BYTES", 500)
     peaks = []
     for copies in (50, 50, 400):

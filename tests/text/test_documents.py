@@ -10,8 +10,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from spacy.training import Example
 
+from spacy_taskoov.corpora.align.tokenizers import choose_tokenizer
 from spacy_taskoov.corpora.given import read_corpus
-from spacy_taskoov.corpora.tokenizers import choose_tokenizer
 from spacy_taskoov.models.document_tokenizer import (
     DOCUMENT_TOKENIZER,
     make_document_tokenizer,

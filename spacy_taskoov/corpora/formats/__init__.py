@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.formats import (
     arrow,
     brat,
@@ -21,7 +22,6 @@ from spacy_taskoov.corpora.formats import (
     workbook,
 )
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 
 
 class Format(NamedTuple):

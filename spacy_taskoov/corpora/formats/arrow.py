@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
-from spacy_taskoov.corpora.folders import choose_split, split_of
+from spacy_taskoov.corpora.files.folders import choose_split, split_of
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.formats.json_records import read_objects
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 
 # Parquet, an Arrow file, and the Arrow stream that `save_to_disk` writes.
 _STARTS = (b"PAR1\x15", b"ARROW1\0", b"\xff\xff\xff\xff")

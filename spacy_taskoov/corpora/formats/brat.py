@@ -6,9 +6,9 @@ from itertools import pairwise
 from pathlib import Path
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.records import Record, Span, Standoff
-from spacy_taskoov.corpora.source import Source
 
 _TEXT_BOUND = re.compile(
     r"T\S*\s+(\S+) +([0-9]{1,9} +[0-9]{1,9}(?:;[0-9]{1,9} [0-9]{1,9})*)(?:[\t ](.*))?"

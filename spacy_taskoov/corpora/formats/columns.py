@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, entity_evidence, is_entity_tag
 from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import TASKS, Task
 

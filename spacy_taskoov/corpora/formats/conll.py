@@ -4,11 +4,11 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.formats.foreign import refuse_markup
 from spacy_taskoov.corpora.formats.rows import Row, read_rows
 from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 
 _QUOTED = re.compile(r'"(?:[^"]|"")*+"')
 

@@ -4,13 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.conll import saved_with_quotes, unquote
 from spacy_taskoov.corpora.formats.marks import Marks, is_document_comment
 from spacy_taskoov.corpora.formats.schemes import entity_evidence, is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.text.morphology import NO_FEATURES, UNKNOWN_FEATURES, join_label
 
 COLUMNS = ("id", "form", "lemma", "upos", "xpos", "feats", "head", "deprel", "deps", "misc")

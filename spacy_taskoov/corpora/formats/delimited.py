@@ -6,12 +6,12 @@ from collections.abc import Iterator
 from itertools import chain
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import is_header
 from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row
 from spacy_taskoov.corpora.formats.tables import SAMPLE_ROWS, read_table, text_header
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 
 _SEPARATORS = "\t;,|"  # Among equals, the first is taken.
 

@@ -4,9 +4,9 @@ import zlib
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.records import Entity, Record, cut
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, join_label
 

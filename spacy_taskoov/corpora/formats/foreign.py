@@ -2,7 +2,7 @@
 
 import re
 
-from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.corpora.files.source import Source
 
 _SIGNATURES = {
     rb"\xd0\xcf\x11\xe0": "an old or password-protected Office file. Save it as .xlsx or CSV",

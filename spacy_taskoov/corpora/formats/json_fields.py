@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Any
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import NAMES, other_tasks_advice
 from spacy_taskoov.corpora.formats.json_spans import is_span, quoted_text
 from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.label_names import header_key
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import TASKS, Task
 

@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator
 from typing import Any
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats import label_studio
 from spacy_taskoov.corpora.formats.json_fields import TEXT_FIELDS, TOKEN_FIELDS, Fields, KeyedFields
 from spacy_taskoov.corpora.formats.json_spans import is_span
 from spacy_taskoov.corpora.formats.schemes import is_entity_tag
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 

@@ -7,6 +7,8 @@ from itertools import chain
 from typing import Any
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.align.scripts import join_words
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats import label_studio
 from spacy_taskoov.corpora.formats.json_fields import (
@@ -24,8 +26,6 @@ from spacy_taskoov.corpora.formats.json_values import json_values
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.records import Record, Standoff, word_starts
-from spacy_taskoov.corpora.scripts import join_words
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 _DOCUMENT_FIELDS = ("documentid", "docid")

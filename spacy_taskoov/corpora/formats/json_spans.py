@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.tagging import label_name
 from spacy_taskoov.corpora.records import Span
-from spacy_taskoov.corpora.source import Source
 
 _KEYS = (
     ("start", "start_offset", "startOffset", "start_char", "begin", "start_idx", "token_start"),

@@ -8,8 +8,8 @@ from itertools import dropwhile
 from typing import Any
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 _START = re.compile(r"""\s*(?:\[\s*)?(?:\{\s*(?:["'].*?["']\s*:|\})|\[\s*".*?(?<!\\)"\s*[,\]])""")

@@ -2,9 +2,9 @@
 
 from typing import Any
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.json_fields import Fields
-from spacy_taskoov.corpora.source import Source
 
 UNANNOTATED = "Tasks that were skipped or never annotated, left out"
 

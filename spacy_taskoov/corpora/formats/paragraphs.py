@@ -6,8 +6,8 @@ from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.text.lines import SENTENCE_END, WIDE, wraps
 
 _MARKUP_SUFFIXES = {".md", ".markdown", ".rst", ".html", ".htm", ".xhtml"}

@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator
 from itertools import groupby
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.records import Record, Span, Standoff
-from spacy_taskoov.corpora.source import Source
 
 _PASSAGE = re.compile(r"([^|\s]+)\|([ta])\|(.*)")
 _MENTION = re.compile(

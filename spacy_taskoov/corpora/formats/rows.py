@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from itertools import chain, dropwhile, islice, pairwise
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import find_columns, is_header
 from spacy_taskoov.corpora.formats.marks import Marks, is_docstart, is_document_comment
@@ -13,7 +14,6 @@ from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.records import Record, cut
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 Row = tuple[int, list[str]]

@@ -9,9 +9,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.records import Entity, add_unknown
-from spacy_taskoov.corpora.source import Source
 
 BLANK_TAGS = frozenset({"", "_", "-", "?", "*"})
 OUTSIDE_NAMES = ("other", "none", "out", "outside", "null", "nil", "oth")

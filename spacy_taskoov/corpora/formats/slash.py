@@ -3,12 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import find_columns
 from spacy_taskoov.corpora.formats.marks import Marks, is_docstart, is_document_comment
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 
 _SEPARATORS = "/|_"
 _TOKEN = re.compile(r"[^ \t]+")

@@ -9,6 +9,7 @@ from itertools import chain, islice
 from typing import Any
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import is_header
 from spacy_taskoov.corpora.formats.json_fields import TEXT_FIELDS, TOKEN_FIELDS
@@ -16,7 +17,6 @@ from spacy_taskoov.corpora.formats.json_records import read_objects
 from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row, read_rows
 from spacy_taskoov.corpora.label_names import header_key
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 
 SAMPLE_ROWS = 100
 _LIST = re.compile(

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from itertools import accumulate, compress
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.schemes import EntityDecoder
 from spacy_taskoov.corpora.records import Entity, Record
-from spacy_taskoov.corpora.source import Source
 
 _INDEX = re.compile(r"(-?[0-9]{1,9})(?:\.0+)?")
 _IGNORED_INDEXES = (-1, -100)  # Hugging Face's marks for "no label".

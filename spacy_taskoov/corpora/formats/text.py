@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.formats.columns import NAMES, is_header
 from spacy_taskoov.corpora.formats.conll import uses_tabs
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
@@ -10,7 +11,6 @@ from spacy_taskoov.corpora.formats.delimited import find_separator, is_csv, samp
 from spacy_taskoov.corpora.formats.marks import is_docstart
 from spacy_taskoov.corpora.formats.tables import text_header
 from spacy_taskoov.corpora.label_names import header_key
-from spacy_taskoov.corpora.source import Source
 
 _PENN_TAG = re.compile(r"NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|PRP\$?|IN|DT|TO|CC|CD|MD|UH|W(DT|P|RB)")
 

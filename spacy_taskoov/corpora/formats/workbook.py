@@ -10,12 +10,12 @@ from itertools import islice
 from typing import Any
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import is_header
 from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row
 from spacy_taskoov.corpora.formats.tables import read_table, text_header
 from spacy_taskoov.corpora.records import Record
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 _EXCEL_ROWS = 2**20

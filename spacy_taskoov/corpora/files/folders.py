@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
-from spacy_taskoov.corpora.source import Source
+from spacy_taskoov.corpora.files.source import Source
 
 NOT_DATA = "Files skipped as not being data"
 _NOT_DATA = re.compile(

@@ -7,8 +7,8 @@ from itertools import pairwise
 import numpy
 from spacy.tokens import Doc
 
+from spacy_taskoov.corpora.checks.overlap import Overlap
 from spacy_taskoov.corpora.docs import sentence_bounds
-from spacy_taskoov.corpora.overlap import Overlap
 from spacy_taskoov.pipeline.labels import known_tokens, read_labels
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.identity import text_id

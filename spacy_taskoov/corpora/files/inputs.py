@@ -10,10 +10,10 @@ from contextlib import nullcontext
 from pathlib import Path
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.folders import data_files
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import Findings
-from spacy_taskoov.corpora.folders import data_files
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 
 _UNPACKING_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, OSError, RuntimeError, UnicodeError)

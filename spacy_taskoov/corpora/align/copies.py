@@ -19,8 +19,8 @@ from typing import IO
 
 import numpy
 
+from spacy_taskoov.corpora.align.offsets import Counting, Evidence, place_spans
 from spacy_taskoov.corpora.findings import Findings, quote
-from spacy_taskoov.corpora.offsets import Counting, Evidence, place_spans
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, Span, Standoff
 

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from statistics import median_low
 from typing import NamedTuple
 
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.label_names import header_key
-from spacy_taskoov.corpora.source import Source
 
 Cells = Sequence[str]
 

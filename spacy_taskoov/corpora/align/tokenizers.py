@@ -10,9 +10,9 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
+from spacy_taskoov.corpora.align.scripts import join_words
+from spacy_taskoov.corpora.align.spans import CUT_THROUGH
 from spacy_taskoov.corpora.findings import Findings, quote
-from spacy_taskoov.corpora.scripts import join_words
-from spacy_taskoov.corpora.spans import CUT_THROUGH
 from spacy_taskoov.models.document_tokenizer import (
     DOCUMENT_TOKENIZER,
     DocumentTokenizer,

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING
 
+from spacy_taskoov.corpora.checks.profile import Profile
 from spacy_taskoov.corpora.findings import listed
 from spacy_taskoov.corpora.formats.schemes import OUTSIDE_NAMES
-from spacy_taskoov.corpora.profile import Profile
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import get_task
 

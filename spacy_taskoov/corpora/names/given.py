@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
 
 from spacy_taskoov.corpora.findings import Findings, quote
-from spacy_taskoov.corpora.name_files import NameReader
+from spacy_taskoov.corpora.names.lists import NameReader
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import replacing
 from spacy_taskoov.text.names import ListId, NameList

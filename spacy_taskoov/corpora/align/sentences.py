@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.align.scripts import is_unspaced, split_characters
+from spacy_taskoov.corpora.align.spans import SpanAligner, overlap
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, TokenRest, cut, word_starts
-from spacy_taskoov.corpora.scripts import is_unspaced, split_characters
-from spacy_taskoov.corpora.spans import SpanAligner, overlap
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text.cuts import boundary_name
 from spacy_taskoov.text.scripts import BOUNDARIES, CHARACTER_TOKENIZER

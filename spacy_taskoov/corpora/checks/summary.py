@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from spacy_taskoov.corpora.align.spans import OVERLAPPING
+from spacy_taskoov.corpora.checks.profile import Profile
 from spacy_taskoov.corpora.findings import Findings
-from spacy_taskoov.corpora.profile import Profile
-from spacy_taskoov.corpora.spans import OVERLAPPING
 
 # A pretrained table pays where training leaves many words unknown, and the memory where the same
 # entity comes again in a document.

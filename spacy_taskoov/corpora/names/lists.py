@@ -7,18 +7,18 @@ from pathlib import Path
 from typing import Any
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.folders import ABOUT_DATA
+from spacy_taskoov.corpora.files.inputs import find_sources
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import Findings, quote
-from spacy_taskoov.corpora.folders import ABOUT_DATA
 from spacy_taskoov.corpora.formats.json_values import is_json, json_values
-from spacy_taskoov.corpora.formats.name_tables import (
+from spacy_taskoov.corpora.formats.workbook import is_workbook
+from spacy_taskoov.corpora.names.tables import (
     is_name_table,
     read_json_names,
     read_name_table,
 )
-from spacy_taskoov.corpora.formats.workbook import is_workbook
-from spacy_taskoov.corpora.inputs import find_sources
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.corpora.source import Source
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text.names import (
     MAX_LISTS,

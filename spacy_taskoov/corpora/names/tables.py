@@ -6,9 +6,13 @@ from itertools import chain, islice
 from typing import Any
 
 from spacy_taskoov.corpora import limits
+from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.delimited import csv_rows, find_separator, sample_rows
-from spacy_taskoov.corpora.formats.name_columns import (
+from spacy_taskoov.corpora.formats.rows import Row
+from spacy_taskoov.corpora.formats.workbook import is_workbook, sheets
+from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.names.columns import (
     NameColumns,
     describe_column,
     find_header,
@@ -17,10 +21,6 @@ from spacy_taskoov.corpora.formats.name_columns import (
     joined,
     likeliest,
 )
-from spacy_taskoov.corpora.formats.rows import Row
-from spacy_taskoov.corpora.formats.workbook import is_workbook, sheets
-from spacy_taskoov.corpora.label_names import header_key
-from spacy_taskoov.corpora.source import Source
 
 Entry = tuple[int, str, str]  # A name's line, the name, and its label, which may be empty.
 

@@ -13,10 +13,10 @@ from typing import NamedTuple
 
 import regex
 
+from spacy_taskoov.corpora.align.scripts import UNSPACED, join_words
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, Span, word_starts
-from spacy_taskoov.corpora.scripts import UNSPACED, join_words
 from spacy_taskoov.errors import TaskoovError
 
 

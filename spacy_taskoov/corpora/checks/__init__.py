@@ -1,0 +1,1 @@
+"""What labelled data holds, and what is wrong with it."""

@@ -1,0 +1,1 @@
+"""Name lists, from files or from Python."""
