@@ -8,8 +8,8 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.nn.labelled_text import LabelledText
-from spacy_taskoov.pipeline.gold import training_batch
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.learning.gold import training_batch
 from spacy_taskoov.runtime.batch import Batch
 
 SAMPLE_TOKENS = 1_000_000  # The most text that an annotator is given.

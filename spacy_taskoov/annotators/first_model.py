@@ -17,8 +17,8 @@ from spacy_taskoov.nn.labelled_text import LabelledText, unlabelled
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO, annotated_steps, batch_tokens
-from spacy_taskoov.pipeline.training_text import Sample, folded
-from spacy_taskoov.pipeline.word_counts import WordCounts
+from spacy_taskoov.pipeline.learning.training_text import Sample, folded
+from spacy_taskoov.pipeline.learning.word_counts import WordCounts
 from spacy_taskoov.runtime.name_lists import NameLists
 from spacy_taskoov.text.names import ListId, NameList
 from spacy_taskoov.text.schemes import FREE, BiluoScheme

@@ -9,7 +9,7 @@ from spacy_taskoov.models.embedders.projection import Projection
 from spacy_taskoov.nn.labelled_text import LabelledText, tagged_counts
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.trainer import Trainer
-from spacy_taskoov.pipeline.first_network import extend
+from spacy_taskoov.pipeline.learning.first_network import extend
 from spacy_taskoov.pipeline.learning.plan import rate_factor
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.decoding import CrfPaths, TransitionLayout

@@ -15,7 +15,7 @@ from spacy_taskoov.models.embedders.frozen import chunks
 from spacy_taskoov.nn.labelled_text import LabelledText, unlabelled
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO, annotated_steps, batch_tokens
-from spacy_taskoov.pipeline.training_text import sentences_of
+from spacy_taskoov.pipeline.learning.training_text import sentences_of
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.predictor import any_within
 from spacy_taskoov.tasks import get_task

@@ -25,8 +25,8 @@ def adapted_job(
     from spacy_taskoov.batch.passages import make_documents
     from spacy_taskoov.models.tokens import DocTokens
     from spacy_taskoov.pipeline.adapting import adapt_labellers, adaptable
+    from spacy_taskoov.pipeline.learning.training_text import sentences_of
     from spacy_taskoov.pipeline.loading import load_pipeline
-    from spacy_taskoov.pipeline.training_text import sentences_of
 
     if scheduler:
         raise TaskoovError(

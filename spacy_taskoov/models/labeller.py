@@ -71,7 +71,7 @@ def get_shim(model: Model) -> NetworkShim:
     return model.layers[0].shims[0]  # type: ignore[return-value]
 
 
-def has_moving_input(model: Model) -> bool:
+def has_trainable_embedder(model: Model) -> bool:
     """Does training change the vectors from outside? Earlier weights then no longer fit them."""
     return len(model.layers) > 1 and not model.layers[1].attrs.get("frozen")
 
@@ -82,7 +82,7 @@ def initialize_inputs(model: Model, docs: Sequence[Doc], pooled_width: int) -> i
     if len(model.layers) == 1:
         return pooled_width
     tok2vec = model.layers[1]
-    tok2vec.initialize(X=list(docs[:_SAMPLE] if has_moving_input(model) else docs))
+    tok2vec.initialize(X=list(docs[:_SAMPLE] if has_trainable_embedder(model) else docs))
     if tok2vec.has_dim("nO"):
         return pooled_width + tok2vec.get_dim("nO")
     listener = tok2vec.maybe_get_ref("listener") if tok2vec.has_ref("listener") else None
@@ -94,7 +94,7 @@ def initialize_inputs(model: Model, docs: Sequence[Doc], pooled_width: int) -> i
 def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, Callable[[], None]]:
     """The batch with its outside vectors, and a call that hands their gradient upstream."""
     tokens, parts = request.tokens, []
-    learns = is_train and has_moving_input(model)
+    learns = is_train and has_trainable_embedder(model)
     if len(model.layers) == 1 and not model.attrs["pooled_width"]:
         return request.batch, lambda: None
     device = (request.trainer or get_shim(model)).network.device

@@ -15,9 +15,9 @@ from spacy_taskoov.nn.adapting import memory_of, with_memory
 from spacy_taskoov.nn.memory_student import MemoryState
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.learning.training_text import check_language, folded, sentences_of
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.spool import spooled
-from spacy_taskoov.pipeline.training_text import check_language, folded, sentences_of
 
 _CHECKED = 2000  # Sentences from which the text's language is judged.
 
@@ -42,7 +42,7 @@ def adapt_labellers(labellers: Sequence[Labeller], text: Iterable[Sequence[str]]
         networks = [adapted(labeller.network, sentences) for labeller in labellers]
     for labeller, network in zip(labellers, networks, strict=True):
         labeller.session.use_adapted(network)
-        if not labeller.student_reach:
+        if not labeller.effective_replace_below:
             notes.append(
                 f"The student of {labeller.name!r} is off, so the text changes no label. Dev found "
                 "that adapting does not help, or replace_below is 0."

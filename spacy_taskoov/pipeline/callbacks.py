@@ -7,13 +7,13 @@ from spacy.language import Language
 from spacy.util import registry
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.pipeline.dev_evaluation import DevEvaluation, DevScorer
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.learning.dev_evaluation import DevEvaluation, DevScorer
+from spacy_taskoov.pipeline.learning.loop_config import MODEL_CARD, STAGES, unused_path
+from spacy_taskoov.pipeline.learning.progress_scores import is_progress_key
+from spacy_taskoov.pipeline.learning.session import Origin
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.pipeline.loop_config import MODEL_CARD, STAGES, unused_path
-from spacy_taskoov.pipeline.progress_scores import is_progress_key
 from spacy_taskoov.pipeline.saving import for_saving
-from spacy_taskoov.pipeline.session import Origin
 
 # Our own loop adds these to spaCy's "step" and "epoch":
 TIME_SHARE = "time_share"  # How much of a time limit is over. At 1, this step is the last.

@@ -44,9 +44,8 @@ class Explanation:
 
 
 @torch.no_grad()
-def explain_doc(model: Model, name: str, doc: Doc, reach: int | None) -> list[Explanation]:
-    """`reach` is the count below which the student replaces words."""
-    if reach is None:
+def explain_doc(model: Model, name: str, doc: Doc, replace_below: int | None) -> list[Explanation]:
+    if replace_below is None:
         raise TaskoovError(f"{name!r} has no trained student, so there is nothing to explain.")
     network, predictor = get_shim(model).network, get_shim(model).predictor
     tokens = DocTokens([doc], layout=Layout.of(network))
@@ -60,14 +59,14 @@ def explain_doc(model: Model, name: str, doc: Doc, reach: int | None) -> list[Ex
     mentions = memory.look_up(batch.words)[0][batch.index].tolist() if memory else None
     labels, without = (
         _labels(predictor, batch, replace(network.decoding, replace_below=below))
-        for below in (reach, 0)
+        for below in (replace_below, 0)
     )
     for part in batch.split(BUDGET):
-        for place, count, gate, nearest in _guesses(network, part, reach, known):
+        for place, count, gate, nearest in _guesses(network, part, replace_below, known):
             at = start + place
             token, read = doc[int(tokens.kept[at])], round(mentions[at]) if mentions else None
             found[at] = Explanation(
-                token, count, count < reach, gate, nearest, read, labels[at], without[at]
+                token, count, count < replace_below, gate, nearest, read, labels[at], without[at]
             )
         start += len(part)
     return [found[place] for place in sorted(found)]
@@ -112,7 +111,7 @@ def _pooled_contexts(network: Network, words: Sequence[str]) -> Tensor:
 
 
 def _guesses(
-    network: Network, batch: Batch, reach: int, known: _KnownWords
+    network: Network, batch: Batch, replace_below: int, known: _KnownWords
 ) -> Iterator[tuple[int, int, float, list[tuple[str, float]]]]:
     """Each rare or replaced token's place, count, gate and nearest words.
 
@@ -121,7 +120,7 @@ def _guesses(
     """
     spellings = network.vocabulary.spell(batch.words)
     counts = spellings.counts[batch.index]
-    for low, high in ((0, reach), (reach, OOV_BELOW)):
+    for low, high in ((0, replace_below), (replace_below, OOV_BELOW)):
         hidden = np.flatnonzero(counts < high)
         wanted = np.flatnonzero(counts[hidden] >= low)
         if len(wanted):

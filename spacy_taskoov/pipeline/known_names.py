@@ -8,8 +8,8 @@ from spacy.tokens import Doc
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.learning.word_counts import name_id
 from spacy_taskoov.pipeline.name_lists import lists_of, matched_spans
-from spacy_taskoov.pipeline.word_counts import name_id
 from spacy_taskoov.text.label_counts import FIRST_TAG
 from spacy_taskoov.text.schemes import OUTSIDE
 from spacy_taskoov.text.words import normalize

@@ -17,24 +17,24 @@ from thinc.api import Model, Optimizer
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.document_tokenizer import use_our_tokenizer
-from spacy_taskoov.models.labeller import Request, get_shim, has_moving_input
+from spacy_taskoov.models.labeller import Request, get_shim, has_trainable_embedder
 from spacy_taskoov.models.shim import Weights
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.recasing import recased
-from spacy_taskoov.pipeline import loop_config
 from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
-from spacy_taskoov.pipeline.first_network import build_network, find_memory
-from spacy_taskoov.pipeline.fitting_layout import fit_layout
-from spacy_taskoov.pipeline.gold import Gold, training_batch
+from spacy_taskoov.pipeline.learning import loop_config
+from spacy_taskoov.pipeline.learning.first_network import build_network, find_memory
+from spacy_taskoov.pipeline.learning.fitting_layout import fit_layout
+from spacy_taskoov.pipeline.learning.gold import Gold, training_batch
+from spacy_taskoov.pipeline.learning.memory_training import dev_docs
 from spacy_taskoov.pipeline.learning.plan import usual_steps
-from spacy_taskoov.pipeline.memory_training import dev_docs
+from spacy_taskoov.pipeline.learning.progress_scores import progress_keys
+from spacy_taskoov.pipeline.learning.session import EMBEDDER_PATIENCE, Origin, TrainingSession
+from spacy_taskoov.pipeline.learning.word_counts import WordCounts
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
-from spacy_taskoov.pipeline.progress_scores import progress_keys
-from spacy_taskoov.pipeline.session import EMBEDDER_PATIENCE, Origin, TrainingSession
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.pipeline.stored import Stored
-from spacy_taskoov.pipeline.word_counts import WordCounts
 from spacy_taskoov.pipeline.writers.base import Writer
 from spacy_taskoov.runtime.calibration import Calibration
 from spacy_taskoov.runtime.decoding import Decoding
@@ -150,10 +150,10 @@ class Labeller(Stored):
 
     def explain(self, doc: Doc) -> list[Explanation]:
         """What the student makes of each rare word in a Doc that the pipeline has processed."""
-        return explain_doc(self.model, self.name, doc, self.student_reach)
+        return explain_doc(self.model, self.name, doc, self.effective_replace_below)
 
     @property
-    def student_reach(self) -> int | None:
+    def effective_replace_below(self) -> int | None:
         """The count below which the student replaces words, or None if there is no trained one."""
         self._check_trained()
         decoding = get_shim(self.model).weights.decoding
@@ -405,7 +405,7 @@ class Labeller(Stored):
             self.settings,
             origin=origin,
             word_counts=word_counts,
-            keeps_best=not has_moving_input(self.model),
+            keeps_best=not has_trainable_embedder(self.model),
         )
         self._take_up_weights()
 

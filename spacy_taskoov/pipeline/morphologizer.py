@@ -9,8 +9,8 @@ from spacy.training import Example
 from thinc.api import Model
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.pipeline.gold import Gold, read_gold
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.learning.gold import Gold, read_gold
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.morphology import MorphWriter

@@ -9,7 +9,7 @@ from spacy.training import Example
 from thinc.api import Model
 
 from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
-from spacy_taskoov.pipeline.gold import Gold, read_gold
+from spacy_taskoov.pipeline.learning.gold import Gold, read_gold
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.entities import BEGIN, INSIDE, MISSING, OUTSIDE, EntityWriter

@@ -6,8 +6,8 @@ import numpy as np
 from spacy.training import Example
 
 from spacy_taskoov.models.labeller import Request, add_vectors, get_shim
-from spacy_taskoov.pipeline.gold import training_batch
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.learning.gold import training_batch
 from spacy_taskoov.runtime.decoding import span_probabilities
 from spacy_taskoov.runtime.predictor import BUDGET
 
@@ -38,7 +38,7 @@ def _probabilities(
     batch, _ = add_vectors(labeller.model, Request(gold.tokens, batch, {}), False)
     decoder, steps = predictor.decoder, []
     for part in batch.split(BUDGET):
-        emissions, rare = predictor.emissions(part, labeller.student_reach or 0)
+        emissions, rare = predictor.emissions(part, labeller.effective_replace_below or 0)
         emissions = predictor.adjust(emissions, rare, part, network.decoding)
         path = decoder.best_path(decoder.restrict(emissions, part.tags), part.lengths)
         steps.append(decoder.probabilities(emissions, part.lengths, path))

@@ -9,8 +9,8 @@ from spacy.training import Example
 from thinc.api import Model
 
 from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
-from spacy_taskoov.pipeline.gold import Gold
-from spacy_taskoov.pipeline.gold_spans import levels_needed, nested_tags, read_gold_spans
+from spacy_taskoov.pipeline.learning.gold import Gold
+from spacy_taskoov.pipeline.learning.gold_spans import levels_needed, nested_tags, read_gold_spans
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.spans import SpanWriter

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.pipeline.labels import match_labels
-from spacy_taskoov.pipeline.progress_scores import real_scores
+from spacy_taskoov.pipeline.learning.progress_scores import real_scores
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.confidence import find_confidences
 from spacy_taskoov.report.evaluation import Trial

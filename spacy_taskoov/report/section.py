@@ -87,7 +87,7 @@ def build_section(
     if pipeline and labeller:
         runs = [Variation("As it is", matches), *run_variations(*pipeline, outcome.lexicon)]
         section["effects"] = tables.effects(runs, outcome.bootstrap)
-        section["reach"] = labeller.student_reach
+        section["reach"] = labeller.effective_replace_below
         section["has_lists"] = any(run.name == EMPTIED_LISTS for run in runs)
         section["has_memory"] = bool(memories_of(pipeline[0], labeller))
         section["words"] = _sample_words(matches, outcome.labelled, explain)
@@ -105,7 +105,7 @@ def _changes(comparison: Comparison, ours: Painter) -> dict[str, tuple[int, list
 
 def _explainer(labeller: Labeller | None, labelled: Sequence[Example]) -> Explainer:
     """Gives the explanations of the words in an example's reference span, by their characters."""
-    if labeller is None or labeller.student_reach is None:
+    if labeller is None or labeller.effective_replace_below is None:
         return lambda number, span: []
 
     @cache

@@ -19,7 +19,7 @@ from spacy_taskoov.corpora.docs import NOT_A_START
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import check_number
 from spacy_taskoov.models.span_groups import copy_spans
-from spacy_taskoov.pipeline.word_counts import UNCOUNTED
+from spacy_taskoov.pipeline.learning.word_counts import UNCOUNTED
 
 _COLUMNS = [ORTH, SPACY, SENT_START, TAG, POS, MORPH, ENT_IOB, ENT_TYPE]
 _WORD, _SPACE, _START = range(3)

@@ -9,8 +9,8 @@ from spacy.training.loop import create_before_to_disk_callback
 from spacy.util import registry
 
 from spacy_taskoov.files import BEST, UNFINISHED, move_folder, replacing_folder
+from spacy_taskoov.pipeline.learning.progress_scores import real_scores
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.pipeline.progress_scores import real_scores
 from spacy_taskoov.pipeline.saving import save_pipeline
 
 Info = dict[str, Any]

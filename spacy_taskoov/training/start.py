@@ -14,12 +14,12 @@ from thinc.api import Config
 from spacy_taskoov.corpora.holdout import split_sentences
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
-from spacy_taskoov.models.labeller import get_shim, has_moving_input
+from spacy_taskoov.models.labeller import get_shim, has_trainable_embedder
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.specs import MemoryStudentSpec
-from spacy_taskoov.pipeline.continuing import count_new_data
-from spacy_taskoov.pipeline.first_network import find_memory
 from spacy_taskoov.pipeline.labeller import Labeller
+from spacy_taskoov.pipeline.learning.continuing import count_new_data
+from spacy_taskoov.pipeline.learning.first_network import find_memory
 from spacy_taskoov.pipeline.loading import load_pipeline, own_labeller
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.options import RunOptions
@@ -81,7 +81,9 @@ class Start:
             if "spans_key" in corpus:
                 corpus["spans_key"] = labeller.cfg["spans_key"]
         config["training"].update(frozen_components=frozen, annotating_components=frozen)
-        for key in ("optimizer", "batcher") if has_moving_input(labeller.model) else ("optimizer",):
+        for key in (
+            ("optimizer", "batcher") if has_trainable_embedder(labeller.model) else ("optimizer",)
+        ):
             if not any(given.startswith(f"training.{key}") for given in self._overrides):
                 config["training"][key] = old[key]
         nlp = load_model_from_config(config, vocab=self.nlp.vocab, auto_fill=True)

@@ -1,6 +1,6 @@
 import pytest
 
-from spacy_taskoov.pipeline.forgetting import LabelWatch
+from spacy_taskoov.pipeline.learning.forgetting import LabelWatch
 
 
 def test_the_warning_counts_the_labels_that_it_does_not_name():

@@ -289,7 +289,7 @@ def test_a_tutorial_loop_trains_the_student_and_never_stops_learning():
         with pytest.raises(AssertionError):
             assert_same_weights(network(nlp), before)
     assert list(dict.fromkeys(stages)) == ["teacher", "student", "both"]
-    assert ner.stage == "student" and ner.student_reach == 5
+    assert ner.stage == "student" and ner.effective_replace_below == 5
     with pytest.raises(AssertionError):
         assert_same_weights(network(nlp).teacher, before.teacher)
     name = samples.texts(100, seed=7)[0].split()[0]

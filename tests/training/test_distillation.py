@@ -11,7 +11,7 @@ from spacy_taskoov.annotators.pipelines import PipelineAnnotator, likely_entitie
 from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.corpora import ReadOptions, read_docs
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.pipeline.training_text import TrainingText
+from spacy_taskoov.pipeline.learning.training_text import TrainingText
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import FREE
 from spacy_taskoov.training.distillation import choose_task

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 import spacy_taskoov
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.pipeline.continuing import count_new_data
+from spacy_taskoov.pipeline.learning.continuing import count_new_data
 
 
 def test_corrected_labels_replace_the_old_counts():

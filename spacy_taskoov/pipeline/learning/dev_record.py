@@ -15,7 +15,7 @@ _CLEAR_LABELS = 8  # A difference is clear if it amounts to about this many of d
 _PATIENCE_LABELS, _PATIENCE = 2000, 7  # A dev set of this size gets this patience.
 _LEAST_PATIENCE = 5
 _SLOW_START = 10  # Patience is this many times longer until the first right label on dev.
-_REACHES = (1, 2, OOV_BELOW)  # For a student that replaces word vectors.
+_THRESHOLDS = (1, 2, OOV_BELOW)  # For a student that replaces word vectors.
 
 
 class DevRecord:
@@ -78,13 +78,13 @@ def choose_decoding(
     network.decoding = network.decoding.overruled(mention_weight=settings.mention_weight)
     fixed, has_student = settings.replace_below, part != TEACHER
     if not has_student:
-        reaches: Sequence[int] = (0,)
+        thresholds: Sequence[int] = (0,)
     elif fixed is not None:
-        reaches = (fixed,)
+        thresholds = (fixed,)
     else:
-        reaches = _REACHES if network.oov and network.oov.gives_vectors else (OOV_BELOW,)
+        thresholds = _THRESHOLDS if network.oov and network.oov.gives_vectors else (OOV_BELOW,)
     margin /= 2  # Two ways to decode the same weights differ less by luck than two sets of weights.
-    tuned = chosen = tune(network, dev, reaches, biases, margin)
+    tuned = chosen = tune(network, dev, thresholds, biases, margin)
     if part == STUDENT and fixed is None:
         without = tune(network, dev, (0,), biases, margin)
         chosen = without if without.quality > tuned.quality + margin else tuned

@@ -8,7 +8,7 @@ until the plan is done. So spaCy neither stops early nor keeps a lucky peak of a
 from collections.abc import Sequence
 from typing import Any
 
-from spacy_taskoov.pipeline.session import TrainingSession
+from spacy_taskoov.pipeline.learning.session import TrainingSession
 from spacy_taskoov.runtime.weights import Stage
 
 _TICK = 1e-6

@@ -12,10 +12,10 @@ from spacy.training import Example
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import Request, add_vectors
 from spacy_taskoov.nn.network import Network
-from spacy_taskoov.pipeline.gold import training_batch
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.loop_config import trains_others
-from spacy_taskoov.pipeline.progress_scores import ProgressScores
+from spacy_taskoov.pipeline.learning.gold import training_batch
+from spacy_taskoov.pipeline.learning.loop_config import trains_others
+from spacy_taskoov.pipeline.learning.progress_scores import ProgressScores
 from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.runtime.weights import Stage
 from spacy_taskoov.text.schemes import FREE

@@ -20,8 +20,8 @@ from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.nn.trainer import Trainer
 from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO
+from spacy_taskoov.pipeline.learning.training_text import TrainingText, sentences_of
 from spacy_taskoov.pipeline.settings import LabellerSettings
-from spacy_taskoov.pipeline.training_text import TrainingText, sentences_of
 
 
 class MemoryTraining:

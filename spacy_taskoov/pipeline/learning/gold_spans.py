@@ -9,7 +9,7 @@ from spacy.training import Example
 
 from spacy_taskoov.models.span_groups import Row, read_spans
 from spacy_taskoov.models.tokens import DocTokens, same_tokens
-from spacy_taskoov.pipeline.gold import Gold
+from spacy_taskoov.pipeline.learning.gold import Gold
 from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.nesting import NestedScheme, assign_levels
 from spacy_taskoov.text.schemes import FREE, Spans

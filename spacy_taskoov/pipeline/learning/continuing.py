@@ -7,7 +7,7 @@ from spacy.training import Example
 
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.word_counts import UNCOUNTED, WordCounts
+from spacy_taskoov.pipeline.learning.word_counts import UNCOUNTED, WordCounts
 from spacy_taskoov.text.corrections import corrected
 
 

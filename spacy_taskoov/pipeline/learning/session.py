@@ -17,15 +17,15 @@ from spacy_taskoov.nn.memory_student import MemoryStudent
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.threads import one_thread
 from spacy_taskoov.nn.trainer import Trainer
-from spacy_taskoov.pipeline.first_network import extend
-from spacy_taskoov.pipeline.forgetting import LabelWatch
-from spacy_taskoov.pipeline.gold import Gold
 from spacy_taskoov.pipeline.learning.dev_record import DevRecord, choose_decoding, switch_on_student
+from spacy_taskoov.pipeline.learning.first_network import extend
+from spacy_taskoov.pipeline.learning.forgetting import LabelWatch
+from spacy_taskoov.pipeline.learning.gold import Gold
+from spacy_taskoov.pipeline.learning.memory_training import MemoryTraining
 from spacy_taskoov.pipeline.learning.plan import BOTH, STUDENT, TEACHER, Plan, rate_factor
-from spacy_taskoov.pipeline.memory_training import MemoryTraining
+from spacy_taskoov.pipeline.learning.word_counts import WordCounts
 from spacy_taskoov.pipeline.name_lists import with_lists
 from spacy_taskoov.pipeline.settings import LabellerSettings
-from spacy_taskoov.pipeline.word_counts import WordCounts
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.name_lists import NameLists
 from spacy_taskoov.runtime.predictor import Prediction

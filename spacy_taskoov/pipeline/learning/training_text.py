@@ -9,8 +9,8 @@ import numpy as np
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.memory.text_memory import TextMemory
 from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.pipeline.learning.word_counts import UNCOUNTED
 from spacy_taskoov.pipeline.spool import spooled
-from spacy_taskoov.pipeline.word_counts import UNCOUNTED
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.text.folding import fold
 from spacy_taskoov.text.identity import text_id
