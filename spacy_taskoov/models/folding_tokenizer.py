@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from bisect import bisect_left
 from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import Any
@@ -9,6 +10,7 @@ from typing import Any
 import numpy as np
 from spacy.attrs import IDX, NORM, SPACY
 from spacy.language import Language, create_tokenizer
+from spacy.strings import hash_string
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.util import registry
@@ -21,6 +23,7 @@ from spacy_taskoov.text.scripts import BOUNDARIES, CHARACTER_TOKENIZER, UNSPACED
 
 FOLDING_TOKENIZER = "spacy_taskoov.FoldingTokenizer.v1"
 
+_STAND_IN_NORM = hash_string(STAND_IN)
 _ACCENTS = "\u0300-\u036f\u3099\u309a"
 # A long dash at a word's edge stays: spaCy cuts it off there, but would leave a hyphen on.
 _LOOKALIKE = re.compile(f"[{''.join(LOOKALIKES)}]|[{LONG_DASHES}](?<=[\\w{_ACCENTS}].)(?=\\w)")
@@ -70,9 +73,12 @@ class Copy:
         self.text = _SHRINKING.sub(shrink, text)
         self._rounds.append((places, shifts))
 
-    def original_places(self, places: np.ndarray) -> np.ndarray:
+    def original_places(self, places: list[int]) -> list[int]:
+        """`places` are in order."""
         for edited, shifts in reversed(self._rounds):
-            places = places + np.array(shifts)[np.searchsorted(edited, places, side="right")]
+            parts = pairwise([0, *(bisect_left(places, place) for place in edited), len(places)])
+            shifted = zip(parts, shifts, strict=True)
+            places = [place + shift for (i, j), shift in shifted for place in places[i:j]]
         return places
 
 
@@ -81,29 +87,30 @@ class FoldingTokenizer(Tokenizer):
 
     def __call__(self, text: str) -> Doc:
         if not isinstance(text, str):
-            return super().__call__(text)
+            return super().__call__(text)  # For spaCy's own error.
         if text.isascii() or not _UNUSUAL.search(text):
             return tokenize_in_parts(self, super().__call__, text)
         return self._cut_like(text, Copy(text))
 
     def _cut_like(self, text: str, copy: Copy) -> Doc:
+        """Cut `text` where spaCy cuts its edited `copy`. The tokens get the copy's norms."""
         if not copy.text.isascii() and _UNUSUAL.search(copy.text):
             copy.fold()
         doc = tokenize_in_parts(self, super().__call__, copy.text)
         if copy.text == text:
             return doc
-        tokens = doc.to_array([IDX, SPACY, NORM])
-        starts = copy.original_places(tokens[:, 0].astype(np.int64))
-        starts[:1] = 0
-        filled = np.diff(starts, append=len(text)) > 0  # A space that was put in is not.
-        tokens, edges = tokens[filled], [*starts[filled].tolist(), len(text)]
-        pieces = [text[start:stop] for start, stop in pairwise(edges)]
-        spaced = zip(tokens[:, 1].tolist(), pieces, strict=True)
-        spaces = [bool(has_space) and piece[-1] == " " != piece for has_space, piece in spaced]
-        words = [piece[:-1] if has else piece for has, piece in zip(spaces, pieces, strict=True)]
-        norms: Any = tokens[:, 2:].copy()
-        norms[norms == self.vocab.strings[STAND_IN]] = 0
-        return Doc(self.vocab, words, spaces).from_array([NORM], norms)
+        starts, spaced, norms = doc.to_array([IDX, SPACY, NORM]).T.tolist()
+        stops = [*copy.original_places(starts[1:]), len(text)]
+        words, spaces, kept_norms, start = [], [], [], 0
+        for stop, is_spaced, norm in zip(stops, spaced, norms, strict=False):
+            if start < stop:  # A space that was put in has no characters in `text`.
+                has_space = bool(is_spaced) and start < stop - 1 and text[stop - 1] == " "
+                words.append(text[start : stop - has_space])
+                spaces.append(has_space)
+                kept_norms.append(0 if norm == _STAND_IN_NORM else norm)
+                start = stop
+        norm_array: Any = np.array(kept_norms, np.uint64)
+        return Doc(self.vocab, words, spaces).from_array([NORM], norm_array)
 
 
 def language_rules(nlp: Language) -> tuple[Any, ...]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import accumulate, compress, pairwise
-from operator import add
 from typing import Any, NamedTuple
 
 from spacy_taskoov.errors import TaskoovError
@@ -87,7 +86,8 @@ class Layout:
             else:
                 breaks.append(i)
         if line_ends:
-            pieces = list(map(add, tokens, map(("", " ").__getitem__, spaces)))
+            spaced = zip(tokens, spaces, strict=True)
+            pieces = [f"{token} " if has_space else token for token, has_space in spaced]
             ends = list(accumulate(map(len, pieces)))
             ending = {bisect_right(ends, offset) for offset in ending_breaks("".join(pieces))}
             breaks = sorted([*breaks, *ending.intersection(line_ends)])
