@@ -1,7 +1,7 @@
 """Docs as flat arrays, and the way back from a network's tokens to the Docs' own."""
 
 from collections.abc import Sequence
-from itertools import accumulate, count, pairwise, repeat
+from itertools import accumulate, count, filterfalse, pairwise, repeat
 
 import numpy as np
 from spacy.attrs import IDX, ORTH, SENT_START, SPACY
@@ -9,7 +9,7 @@ from spacy.tokens import Doc
 
 from spacy_taskoov.kernels.distinct import distinct
 from spacy_taskoov.runtime.batch import Batch, sequence_lengths
-from spacy_taskoov.text.layout import ALL_RULES, Layout
+from spacy_taskoov.text.layout import ALL_RULES, Layout, is_ordinary
 from spacy_taskoov.text.schemes import FREE
 
 _LONGEST_ITEM = 10  # Words, in an item of a list, a cell or a heading.
@@ -131,7 +131,7 @@ class DocTokens:
 
 def _changed_words(texts: list[str], layout: Layout) -> dict[str, str]:
     """The tokens that the network does not see as they are typed, with what it sees."""
-    others = [text for text in texts if not (text.isascii() and text.isalnum())]
+    others = filterfalse(is_ordinary, [t for t in texts if not (t.isascii() and t.isalnum())])
     return {text: word for text in others if (word := layout.word(text)) != text}
 
 

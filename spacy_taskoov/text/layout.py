@@ -1,5 +1,6 @@
 """How a network reads tokens: which it does not see, and where no span may go on."""
 
+import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -19,6 +20,11 @@ HIDDEN = frozenset({"tag", "footnote", "emphasis"})
 BOUNDARIES = frozenset({"blank line", "line", "tab", "block", "cell", "bullet"})  # Also hidden.
 _LINK_OPENING = 40  # How many tokens a Markdown link's text may have.
 _LONGEST_CACHED = 100
+_LETTERS = "A-Za-z\u00c0-\u024f\u0388-\u03ce\u0400-\u0481"  # Latin, Greek and Cyrillic ones.
+_HARMLESS = rf"""{_LETTERS}0-9!"#$%')+,./:;>?@\-"""
+
+# A quick test that passes most tokens, and none that is markup or that any layout changes.
+is_ordinary = re.compile(f"[{_HARMLESS}][{_HARMLESS}*=_`~]*").fullmatch
 
 
 class Arrangement(NamedTuple):
@@ -109,6 +115,8 @@ ALL_RULES = Layout()
 
 def token_kind(token: str) -> str | None:
     """One of HIDDEN or BOUNDARIES, or None for any other token."""
+    if is_ordinary(token):
+        return None
     return _cached_kind(token) if len(token) <= _LONGEST_CACHED else _kind(token)
 
 

@@ -19,7 +19,8 @@ from spacy_taskoov.models.document_tokenizer import (
 )
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.tasks import get_task
-from spacy_taskoov.text.layout import BOUNDARIES, HIDDEN, Layout
+from spacy_taskoov.text.layout import BOUNDARIES, HIDDEN, Layout, is_ordinary
+from spacy_taskoov.text.markup import markup_kind
 from spacy_taskoov.text.schemes import OUTSIDE
 
 PROSE = (
@@ -182,3 +183,12 @@ def test_no_span_of_any_level_crosses_a_boundary():
     doc = nlp("a b\tc a\tb")
     spans = doc.spans["sc"]
     assert spans and all("\t" not in span.text for span in spans)
+
+
+def test_no_ordinary_token_is_markup_or_is_changed():
+    characters = [*map(chr, range(0x500))]
+    tokens = [first + second for first in ["", *characters[:128]] for second in characters]
+    ordinary = [*filter(is_ordinary, [*tokens, "@a_b", "a&amp;b", "a(cid:3)", ":-|", "a- bc"])]
+    assert {"é", "Я", "#1", "@a_b"} <= set(ordinary)
+    assert not any(map(markup_kind, ordinary))
+    assert [*map(Layout().word, ordinary)] == ordinary
