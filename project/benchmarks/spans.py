@@ -59,7 +59,7 @@ def nested(folder: Path, system: str, spacy_steps: int) -> Row:
 
 
 def flat(source: str, system: str) -> Row:
-    corpus, prefix = get_corpus(_FLAT, source), get_task(system).score_prefixes[0]
+    corpus, prefix = get_corpus(_FLAT, source), get_task(system).prefix
     docs = taskoov.read_corpus(corpus.files["train"], task="ner")[:_FLAT_SENTENCES]
     start = time.process_time()
     nlp = taskoov.train(docs, corpus.files["dev"], task=system, lang=corpus.lang)

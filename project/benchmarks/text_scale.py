@@ -17,7 +17,6 @@ from tempfile import TemporaryDirectory
 import spacy_taskoov as taskoov
 from benchmarks.measuring import cpu_seconds, disk_mb, drain, memory_mb
 from benchmarks.results import HERE, open_results, provenance
-from spacy_taskoov.nn.adapting import memory_of
 from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
 
 _PREDICTED_LINES = 5000
@@ -60,7 +59,7 @@ def main() -> None:
             "predicted_per_s": round(predicted),
             "peak_mb": round(memory_mb()),
             "added_mb": round(disk_mb(output) - disk_mb(args.pipeline), 1),
-            "words": len(memory_of(find_labellers(nlp)[0].network).words),
+            "words": len(find_labellers(nlp)[0].network.memory.words),
         }
     about = {
         "measure": "text-scale",

@@ -20,7 +20,6 @@ from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import Label, read_labels, spans_key
 from spacy_taskoov.pipeline.probabilities import label_probabilities
 from spacy_taskoov.report.runs import label_examples
-from spacy_taskoov.tasks import get_task
 
 _SURE = 0.6  # The least score of an entity that is learned.
 _SURELY_OUTSIDE = 0.9
@@ -34,7 +33,7 @@ def fill_in_labels(
     Those tokens become unlabelled, or with `learn`, take its labels where it is sure.
     The result counts the added "entities" and the unlabelled "tokens".
     """
-    examples, task, counts = list(map(make_example, golds)), get_task(labeller.task), Counter[str]()
+    examples, task, counts = list(map(make_example, golds)), labeller.task, Counter[str]()
     for example in examples:
         example.predicted.from_array([SENT_START], example.reference.to_array(SENT_START))  # type: ignore[arg-type]
         if task.spans_key:

@@ -165,7 +165,7 @@ class SpanAnnotator(PipelineAnnotator):
 
     def _sure_labels(self, doc: Doc, labeller: Labeller) -> Doc:
         rows: list[Row] = []
-        for start, stop, label, score in read_labels(doc, self._task, self._task.score_prefixes[0]):
+        for start, stop, label, score in read_labels(doc, self._task):
             is_sure = self._is_sure(doc.vocab.strings.as_int(label), score, "Spans")
             rows.append((start, stop, label if is_sure else None))
         return write_spans(_bare(doc), labeller.cfg["spans_key"], rows)

@@ -18,7 +18,6 @@ from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO, annotated_steps, ba
 from spacy_taskoov.pipeline.learning.training_text import sentences_of
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.predictor import any_within
-from spacy_taskoov.tasks import get_task
 from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.nesting import on_any_level
 from spacy_taskoov.text.schemes import FREE
@@ -73,11 +72,11 @@ class TransformerAnnotator(Annotator):
         return f1(*self._counts.tolist())
 
     def closing_lines(self, labeller: Labeller) -> list[str]:
-        task, gold = get_task(labeller.task), self._counts[2]
+        task, gold = labeller.task, self._counts[2]
         if not gold:
             return []
         return [
-            f"The annotator's own {'F1' if task.labels_spans else 'accuracy'} is an estimated "
+            f"The annotator's own {task.metric} is an estimated "
             f"{100 * self.score:.2f}, on {gold:,} of those {task.items}."
         ]
 

@@ -26,7 +26,6 @@ from spacy_taskoov.pipeline.extensions import expected_errors
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
-from spacy_taskoov.tasks import get_task
 
 _BATCH_TOKENS = 10_000
 _RESULTS_VERSION = "0.1.2"  # Changing it makes all shards out of date.
@@ -56,7 +55,7 @@ class Engine:
             raise TaskoovError(f"{model}: finds no entities or spans. For its tags, use tag.")
         if to == "conll" and self._layers.spans:
             cause = "--to conll has one tag for each token, so it cannot hold spans that overlap"
-            is_ours = any(get_task(own.task).spans_key for own in find_labellers(self._nlp))
+            is_ours = any(own.task.spans_key for own in find_labellers(self._nlp))
             if is_ours or not (self._layers.ents or self._layers.tags):
                 raise TaskoovError(f"{model}: {cause}. Choose another format, such as jsonl.")
             notes.append(f"{cause}, and doc.spans is left out.")

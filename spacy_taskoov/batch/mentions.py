@@ -14,7 +14,6 @@ from spacy_taskoov.models.span_groups import scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score
 from spacy_taskoov.pipeline.known_names import are_known
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.folding import fold
 from spacy_taskoov.text.layout import ALL_RULES, BOUNDARIES, HIDDEN, token_kind
 from spacy_taskoov.text.markup import plain_word
@@ -46,7 +45,7 @@ def dump_mentions(nlp: Language, documents: Iterable[Document], layers: Layers) 
             edges = span.start_char - passage.start, span.end_char - passage.start
             mentions[number].append([*edges, places[key], spelling, score])
         records += zip((passage.text for passage in passages), mentions, strict=True)
-    labellers = [own for own in find_labellers(nlp) if get_task(own.task).labels_spans]
+    labellers = [own for own in find_labellers(nlp) if own.task.labels_spans]
     for name, is_known in zip(names, are_known(labellers, tokens), strict=True):
         # What has no score was set by a rule, which is a list too.
         name[-1] = name[-1] and not is_known if labellers else None

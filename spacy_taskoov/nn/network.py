@@ -1,14 +1,18 @@
 """A labeller's network: the teacher, its OOV strategy, and the forward pass through both."""
 
 import copy
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from spacy_taskoov.memory.text_memory import TextMemory
+from spacy_taskoov.memory.word_means import MEMORY
 from spacy_taskoov.nn.batch import float_array, is_compiled, rows
 from spacy_taskoov.nn.encoders import ProjectingEncoder
+from spacy_taskoov.nn.memory_student import MemoryState, MemoryStudent
 from spacy_taskoov.nn.oov import Context, Guess, Hiding
 from spacy_taskoov.nn.specs import NetworkSpec, TeacherWidths, describe_spec
 from spacy_taskoov.nn.storage import to_array
@@ -55,6 +59,11 @@ class Network(nn.Module):
     @property
     def device(self) -> torch.device:
         return self.teacher.words.device
+
+    @property
+    def memory(self) -> TextMemory | None:
+        """The student's memory of text, if it has one."""
+        return self.oov.memory if isinstance(self.oov, MemoryStudent) else None
 
     def forward(self, batch: Batch, spellings: Spellings, hidden: np.ndarray = NO_TOKENS) -> Output:
         """The one forward pass: for training, and the reference for prediction.
@@ -130,6 +139,21 @@ class Network(nn.Module):
     def clone(self) -> "Network":
         """A copy of the weights. The vocabulary and the States are shared."""
         return copy.deepcopy(self)
+
+    def with_memory(self, memory: TextMemory) -> "Network":
+        """A copy whose student reads this memory."""
+        network, state = self.clone(), MemoryState.of(memory)
+        assert isinstance(network.oov, MemoryStudent)
+        network.materials = replace(self.materials, states={**self.states, MEMORY: state})
+        network.oov.state = state
+        return network
+
+    def with_new_student(self, spec: NetworkSpec) -> "Network":
+        """This teacher with the untrained student of `spec`, which may differ only in that."""
+        network = Network(spec, self.materials).to(self.device)
+        network.teacher.load_state_dict(self.teacher.state_dict())
+        network.decoding = replace(self.decoding, student_ready=False, replace_below=0)
+        return network
 
     def rebuilt(self, materials: Materials) -> "Network":
         """A network for more words or labels, or other States. Each weight keeps its place."""

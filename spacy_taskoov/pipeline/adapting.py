@@ -11,8 +11,6 @@ from spacy.tokens import Doc
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.adapting import memory_of, with_memory
-from spacy_taskoov.nn.memory_student import MemoryState
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.learning.training_text import check_language, folded, sentences_of
@@ -25,7 +23,7 @@ _CHECKED = 2000  # Sentences from which the text's language is judged.
 def adaptable(nlp: Language, name: str) -> list[Labeller]:
     """The components that have a trained memory. It is an error if there is none."""
     labellers = find_labellers(nlp)
-    if found := [each for each in labellers if memory_of(each.network)]:
+    if found := [each for each in labellers if each.network.memory]:
         return found
     if not labellers:
         raise TaskoovError(f"{name}: has none of our components, so it cannot adapt to text.")
@@ -52,9 +50,9 @@ def adapt_labellers(labellers: Sequence[Labeller], text: Iterable[Sequence[str]]
 
 def adapted(network: Network, sentences: Iterable[Sequence[str]]) -> Network:
     """A copy that has read the sentences. Its student is on if dev found that this helps."""
-    memory = memory_of(network)
+    memory = network.memory
     assert memory is not None
-    copy = with_memory(network, MemoryState.of(memory.read(sentences)))
+    copy = network.with_memory(memory.read(sentences))
     below = max(network.decoding.adapted_below, network.decoding.replace_below)
     copy.decoding = replace(network.decoding, replace_below=below)
     return copy

@@ -15,7 +15,6 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.memory.contexts import CONTEXT_WIDTH
 from spacy_taskoov.models.labeller import Request, add_vectors, get_shim
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.adapting import memory_of
 from spacy_taskoov.nn.batch import rows
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.oov import Guess
@@ -55,7 +54,7 @@ def explain_doc(model: Model, name: str, doc: Doc, replace_below: int | None) ->
     if network not in _KNOWN:
         _KNOWN[network] = _KnownWords(network)
     known, found, start = _KNOWN[network], {}, 0
-    memory = memory_of(network)
+    memory = network.memory
     mentions = memory.look_up(batch.words)[0][batch.index].tolist() if memory else None
     labels, without = (
         _labels(predictor, batch, replace(network.decoding, replace_below=below))
@@ -105,7 +104,7 @@ class _KnownWords:
 
 
 def _pooled_contexts(network: Network, words: Sequence[str]) -> Tensor:
-    if (memory := memory_of(network)) is None:
+    if (memory := network.memory) is None:
         return torch.zeros(len(words), CONTEXT_WIDTH)
     return torch.from_numpy(memory.look_up(words)[1][:, :CONTEXT_WIDTH])
 

@@ -39,7 +39,7 @@ from spacy_taskoov.pipeline.writers.base import Writer
 from spacy_taskoov.runtime.calibration import Calibration
 from spacy_taskoov.runtime.decoding import Decoding
 from spacy_taskoov.runtime.predictor import Prediction
-from spacy_taskoov.tasks import TASKS, get_task
+from spacy_taskoov.tasks import TASKS, Task
 from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
@@ -56,9 +56,8 @@ class Labeller(Stored):
     """Subclasses name their Writer, and turn gold labels into tags."""
 
     parts = ("model", "census")  # The second holds the WordCounts.
-    task = ""
+    task: Task
     writer_class = Writer
-    prefix = ""  # Of the score keys.
     _usual_decoding = Decoding(
         calibration=Calibration((0.9, 0.0), (0.7, -0.3))
     )  # Of a new network.
@@ -77,6 +76,7 @@ class Labeller(Stored):
             raise TaskoovError(f"{name}: model is {model!r}; expected spacy_taskoov.Labeller.v1.")
         self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
         self.settings = settings
+        self.prefix = self.task.prefix  # Of the score keys.
         self.cfg = {key: getattr(settings, key) for key in _CHOICES} | writer_settings
         self.writer = self.writer_class(vocab, name, self.cfg)
         self.attributes = self.writer.attributes
@@ -138,11 +138,11 @@ class Labeller(Stored):
     def score_prefixes(self) -> tuple[str, ...]:
         """A sourced component cannot change the config, which may weight its factory's keys."""
         is_sourced = self.session.origin is Origin.LOADED
-        return (self.prefix, type(self).prefix) if is_sourced else (self.prefix,)
+        return (self.prefix, self.task.prefix) if is_sourced else (self.prefix,)
 
     def score_key(self, subset: str = "") -> str:
         """The key of the F1 or accuracy on all words, or on "iv", "oov" or "unseen" ones."""
-        return "_".join(filter(None, [self.prefix, subset, get_task(self.task).measures[-1]]))
+        return self.task.score_key(self.prefix, subset)
 
     def start_student(self) -> None:
         """Freeze the teacher. Later updates train the student."""
@@ -201,7 +201,7 @@ class Labeller(Stored):
             self._check_label(label)
         if not all_labels and len(examples) > 1:
             raise TaskoovError(f"{self.name}: {self._no_labels}")
-        scheme = self.fitted_scheme(get_task(self.task).scheme(all_labels), gold)
+        scheme = self.fitted_scheme(self.task.scheme(all_labels), gold)
         counts, self.layout = WordCounts(), Layout()
         if gold.labels:
             self.layout = fit_layout(gold.tokens, scheme.spans(self._gold_tags(gold, scheme)))
@@ -349,11 +349,11 @@ class Labeller(Stored):
         self._session, self._loaded_counts = None, WordCounts()
         if (shim := get_shim(self.model)).is_empty:
             return
-        if (scheme := type(shim.weights.scheme)) is not get_task(self.task).scheme:
+        if (scheme := type(shim.weights.scheme)) is not self.task.scheme:
             found = " or ".join(name for name, task in TASKS.items() if task.scheme is scheme)
             raise TaskoovError(
                 f"This model was trained for the task {found}, but {self.name!r} does "
-                f"{self.task}. Copy the component's own files here."
+                f"{self.task.name}. Copy the component's own files here."
             )
         self._take_up_weights()
 
@@ -379,7 +379,8 @@ class Labeller(Stored):
     def _untrained(self) -> TaskoovError:
         return TaskoovError(
             f"The component {self.name!r} is not trained. Train it with `taskoov train FILE --task "
-            f"{self.task}` or `spacy train`, or call nlp.initialize and nlp.update with examples."
+            f"{self.task.name}` or `spacy train`, or call nlp.initialize and nlp.update with "
+            "examples."
         )
 
     def _intern_labels(self) -> None:
@@ -387,8 +388,8 @@ class Labeller(Stored):
 
     def _prepare_loop(self, nlp: Language) -> None:
         loop_config.add_callbacks(nlp)
-        if self.prefix != type(self).prefix:
-            loop_config.move_score_weights(nlp, self.name, type(self).prefix, self.prefix)
+        if self.prefix != self.task.prefix:
+            loop_config.move_score_weights(nlp, self.name, self.task.prefix, self.prefix)
         loop_config.restore_others_weights(nlp, self.name)
 
     def _fit_spacy_patience(self, nlp: Language) -> None:

@@ -29,7 +29,9 @@ def spans_key(prefix: str) -> str:
     return prefix.removeprefix("spans_")
 
 
-def read_labels(doc: Doc, task: Task, prefix: str) -> list[Label]:
+def read_labels(doc: Doc, task: Task, prefix: str | None = None) -> list[Label]:
+    """With no `prefix`, the labels are read from where gold Docs hold them."""
+    prefix = prefix or task.prefix
     if task.spans_key:
         # Gold Docs have one group, under a key of their own.
         keys = sorted(label_keys(doc), key=spans_key(prefix).__ne__)

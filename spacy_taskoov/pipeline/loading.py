@@ -54,4 +54,4 @@ def find_labellers(nlp: Language, *, with_disabled: bool = False) -> list[Labell
 
 def own_labeller(nlp: Language, task: str) -> Labeller | None:
     """The first of our components that does this task."""
-    return next((labeller for labeller in find_labellers(nlp) if labeller.task == task), None)
+    return next((labeller for labeller in find_labellers(nlp) if labeller.task.name == task), None)

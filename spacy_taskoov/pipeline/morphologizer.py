@@ -14,6 +14,7 @@ from spacy_taskoov.pipeline.learning.gold import Gold, read_gold
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.morphology import MorphWriter
+from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.morphology import (
     NO_FEATURES,
     join_label,
@@ -69,8 +70,7 @@ class MorphLabeller(Labeller):
     Either may be missing in gold. Without `overwrite`, one that is set guides the other.
     """
 
-    prefix = "morph"
-    task = "morph"
+    task = TASKS["morph"]
     writer: MorphWriter
     writer_class = MorphWriter
     _no_labels = "the training data has no features in `token.morph`. Check the reference Docs."

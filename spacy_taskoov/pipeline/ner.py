@@ -14,6 +14,7 @@ from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.entities import BEGIN, INSIDE, MISSING, OUTSIDE, EntityWriter
 from spacy_taskoov.scoring import score_entities
+from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.schemes import FREE, Scheme
 
 
@@ -73,8 +74,7 @@ class EntityLabeller(BiluoLabeller):
 
     writer: EntityWriter
     writer_class = EntityWriter
-    prefix = "ents"
-    task = "ner"
+    task = TASKS["ner"]
     _no_labels = (
         "the training data has no entities. Check that the reference Docs have `ents`, and that "
         "their offsets fit the tokens."

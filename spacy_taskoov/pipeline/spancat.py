@@ -14,6 +14,7 @@ from spacy_taskoov.pipeline.learning.gold_spans import levels_needed, nested_tag
 from spacy_taskoov.pipeline.requirements import list_requirement
 from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.spans import SpanWriter
+from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.nesting import NestedScheme
 from spacy_taskoov.text.schemes import Scheme
 
@@ -62,8 +63,7 @@ def make_spancat(
 class SpanLabeller(BiluoLabeller):
     """Replaces `doc.spans[key]`. The scores go in that group's `attrs["scores"]`."""
 
-    prefix = "spans_sc"
-    task = "spans"
+    task = TASKS["spans"]
     writer_class = SpanWriter
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:

@@ -18,6 +18,7 @@ from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
 from spacy_taskoov.pipeline.writers.base import label_indices
 from spacy_taskoov.pipeline.writers.tags import TagWriter
 from spacy_taskoov.scoring import score_written_tags
+from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.schemes import Scheme
 
 _NAMES = {TAG: "tag", POS: "pos"}
@@ -69,8 +70,7 @@ def make_tagger(
 class TagLabeller(Labeller):
     """Sets `token.tag_`, `token.pos_` or both. Tags that are kept also guide their neighbours."""
 
-    prefix = "tag"
-    task = "pos"
+    task = TASKS["pos"]
     writer_class = TagWriter
 
     def __init__(self, *arguments: Any, **settings: Any) -> None:

@@ -19,7 +19,7 @@ from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import read_labels, spans_key, tasks_set_by
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.tasks import Task, get_task
+from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import Lexicon
 
@@ -110,7 +110,7 @@ def _components(
 ) -> list[tuple[str, Task, Labeller | None]]:
     """Our components for the asked task, or else the tasks that the pipeline does by others."""
     found: list[tuple[str, Task, Labeller | None]] = [
-        (own.name, get_task(own.task), own) for own in find_labellers(nlp)
+        (own.name, own.task, own) for own in find_labellers(nlp)
     ]
     found = [row for row in found if asked in (None, row[1].name)] or [
         (task.component, task, None) for task in tasks_set_by(nlp) if asked in (None, task.name)
@@ -133,7 +133,7 @@ def _make_trial(
     """With the name of the `source`, the labels are checked against the pipeline's."""
     golds = documents if raw else [part for doc in documents for part in split_sentences(doc)]
     _check_lengths(nlp, golds, source or "The data")
-    found = [row.label for gold in golds for row in read_labels(gold, task, task.score_prefixes[0])]
+    found = [row.label for gold in golds for row in read_labels(gold, task)]
     if source and not found:
         raise TaskoovError(f"{source}: holds no labels to score. Check --task and --column.")
     if labeller:

@@ -50,7 +50,7 @@ class _Coverage:
         self.labels: dict[tuple[int, int], str] = {}
         self.rare: set[tuple[int, int]] = set()
         for doc, offset in zip(docs, tokens.offsets.tolist(), strict=False):
-            for start, stop, label, _ in read_labels(doc, task, task.score_prefixes[0]):
+            for start, stop, label, _ in read_labels(doc, task):
                 self.labels[offset + start, offset + stop] = label
                 if any(lexicon.is_oov(t.text) for t in doc[start:stop] if not t.is_space):
                     self.rare.add((offset + start, offset + stop))

@@ -76,7 +76,7 @@ class Outcome:
         return find_mistakes(self.matches, self.task)
 
     def key(self, subset: str = "", measure: str | None = None) -> str:
-        return "_".join(filter(None, [self.prefix, subset, measure or self.task.measures[-1]]))
+        return self.task.score_key(self.prefix, subset, measure)
 
     def subset_scores(self) -> dict[str, Any]:
         """The scores overall and on rare words, without the cost of intervals."""

@@ -115,7 +115,7 @@ def _config(nlp: Language) -> Config:
             scorer = {"scorer": components[name].get("scorer")}
             components[name] = {
                 "factory": FACTORY,
-                "task": ours[name].task,
+                "task": ours[name].task.name,
                 **ours[name].cfg,
                 **scorer,
             }

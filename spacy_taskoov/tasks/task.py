@@ -30,6 +30,20 @@ class Task:
     def factory(self) -> str:
         return f"taskoov_{self.component}"
 
+    @property
+    def prefix(self) -> str:
+        """How its score keys usually start."""
+        return self.score_prefixes[0]
+
+    @property
+    def metric(self) -> str:
+        """What a sentence calls its main score."""
+        return "F1" if self.labels_spans else "accuracy"
+
+    def score_key(self, prefix: str, subset: str = "", measure: str | None = None) -> str:
+        """By default the main score of all words. `subset` may be "iv", "oov" or "unseen"."""
+        return "_".join(filter(None, [prefix, subset, measure or self.measures[-1]]))
+
     def written_labels(self, labels: Iterable[str]) -> set[str]:
         """What a component with these labels can write to `label_attribute`."""
         return {split_label(label)[1] if self.has_features else label for label in labels}

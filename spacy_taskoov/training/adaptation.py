@@ -15,7 +15,6 @@ from spacy_taskoov.corpora.names.given import Names, given_names
 from spacy_taskoov.corpora.unlabelled import Text, read_sentences, text_paths
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_pipeline, locked, replacing_folder
-from spacy_taskoov.nn.adapting import memory_of
 from spacy_taskoov.pipeline.adapting import adapt_labellers, adaptable
 from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
 from spacy_taskoov.pipeline.saving import save_pipeline
@@ -62,7 +61,7 @@ def adapt(
             findings = Findings()
             sentences = read_sentences(text, nlp, options, findings, quiet=quiet)
             notes = adapt_labellers(labellers, sentences)
-            read, memory = findings.totals["tokens"], memory_of(labellers[0].network)
+            read, memory = findings.totals["tokens"], labellers[0].network.memory
             held = f" The memory holds {len(memory.words):,} words." if memory else ""
             lines += [*findings.lines(), f"Read {read:,} tokens.{held}"]
         if added:

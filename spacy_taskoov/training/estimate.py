@@ -70,7 +70,7 @@ def make_folds(docs: Sequence[Doc], task: Task, is_learned: Callable[[Doc], bool
         text = text_id((token.text for token in piece), any_tokens=True)
         places.append(fold_of_text.setdefault(text, start * count // new_tokens))
         start += len(piece)
-    labels = np.array([len(read_labels(p, task, task.score_prefixes[0])) for p in pieces])
+    labels = np.array([len(read_labels(p, task)) for p in pieces])
     folds: list[Fold] = []
     scored = 0
     for fold in range(count):

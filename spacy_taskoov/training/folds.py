@@ -27,7 +27,7 @@ def assign_folds(docs: Sequence[Doc], task: Task, folds: int, seed: int) -> list
     copies: dict[int, list[int]] = {}
     for number, doc in enumerate(docs):
         copies.setdefault(text_id((t.text for t in doc), any_tokens=True), []).append(number)
-    labels = [len(read_labels(doc, task, task.score_prefixes[0])) for doc in docs]
+    labels = [len(read_labels(doc, task)) for doc in docs]
     groups = list(copies.values())
     labelled = sum(any(labels[number] for number in group) for group in groups)
     if labelled < folds:

@@ -11,7 +11,6 @@ from spacy.util import registry
 
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
-from spacy_taskoov.tasks import get_task
 
 _START, _SCORES, _END = "{:>5} {:>7}  {:<13} {:<7} {:>9}", " {:>7}" * 4, " {:>6} {:>7}\n"
 _STAGE_LEGEND = """
@@ -60,8 +59,7 @@ class _Progress:
         self._has_dev = has_dev
         self._stdout.write(_STAGE_LEGEND)
         if has_dev:
-            spans = {get_task(own.task).labels_spans for own in self._labellers}
-            metrics = sorted("F1" if labels_spans else "accuracy" for labels_spans in spans)
+            metrics = sorted({labeller.task.metric for labeller in self._labellers})
             self._stdout.write(_DEV_LEGEND.format(metric=" or ".join(metrics)))
         start, scores = (
             ["Epoch", "Step", "Component", "Stage", "Loss"],

@@ -15,7 +15,6 @@ from spacy_taskoov.corpora.holdout import split_sentences
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.models.labeller import get_shim, has_trainable_embedder
-from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.specs import MemoryStudentSpec
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.learning.continuing import count_new_data
@@ -136,10 +135,7 @@ def _give_memory_student(nlp: Language, labeller: Labeller) -> bool:
     old = labeller.network
     if isinstance(old.spec.oov, MemoryStudentSpec) or not old.spec.embed.word_width:
         return False
-    network = Network(replace(old.spec, oov=MemoryStudentSpec()), old.materials).to(old.device)
-    network.teacher.load_state_dict(old.teacher.state_dict())
-    network.decoding = replace(old.decoding, student_ready=False, replace_below=0)
-    get_shim(labeller.model).use(network)
+    get_shim(labeller.model).use(old.with_new_student(replace(old.spec, oov=MemoryStudentSpec())))
     student = {"@architectures": "spacy_taskoov.MemoryStudent.v1"}
     nlp.get_pipe_config(labeller.name)["model"]["oov"] = student
     return True

@@ -15,7 +15,6 @@ from spacy.cli.train import train as spacy_train
 
 import spacy_taskoov as taskoov
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.nn.adapting import memory_of
 from spacy_taskoov.training.data import Data
 from spacy_taskoov.training.options import RunOptions
 from spacy_taskoov.training.run import Run
@@ -58,7 +57,7 @@ def write_text(path, lines):
 
 
 def mentions(nlp, word):
-    return memory_of(nlp.get_pipe("ner").network).look_up([word])[0][0]
+    return nlp.get_pipe("ner").network.memory.look_up([word])[0][0]
 
 
 @pytest.fixture(scope="module")

@@ -53,7 +53,7 @@ class Profile:
         words = [strings[key] for key in doc.to_array("ORTH").tolist()]
         for start, end in pairwise(sentence_bounds(doc)):
             self._add_sentence([word for word in words[start:end] if not word.isspace()])
-        rows = read_labels(doc, self.task, self.task.score_prefixes[0])
+        rows = read_labels(doc, self.task)
         is_known, is_inside = known_tokens(doc, self.task), numpy.zeros(len(doc), bool)
         items = [tuple(words[row.start : row.stop]) for row in rows]
         for row, item in zip(rows, items, strict=True):

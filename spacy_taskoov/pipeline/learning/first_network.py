@@ -70,10 +70,8 @@ def build_network(
         raise TaskoovError(
             f"{teacher}: its {name!r} has other labels or sizes. Only model.oov may differ."
         )
-    network = Network(spec, source.materials).to(source.device)
-    network.teacher.load_state_dict(source.teacher.state_dict())
+    network = source.with_new_student(spec)
     network.stage = Stage.STUDENT
-    network.decoding = replace(source.decoding, student_ready=False, replace_below=0)
     return network
 
 

@@ -7,12 +7,11 @@ import numpy as np
 import torch
 from spacy.attrs import SENT_START
 from spacy.training import Example
-from spacy.vocab import Vocab
 
 from spacy_taskoov.models.tokens import DocTokens, same_tokens
 from spacy_taskoov.runtime.batch import Batch, sequence_lengths
 from spacy_taskoov.text.layout import Layout
-from spacy_taskoov.text.schemes import FREE, Scheme
+from spacy_taskoov.text.schemes import Scheme
 
 _WINDOW = 512  # Tokens. Training cuts longer sequences, between spans.
 
@@ -47,13 +46,6 @@ def read_gold(
     named = zip(owners, ids.tolist(), strict=True)
     labels = sorted(example.reference.vocab.strings[label] for example, label in named if label)
     return Gold(tokens, table[:, 1:], table[:, 0] == 1, labels)
-
-
-def label_indices(ids: np.ndarray, scheme: Scheme, vocab: Vocab) -> np.ndarray:
-    """The place of each string id among the scheme's labels, or FREE."""
-    (distinct, index), strings = np.unique(ids, return_inverse=True), vocab.strings
-    labels = [key in strings and strings[key] or "" for key in distinct.tolist()]
-    return np.array([scheme.places.get(label, FREE) for label in labels], np.int64)[index]
 
 
 def training_batch(gold: Gold, tags: np.ndarray, scheme: Scheme, join: float) -> Batch:

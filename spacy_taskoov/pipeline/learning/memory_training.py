@@ -13,9 +13,8 @@ from spacy.util import dot_to_object, resolve_dot_names
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokens import DocTokens
-from spacy_taskoov.nn.adapting import with_memory
 from spacy_taskoov.nn.labelled_text import LabelledText, label_with_own_weights, with_words_of
-from spacy_taskoov.nn.memory_student import MemoryState, MemoryStudent
+from spacy_taskoov.nn.memory_student import MemoryStudent
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.nn.trainer import Trainer
@@ -48,7 +47,7 @@ class MemoryTraining:
         if not isinstance(network.oov, MemoryStudent):
             return network
         memory = self.text.filled(network.oov.memory)
-        return with_memory(network, MemoryState.of(memory)) if memory else network
+        return network.with_memory(memory) if memory else network
 
     def can_label_text(self, network: Network) -> bool:
         """Vectors from other components are not at hand for the text."""
