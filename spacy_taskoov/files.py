@@ -45,9 +45,13 @@ def replacing(path: str | Path) -> Iterator[BinaryIO]:
             partial.unlink(missing_ok=True)
 
 
+def write_bytes(path: str | Path, data: bytes) -> None:
+    with replacing(path) as file:
+        file.write(data)
+
+
 def write_text(path: str | Path, text: str) -> None:
-    with replacing(path) as stream:
-        stream.write(text.encode(errors="replace") + b"\n")  # A file's name may not be Unicode.
+    write_bytes(path, text.encode(errors="replace") + b"\n")  # A file's name may not be Unicode.
 
 
 @contextmanager

@@ -26,11 +26,7 @@ from benchmarks.results import HERE, Row
 from benchmarks.study_command import StudyCommand
 from scripts.commands import run_script
 from scripts.corpora import get_corpus
-from spacy_taskoov.batch.chunks import Inputs
-from spacy_taskoov.batch.job import TaggingJob
-from spacy_taskoov.batch.run import Run
-from spacy_taskoov.batch.tagging import tag_all
-from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.batch.tagging import tag
 from spacy_taskoov.models.document_tokenizer import DOCUMENT_TOKENIZER
 from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.layout import Layout
@@ -173,8 +169,7 @@ def whole_files(model: Path, sentences: Sequence[Text]) -> float:
         inputs.mkdir()
         for number, file in enumerate(files):
             (inputs / f"{number}.txt").write_bytes(file.text.encode())
-        run = Run(Inputs([inputs], ReadOptions(None)), lambda line: None)
-        tag_all(TaggingJob(str(model), "jsonl"), run, output, overwrite=False)
+        tag(str(model), [inputs], output)
         for row in map(json.loads, output.read_bytes().splitlines()):
             at, own = row["offset"], found[int(Path(row["source"]).stem)]
             own |= {(at + ent["start"], at + ent["end"], ent["label"]) for ent in row["ents"]}

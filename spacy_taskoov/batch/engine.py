@@ -2,19 +2,21 @@
 
 import json
 from bisect import bisect_right
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import nullcontext
 from hashlib import file_digest, sha256
 from importlib.metadata import version
+from itertools import chain
 from pathlib import Path
+from typing import Any
 
 from spacy.tokens import Token
 from spacy.util import get_package_path, is_package
 
 from spacy_taskoov.batch.chunks import unpack
-from spacy_taskoov.batch.job import MENTIONS, Description, Ranked, Tagged, TaggingJob
+from spacy_taskoov.batch.job import NAMES, Tagged, TaggingJob
 from spacy_taskoov.batch.layers import find_layers
-from spacy_taskoov.batch.mentions import dump_mentions
+from spacy_taskoov.batch.mentions import find_names
 from spacy_taskoov.batch.most_uncertain import Candidate
 from spacy_taskoov.batch.passages import Document, make_documents
 from spacy_taskoov.batch.results import serialize
@@ -29,96 +31,100 @@ from spacy_taskoov.pipeline.prediction_settings import with_settings, without_ef
 
 _BATCH_TOKENS = 10_000
 _RESULTS_VERSION = "0.1.2"  # Changing it makes all shards out of date.
-_WARM_UP_CHARACTERS = 500_000
+# Inside a memory zone the tokenizer caches nothing, and every new word is made again in each chunk.
+# So the first chunks run outside one, and their words stay.
+_WARM_UP_TOKENS = 80_000
 
 
 class Engine:
     def __init__(self, job: TaggingJob) -> None:
-        model, to, overrides = job.name or job.model, job.to, json.loads(job.overrides)
-        fingerprint = _fingerprint(job)
+        self._job, self._fingerprint = job, _fingerprint(job)
+        self._records = self._tokens = 0  # All that it has labelled.
         with using_gpu(job.gpu_id) as device:
-            self._nlp, self._to = with_settings(job.model, overrides, job.threshold), to
+            self._nlp = with_settings(job.model, job.overrides, job.threshold)
         self._gpu_id = job.gpu_id if device.type == "cuda" else -1
-        if _fingerprint(job) != fingerprint:
-            raise TaskoovError(f"{model}: changed while it was loaded. Wait until training ends.")
-        notes = [f"Warning: {line}" for line in without_effect(self._nlp, overrides)]
+        if _fingerprint(job) != self._fingerprint:
+            raise TaskoovError(
+                f"{job.title}: changed while it was loaded. Wait until training ends."
+            )
+        self._notes = [f"Warning: {line}" for line in without_effect(self._nlp, job.overrides)]
         for name, component in self._nlp.pipeline:
             if isinstance(component, PooledMemory) and component.scope == "corpus":
                 component.scope = "document"
-                notes.append(
+                self._notes.append(
                     f"{name!r} runs with scope 'document', not 'corpus', so that the results do "
                     "not depend on how the input is divided."
                 )
         with using_gpu(self._gpu_id):
-            self._layers = find_layers(self._nlp, model)
-        if to == MENTIONS and not (self._layers.ents or self._layers.spans):
-            raise TaskoovError(f"{model}: finds no entities or spans. For its tags, use tag.")
-        if to == "conll" and self._layers.spans:
-            cause = "--to conll has one tag for each token, so it cannot hold spans that overlap"
-            is_ours = any(own.task.spans_key for own in find_labellers(self._nlp))
-            if is_ours or not (self._layers.ents or self._layers.tags):
-                raise TaskoovError(f"{model}: {cause}. Choose another format, such as jsonl.")
-            notes.append(f"{cause}, and doc.spans is left out.")
-        self._warm_up_left = _WARM_UP_CHARACTERS
-        self.description = Description(fingerprint, notes)
+            self._layers = find_layers(self._nlp, job.title)
+        self._check_format()
+
+    def describe(self) -> tuple[str, list[str]]:
+        """The fingerprint that its results have, and lines for the user."""
+        return self._fingerprint, self._notes
 
     def tag(self, payload: bytes) -> Tagged:
-        records, faults = unpack(payload)
-        return self.tag_records(records, faults, len(payload))
+        """The data is in the job's format."""
+        return self.tag_records(*unpack(payload))
 
-    def tag_records(self, records: list[Record], faults: list[str], size: int = 0) -> Tagged:
-        totals = [0, 0]
-        with self._labelling(size):
-            documents = self._labelled(records, faults, totals)
-            if self._to == MENTIONS:
-                data = dump_mentions(self._nlp, documents, self._layers)
-            else:
-                data = serialize(documents, self._layers, self._to)
-        return Tagged(data, faults, totals[0], totals[1], self.description.fingerprint)
+    def tag_records(self, records: list[Record], faults: list[str]) -> Tagged:
+        return self._label(
+            records, faults, lambda docs: serialize(docs, self._layers, self._job.to)
+        )
 
-    def rank(self, payload: bytes) -> Ranked:
+    def find_names(self, payload: bytes) -> Tagged:
+        """The data is for `extract`."""
+        return self._label(*unpack(payload), lambda docs: find_names(self._nlp, docs, self._layers))
+
+    def rank(self, payload: bytes) -> Tagged:
+        """The data is a `Candidate` for each record."""
         if not find_labellers(self._nlp):
             raise TaskoovError(
                 "--most-uncertain needs a pipeline from taskoov train, since other components do "
                 "not say how sure they are."
             )
-        (records, faults), totals = unpack(payload), [0, 0]
-        with self._labelling(len(payload)):
-            found = [
-                c for each in self._labelled(records, faults, totals) for c in _candidates(each)
-            ]
-        return Ranked(found, faults, totals[0], totals[1], self.description.fingerprint)
+        return self._label(*unpack(payload), lambda docs: [*chain(*map(_candidates, docs))])
 
-    def _labelled(
-        self, records: list[Record], faults: list[str], totals: list[int]
-    ) -> Iterator[Document]:
-        """`totals` counts the records and tokens."""
-        for batch in _batches(make_documents(self._nlp, records, faults)):
+    def _check_format(self) -> None:
+        job, layers = self._job, self._layers
+        if job.to == NAMES and not (layers.ents or layers.spans):
+            raise TaskoovError(f"{job.title}: finds no entities or spans. For its tags, use tag.")
+        if job.to == "conll" and layers.spans:
+            cause = "--to conll has one tag for each token, so it cannot hold spans that overlap"
+            is_ours = any(own.task.spans_key for own in find_labellers(self._nlp))
+            if is_ours or not (layers.ents or layers.tags):
+                raise TaskoovError(f"{job.title}: {cause}. Choose another format, such as jsonl.")
+            self._notes.append(f"{cause}, and doc.spans is left out.")
+
+    def _label(
+        self, records: list[Record], faults: list[str], read: Callable[[Iterable[Document]], Any]
+    ) -> Tagged:
+        """`read` makes the data from the labelled Docs, which cannot leave the memory zone."""
+        records_before, tokens_before = self._records, self._tokens
+        zone = nullcontext() if self._tokens < _WARM_UP_TOKENS else self._nlp.memory_zone()
+        with using_gpu(self._gpu_id), zone:  # Dask may run each chunk on another thread.
+            data = read(self._labelled(make_documents(self._nlp, records, faults)))
+        counts = self._records - records_before, self._tokens - tokens_before
+        return Tagged(data, faults, *counts, self._fingerprint)
+
+    def _labelled(self, documents: Iterable[Document]) -> Iterator[Document]:
+        for batch in _batches(documents):
             docs = self._nlp.pipe([doc for doc, _ in batch], batch_size=len(batch))
             for doc, (_, passages) in zip(docs, batch, strict=True):
-                totals[0] += len(passages)
-                totals[1] += len(doc)
+                self._records += len(passages)
+                self._tokens += len(doc)
                 yield Document(doc, passages)
-
-    @contextmanager
-    def _labelling(self, characters: int) -> Iterator[None]:
-        # Inside a zone the tokenizer caches nothing, and every new word is made again in each
-        # chunk. So the first chunks run outside one, and their words stay.
-        zone = nullcontext() if self._warm_up_left > 0 else self._nlp.memory_zone()
-        self._warm_up_left -= characters
-        with using_gpu(self._gpu_id), zone:  # Dask may run each chunk on another thread.
-            yield
 
 
 def _candidates(document: Document) -> Iterator[Candidate]:
     doc, passages = document
-    starts, sums = [passage.start for passage in passages], [0.0] * len(passages)
+    errors, starts = [0.0] * len(passages), [passage.start for passage in passages]
     tokens: list[list[Token]] = [[] for _ in passages]
-    for offset, errors in expected_errors(doc):
-        sums[bisect_right(starts, offset) - 1] += errors
+    for offset, expected in expected_errors(doc):
+        errors[bisect_right(starts, offset) - 1] += expected
     for token in doc:
         tokens[bisect_right(starts, token.idx) - 1].append(token)
-    for passage, uncertainty, own in zip(passages, sums, tokens, strict=True):
+    for passage, uncertainty, own in zip(passages, errors, tokens, strict=True):
         if passage.text.strip():
             yield Candidate.of(own, uncertainty, passage.record)
 
@@ -136,9 +142,9 @@ def _batches(documents: Iterable[Document]) -> Iterator[list[Document]]:
 
 
 def _fingerprint(job: TaggingJob) -> str:
-    name = str(best_or_itself(model := job.model))
-    folder = get_package_path(name) if name == model and is_package(name) else Path(name)
-    settings = job.to, job.threshold, job.overrides
+    name = str(best_or_itself(job.model))
+    folder = get_package_path(name) if name == job.model and is_package(name) else Path(name)
+    settings = job.to, job.threshold, json.dumps(job.overrides, sort_keys=True)
     digest = sha256(f"{_RESULTS_VERSION} {version('spacy')} {settings}".encode())
     is_pipeline = (folder / "meta.json").is_file()
     for file in sorted(folder.rglob("*")) if is_pipeline else ():

@@ -1,21 +1,18 @@
 """`extract`: a table of the names in some documents."""
 
-import json
-from collections import Counter
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
-from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.batch import name_page
-from spacy_taskoov.batch.chunks import Chunk, Inputs
-from spacy_taskoov.batch.job import MENTIONS, Tagged, TaggingJob
-from spacy_taskoov.batch.name_table import Row, check_table_file, is_own_file, write_table
+from spacy_taskoov.batch.chunks import Inputs
+from spacy_taskoov.batch.job import NAMES, TaggingJob
+from spacy_taskoov.batch.name_table import Key, Marked, Name, Row, check_table_file, write_table
 from spacy_taskoov.batch.run import Run, counted, tell_above_progress
-from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.corpora.given import read_options
 from spacy_taskoov.errors import check_integer
 from spacy_taskoov.files import check_output_file
 
@@ -35,10 +32,7 @@ def extract(
     gpu_id: int = -1,
     overrides: Mapping[str, Any] | None = None,
     quiet: bool = False,
-    format: str | None = None,
-    word_column: str | int | None = None,
-    encoding: str | None = None,
-    unit: str | None = None,
+    **reading: Any,
 ) -> list[Row]:
     """Find the names in files and folders, as `taskoov extract` does, and return the table's rows.
 
@@ -47,32 +41,30 @@ def extract(
     """
     check_integer("workers", workers, 1)
     paths = [Path(inputs)] if isinstance(inputs, str | PathLike) else [*map(Path, inputs)]
-    reading = ReadOptions(None, format, word_column=word_column, encoding=encoding, unit=unit)
+    source = Inputs(paths, read_options(None, reading))
     tell = (lambda line: None) if quiet else tell_above_progress
-    run = Run(Inputs(paths, reading), tell, workers, adapt=adapt, shows_progress=not quiet)
+    run = Run(source, tell, workers, adapt=adapt, shows_progress=not quiet)
     file = None if output is None else Path(output)
     is_page = file is not None and file.suffix.lower() == ".html"
     if file is not None:
         check_table_file(file)
-        run.inputs.check_outside(file)
-        check_output_file(file, paths, is_ours=is_own_file, overwrite=overwrite)
+        source.check_outside(file)
+        check_output_file(file, paths, is_ours=name_page.is_own_page, overwrite=overwrite)
     if is_page:
-        run.inputs.read_ahead(name_page.MOST_CHARACTERS, name_page.TOO_LARGE)
-    names = _Names(tell, keeps_documents=is_page)
+        source.read_ahead(name_page.MOST_CHARACTERS, name_page.TOO_LARGE)
     with ExitStack() as stack:
         title = ""
         if not isinstance(model, str | PathLike):
             folder = stack.enter_context(TemporaryDirectory(prefix="taskoov-"))
             model.to_disk(folder)
             model, title = folder, "the given pipeline"
-        settings = json.dumps(dict(overrides or {}), sort_keys=True)
-        with run.started(TaggingJob(str(model), MENTIONS, gpu_id, threshold, settings, title)):
-            run.tag(names)
+        job = TaggingJob(str(model), NAMES, gpu_id, threshold, dict(overrides or {}), title)
+        with run.started(job):
+            table, documents = _add_up(run, keeps_text=is_page)
     run.check_something_read()
-    ranked = sorted(names.found.values(), key=lambda name: -name.spellings.total())
-    rows = [name.row() for name in ranked]
+    rows = list(table.values())
     if file is not None and is_page:
-        name_page.write_page(file, rows, [name.number for name in ranked], names.documents)
+        name_page.write_page(file, table, documents)
     elif file is not None:
         write_table(file, rows)
     new = sum(bool(row["new"]) for row in rows)
@@ -81,61 +73,14 @@ def extract(
     return rows
 
 
-@dataclass(slots=True)
-class _Name:
-    number: int  # In the order of first mention.
-    label: str
-    example: str
-    is_new: bool | None  # None if the pipeline has no component of ours.
-    spellings: Counter[str] = field(default_factory=Counter)
-    score_sum: float = 0.0
-    scores: int = 0
-    files: int = 0
-    last_file: str = ""
-
-    def add(self, spelling: str, score: float | None, file: str) -> None:
-        self.spellings[spelling] += 1
-        if score is not None:
-            self.score_sum += score
-            self.scores += 1
-        if file != self.last_file:
-            self.files += 1
-            self.last_file = file
-
-    def row(self) -> Row:
-        return {
-            "name": self.spellings.most_common(1)[0][0],
-            "label": self.label,
-            "mentions": self.spellings.total(),
-            "files": self.files,
-            "score": round(self.score_sum / self.scores, 4) if self.scores else None,
-            "new": self.is_new,
-            "example": self.example,
-        }
-
-
-class _Names:
-    """Adds up the chunks' mentions. Only the page needs the text, so only it has that kept."""
-
-    def __init__(self, tell: Callable[[str], None], *, keeps_documents: bool) -> None:
-        self._tell, self._keeps_documents = tell, keeps_documents
-        self.found: dict[tuple[str, str], _Name] = {}
-        self.documents: dict[str, list[name_page.Marked]] = {}
-
-    def claim(self, chunk: Chunk) -> str | None:
-        return chunk.source
-
-    def write(self, file: str, tagged: Tagged) -> None:
-        for fault in tagged.faults:
-            self._tell(fault)
-        data = json.loads(tagged.data)
-        names = [
-            self.found.setdefault((key, label), _Name(len(self.found), label, example, is_new))
-            for key, label, example, is_new in data["names"]
-        ]
-        for text, mentions in data["records"]:
-            for _, _, place, spelling, score in mentions:
-                names[place].add(spelling, score, file)
-            if self._keeps_documents:
-                marks = [(start, end, names[place].number) for start, end, place, *_ in mentions]
-                self.documents.setdefault(file, []).append((text, marks))
+def _add_up(run: Run, *, keeps_text: bool) -> tuple[dict[Key, Row], dict[str, list[Marked]]]:
+    """The rows with the commonest first, and each file's records if their text is to be kept."""
+    names: dict[Key, Name] = {}
+    documents: dict[str, list[Marked]] = {}
+    for file, (found, records) in run.results("find_names"):
+        for key, name in found.items():
+            names.setdefault(key, Name(name.label, name.example, name.is_new)).add(name, file)
+        if keeps_text and records:
+            documents.setdefault(file, []).extend(records)
+    ranked = sorted(names, key=lambda key: -names[key].spellings.total())
+    return {key: names[key].row() for key in ranked}, documents

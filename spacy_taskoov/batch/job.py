@@ -1,11 +1,9 @@
 """What the parent process and the workers send each other. Nothing here imports spaCy."""
 
-from collections.abc import Container
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 from uuid import uuid4
-
-from spacy_taskoov.batch.most_uncertain import Candidate
 
 # Each format of `--to`, and the suffix of its files.
 OUTPUT_FORMATS = {
@@ -16,7 +14,7 @@ OUTPUT_FORMATS = {
     "label-studio": "json",
     "doccano": "jsonl",
 }
-MENTIONS = "mentions"  # In place of a format, for `extract`.
+NAMES = "names"  # In place of a format, for `extract`.
 
 
 def with_fields(
@@ -41,29 +39,20 @@ class TaggingJob:
     to: str
     gpu_id: int = -1
     threshold: float | None = None
-    overrides: str = "{}"  # As JSON, since a job has to be hashable.
+    overrides: Mapping[str, Any] = field(default_factory=dict, hash=False)
     name: str = ""  # What messages call the model, if `model` is a temporary copy.
     id: str = field(default_factory=lambda: uuid4().hex)
 
-
-class Description(NamedTuple):
-    fingerprint: str  # Of the pipeline's files, the versions, the settings and the output format.
-    notes: list[str]
+    @property
+    def title(self) -> str:
+        return self.name or self.model
 
 
 class Tagged(NamedTuple):
-    data: bytes
+    """What a worker made of one chunk."""
+
+    data: Any  # The bytes of the output format, or what the job's parent process adds up.
     faults: list[str]
     records: int
     tokens: int
-    fingerprint: str
-
-
-class Ranked(NamedTuple):
-    """A chunk's records with their uncertainty. The other fields are those of `Tagged`."""
-
-    candidates: list[Candidate]
-    faults: list[str]
-    records: int
-    tokens: int
-    fingerprint: str
+    fingerprint: str  # Of the pipeline's files, the versions, the settings and the output format.

@@ -20,7 +20,8 @@ def find_layers(nlp: Language, name: str) -> Layers:
     doc = nlp(Doc(nlp.vocab, words=["a", "."]))
     tags = tuple(layer for layer in ("pos", "tag") if doc.has_annotation(layer.upper()))
     # Other pipelines keep their columns, though many of them set some features.
-    tags += ("morph",) * (MORPH.factory in map(nlp.pipe_factories.get, nlp.pipe_names))
+    if any(nlp.pipe_factories[component] == MORPH.factory for component in nlp.pipe_names):
+        tags += ("morph",)
     layers = Layers(doc.has_annotation("ENT_IOB"), tags, tuple(doc.spans))
     if not any(layers):
         raise TaskoovError(

@@ -1,14 +1,13 @@
 """A worker's part of `extract`: the documents' entities, with what the table says of them."""
 
-import json
 from bisect import bisect_right
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
 from spacy_taskoov.batch.layers import Layers
+from spacy_taskoov.batch.name_table import Key, Marked, Name
 from spacy_taskoov.batch.passages import Document, Passage
 from spacy_taskoov.models.span_groups import scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score
@@ -22,34 +21,36 @@ _CONTEXT = 10  # Tokens on each side of a name in its example.
 _LONGEST_EXAMPLE = 300  # Characters.
 
 
-def dump_mentions(nlp: Language, documents: Iterable[Document], layers: Layers) -> bytes:
-    """JSON with "names", each as [key, label, example, is new], and "records".
-
-    A record is its text and its mentions, each as [start, end, place in "names", spelling, score].
-    """
-    places: dict[tuple[str, str], int] = {}
-    names: list[list[Any]] = []
-    tokens: list[list[str]] = []
-    records: list[tuple[str, list[list[Any]]]] = []
+def find_names(
+    nlp: Language, documents: Iterable[Document], layers: Layers
+) -> tuple[dict[Key, Name], list[Marked]]:
+    """The names, and each record's text with their mentions."""
+    names: dict[Key, Name] = {}
+    first_mentions: list[tuple[list[str], float | None]] = []  # Each name's tokens and score.
+    records: list[Marked] = []
     for doc, passages in documents:
         starts = [passage.start for passage in passages]
-        mentions: list[list[Any]] = [[] for _ in passages]
+        marked: list[Marked] = [(passage.text, []) for passage in passages]
         for span, score in _spans(doc, layers):
             number = bisect_right(starts, span.start_char) - 1
-            passage, spelling = passages[number], _readable(span) or span.text
+            spelling = _readable(span) or span.text
             key = fold(spelling).casefold(), span.label_
-            if key not in places:
-                places[key] = len(names)
-                names.append([*key, _example(span, passage), score is not None])
-                tokens.append([token.text for token in span])
-            edges = span.start_char - passage.start, span.end_char - passage.start
-            mentions[number].append([*edges, places[key], spelling, score])
-        records += zip((passage.text for passage in passages), mentions, strict=True)
-    labellers = [own for own in find_labellers(nlp) if own.task.labels_spans]
-    for name, is_known in zip(names, are_known(labellers, tokens), strict=True):
-        # What has no score was set by a rule, which is a list too.
-        name[-1] = name[-1] and not is_known if labellers else None
-    return json.dumps({"names": names, "records": records}).encode()
+            if key not in names:
+                names[key] = Name(span.label_, _example(span, passages[number]))
+                first_mentions.append(([token.text for token in span], score))
+            names[key].spellings[spelling] += 1
+            if score is not None:
+                names[key].score_sum += score
+                names[key].scored += 1
+            start = starts[number]
+            marked[number][1].append((span.start_char - start, span.end_char - start, key))
+        records += marked
+    if labellers := [own for own in find_labellers(nlp) if own.task.labels_spans]:
+        known = are_known(labellers, [tokens for tokens, _ in first_mentions])
+        for name, (_, score), is_known in zip(names.values(), first_mentions, known, strict=True):
+            # What has no score was set by a rule, which is a list too.
+            name.is_new = score is not None and not is_known
+    return names, records
 
 
 def _spans(doc: Doc, layers: Layers) -> Iterator[tuple[Span, float | None]]:

@@ -5,12 +5,13 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import islice
-from typing import NamedTuple
-
-from spacy.tokens import Token
+from typing import TYPE_CHECKING, NamedTuple
 
 from spacy_taskoov.corpora import Record
 from spacy_taskoov.text.words import normalize
+
+if TYPE_CHECKING:
+    from spacy.tokens import Token
 
 MOST = 100_000
 _RECORD_COST = 10  # Opening and accepting a record takes as long as reading this many tokens.
@@ -29,7 +30,7 @@ class Candidate(NamedTuple):
     record: Record
 
     @classmethod
-    def of(cls, tokens: Sequence[Token], uncertainty: float, record: Record) -> "Candidate":
+    def of(cls, tokens: Sequence["Token"], uncertainty: float, record: Record) -> "Candidate":
         """A record's expected errors are shared out among its words."""
         shares: dict[str, float] = defaultdict(float)
         for token in tokens:

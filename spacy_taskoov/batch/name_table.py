@@ -1,23 +1,59 @@
-"""The table of names as a CSV file or a workbook. No cell becomes a formula."""
+"""The table of names: its rows, as CSV or a workbook. No cell becomes a formula."""
 
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass, field
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import replacing
+from spacy_taskoov.files import write_bytes
 
 Row = dict[str, Any]
+Key = tuple[str, str]  # A name with its case and spacing folded, and its label.
+Marked = tuple[str, list[tuple[int, int, Key]]]  # A text, and its mentions' characters in order.
 
 COLUMNS = ("name", "label", "mentions", "files", "score", "new", "example")
-GENERATOR = "taskoov extract"  # How a page says where it came from.
 _WIDTHS = (36, 14, 12, 9, 9, 9, 100)
 _MOST_ROWS = 2**20 - 1  # Of a worksheet, below its header.
 _NOT_XML = re.compile("[\0-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(slots=True)
+class Name:
+    """The mentions of one name and label. `add` takes in those of a later chunk."""
+
+    label: str
+    example: str
+    is_new: bool | None = None  # None if the pipeline has no component of ours.
+    spellings: Counter[str] = field(default_factory=Counter)
+    score_sum: float = 0.0
+    scored: int = 0  # How many mentions have a score.
+    files: int = 0
+    last_file: str = ""
+
+    def add(self, later: "Name", file: str) -> None:
+        self.spellings.update(later.spellings)
+        self.score_sum += later.score_sum
+        self.scored += later.scored
+        if file != self.last_file:
+            self.files += 1
+            self.last_file = file
+
+    def row(self) -> Row:
+        return {
+            "name": self.spellings.most_common(1)[0][0],
+            "label": self.label,
+            "mentions": self.spellings.total(),
+            "files": self.files,
+            "score": round(self.score_sum / self.scored, 4) if self.scored else None,
+            "new": self.is_new,
+            "example": self.example,
+        }
 
 
 def check_table_file(path: Path) -> None:
@@ -27,17 +63,10 @@ def check_table_file(path: Path) -> None:
         raise TaskoovError(f"{path}: a workbook needs: pip install 'spacy-taskoov[xlsx]'")
 
 
-def is_own_file(path: Path) -> bool:
-    """A page can always be made again. A table may hold someone's corrections by now."""
-    with path.open("rb") as file:
-        return f'<meta name="generator" content="{GENERATOR}">'.encode() in file.read(500)
-
-
 def write_table(path: Path, rows: Sequence[Row]) -> None:
     cells = [[row[column] for column in COLUMNS] for row in rows]
     data = _workbook(path, cells) if path.suffix.lower() == ".xlsx" else _csv(cells)
-    with replacing(path) as file:
-        file.write(data)
+    write_bytes(path, data)
 
 
 def _csv(rows: list[list[Any]]) -> bytes:

@@ -7,7 +7,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any, NamedTuple
 
 from spacy_taskoov.errors import TaskoovError, print_warnings_plainly
@@ -20,7 +20,6 @@ _POLL_SECONDS = 1
 class Pool(NamedTuple):
     submit: Callable[..., Future]
     size: Callable[[], int]  # How many workers there are just now.
-    start: int = 1  # How many can be told to load the pipeline before any chunk is ready.
     result: Callable[[Future], Any] = Future.result
 
 
@@ -28,7 +27,7 @@ def open_pool(
     workers: int, scheduler: str | None, tell: Callable[[str], None]
 ) -> AbstractContextManager[Pool]:
     if scheduler is None:
-        return this_process() if workers == 1 else local_workers(workers)
+        return nullcontext(Pool(_call_now, lambda: 1)) if workers == 1 else local_workers(workers)
     if workers > 1:
         raise TaskoovError(
             "Give --workers or --scheduler, not both: a cluster has its own workers."
@@ -36,14 +35,10 @@ def open_pool(
     return cluster(scheduler, tell)
 
 
-@contextmanager
-def this_process() -> Iterator[Pool]:
-    def submit(function: Callable, *arguments: Any) -> Future:
-        future: Future = Future()
-        future.set_result(function(*arguments))
-        return future
-
-    yield Pool(submit, lambda: 1)
+def _call_now(function: Callable, *arguments: Any) -> Future:
+    future: Future = Future()
+    future.set_result(function(*arguments))
+    return future
 
 
 @contextmanager
@@ -51,7 +46,7 @@ def local_workers(count: int) -> Iterator[Pool]:
     context = multiprocessing.get_context("spawn")
     executor = ProcessPoolExecutor(count, context, initializer=_become_worker)
     try:
-        yield Pool(executor.submit, lambda: count, count)
+        yield Pool(executor.submit, lambda: count)
     except BrokenExecutor:
         raise TaskoovError(
             "A worker process died, perhaps for lack of memory. Run the command again to go on, "
@@ -76,7 +71,7 @@ def cluster(address: str, tell: Callable[[str], None]) -> Iterator[Pool]:
     with client:
         watch = _ClusterWatch(client, tell)
         try:
-            yield Pool(client.get_executor(pure=False).submit, watch.size, result=watch.result)
+            yield Pool(client.get_executor(pure=False).submit, watch.size, watch.result)
         except (KilledWorker, CancelledError) as error:
             raise TaskoovError(
                 f"The cluster gave up on a chunk. Run the command again to go on. {error}"

@@ -4,31 +4,23 @@ import sys
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Protocol
+from tempfile import TemporaryDirectory
+from typing import Any
 
 from tqdm import tqdm
 
-from spacy_taskoov.batch.adapting import adapted_job
 from spacy_taskoov.batch.chunks import Chunk, Inputs
-from spacy_taskoov.batch.job import TaggingJob
-from spacy_taskoov.batch.pools import Pool, open_pool
-from spacy_taskoov.batch.worker import describe, tag_chunk
+from spacy_taskoov.batch.job import Tagged, TaggingJob
+from spacy_taskoov.batch.pools import open_pool
+from spacy_taskoov.batch.worker import call_engine
+from spacy_taskoov.corpora import Record
 from spacy_taskoov.corpora.files.folders import NOT_DATA
 from spacy_taskoov.errors import TaskoovError
 
 _AHEAD = 3  # Chunks in flight for each worker, so that none waits for the parent.
-
-
-class Sink(Protocol):
-    """Where the chunks' results go."""
-
-    def claim(self, chunk: Chunk) -> str | None:
-        """A name for the chunk's results, or None if they are already there."""
-
-    def write(self, name: str, result: Any, /) -> None: ...
 
 
 @dataclass
@@ -48,42 +40,63 @@ class Run:
 
     @contextmanager
     def started(self, job: TaggingJob) -> Iterator[None]:
-        """Have the workers load the pipeline. This sets `job`, `pool` and `fingerprint`."""
+        """Have the workers load the pipeline. This sets `fingerprint`."""
+        if self.scheduler and self.adapt:
+            raise TaskoovError(
+                "--adapt keeps its pipeline on this machine, where a cluster cannot load it. Run "
+                "taskoov adapt first, and tag with the pipeline that it saves."
+            )
         if self.scheduler and Path(job.model).exists():  # Its workers have other working folders.
             job = replace(job, model=str(Path(job.model).resolve()))
-        with (
-            adapted_job(job, self.inputs, self.adapt, self.scheduler, self.tell) as (job, chunks),
-            open_pool(self.workers, self.scheduler, self.tell) as pool,
-        ):
-            self.job, self._chunks = job, chunks
-            self.pool: Pool = pool
-            loading = [pool.submit(describe, job) for _ in range(pool.start)]
-            self.fingerprint, notes = pool.result(loading[0])
+        self._job = job
+        self._chunks: Iterable[Chunk] = self.inputs
+        with ExitStack() as stack:
+            if self.adapt:
+                from spacy_taskoov.batch.adapting import adapted_job
+
+                folder = Path(stack.enter_context(TemporaryDirectory(prefix="taskoov-")))
+                self._job, self._chunks = adapted_job(job, self.inputs, folder, self.tell)
+            self._pool = stack.enter_context(open_pool(self.workers, self.scheduler, self.tell))
+            loading = [self._submit("describe") for _ in range(self.workers)]
+            self.fingerprint, notes = self._pool.result(loading[0])
             for note in notes:
                 self.tell(note)
             yield
 
-    def tag(self, sink: Sink, work: Callable[[TaggingJob, bytes], Any] = tag_chunk) -> None:
-        """Have `work` done on the chunks that the sink lacks, and hand it the results in order."""
+    def results(self, method: str) -> Iterator[tuple[str, Any]]:
+        """Each chunk's source, and its data from this method of `Engine`. Faults are told."""
+        for source, tagged in self.named_results(method, lambda chunk: chunk.source):
+            yield source, tagged.data
+            for fault in tagged.faults:
+                self.tell(fault)
+
+    def named_results(
+        self, method: str, name_of: Callable[[Chunk], str | None]
+    ) -> Iterator[tuple[str, Tagged]]:
+        """Each chunk's name and result, in order. A chunk that gets no name is skipped."""
         pending: deque[tuple[str, Future]] = deque()
         hidden = None if self.shows_progress else True
         with tqdm(unit=" tokens", unit_scale=True, leave=False, disable=hidden) as bar:
 
-            def collect(keep: int) -> None:
+            def collect(keep: int) -> Iterator[tuple[str, Tagged]]:
                 while pending and (len(pending) > keep or pending[0][1].done()):
                     name, future = pending.popleft()
-                    result = self.pool.result(future)
-                    self._count(result)
-                    sink.write(name, result)
-                    bar.update(result.tokens)
+                    tagged = self._pool.result(future)
+                    self._count(tagged)
+                    yield name, tagged
+                    bar.update(tagged.tokens)
 
             for chunk in self._telling_formats(self._chunks):
-                if (name := sink.claim(chunk)) is None:
+                if (name := name_of(chunk)) is None:
                     self.skipped += 1
                 else:
-                    pending.append((name, self.pool.submit(work, self.job, chunk.payload)))
-                    collect(_AHEAD * max(1, self.pool.size()))
-            collect(0)
+                    pending.append((name, self._submit(method, chunk.payload)))
+                    yield from collect(_AHEAD * max(1, self._pool.size()))
+            yield from collect(0)
+
+    def tag_records(self, records: list[Record]) -> bytes:
+        """For records that have been counted already."""
+        return self._pool.result(self._submit("tag_records", records, [])).data
 
     def check_something_read(self) -> None:
         """Call this before a result takes the place of an earlier one."""
@@ -105,10 +118,13 @@ class Run:
         if left_out := [counted(count, noun) for noun, count in counts.items() if count]:
             raise TaskoovError(f"Left out {' and '.join(left_out)}. The rest is written.")
 
-    def _count(self, result: Any) -> None:
+    def _submit(self, method: str, *arguments: Any) -> Future:
+        return self._pool.submit(call_engine, self._job, method, *arguments)
+
+    def _count(self, result: Tagged) -> None:
         if result.fingerprint != self.fingerprint:
             raise TaskoovError(
-                f"{self.job.name or self.job.model}: is not the same on every worker, or has "
+                f"{self._job.title}: is not the same on every worker, or has "
                 "changed since the job began. All need the same pipeline, spaCy and spacy-taskoov."
             )
         self.records += result.records

@@ -1,4 +1,4 @@
-"""Where results go: a folder of shards that a rerun can go on from, or one stream.
+"""A folder of results, one shard for each chunk, that a rerun can go on from.
 
 A shard is named FILE~PATH-NUMBER-PIPELINE-CHUNK.FORMAT. PATH is a digest of the input's full path,
 and PIPELINE and CHUNK are digests of all that decided the content. So there is no manifest that a
@@ -13,13 +13,12 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass, field
 from hashlib import sha256
 from pathlib import Path
-from typing import BinaryIO
 
 from spacy_taskoov.batch import shards_format_1
 from spacy_taskoov.batch.chunks import Chunk
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, Tagged
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.files import replacing
+from spacy_taskoov.files import replacing, write_bytes
 
 ERRORS = "errors.log"
 _SHARD = re.compile(
@@ -28,40 +27,6 @@ _SHARD = re.compile(
 )
 _HIDDEN = re.compile(r"\.+(.+?)(?:\.errors)?(?:\.[0-9]+\.partial)?")
 _NAME_BYTES = 150
-_WRITTEN_AT_ONCE = ("spacy", "doccano")  # Their start depends on all that follows.
-
-
-class Stream:
-    """Results go to one file in the input's order, and faults to `tell`."""
-
-    def __init__(self, to: str, file: BinaryIO, tell: Callable[[str], None]) -> None:
-        self._to, self._file, self._tell = to, file, tell
-        self._is_array, self._has_items = OUTPUT_FORMATS[to] == "json", False
-        self._parts: list[bytes] = []
-
-    def claim(self, chunk: Chunk) -> str | None:
-        return chunk.source
-
-    def write(self, name: str, tagged: Tagged) -> None:
-        if self._to in _WRITTEN_AT_ONCE:
-            self._parts.append(tagged.data)
-        elif not self._is_array:
-            self._file.write(tagged.data)
-        elif items := tagged.data.strip()[1:-1].strip():  # The chunks' arrays become one.
-            self._file.write((b",\n" if self._has_items else b"[\n") + items)
-            self._has_items = True
-        self._file.flush()
-        for fault in tagged.faults:
-            self._tell(fault)
-
-    def finish(self) -> None:
-        if self._is_array:
-            self._file.write(b"\n]\n" if self._has_items else b"[]\n")
-        elif self._to in _WRITTEN_AT_ONCE:
-            from spacy_taskoov.batch.results import merge
-
-            self._file.write(merge(self._parts, self._to))
-        self._file.flush()
 
 
 @dataclass
@@ -122,13 +87,14 @@ class Shards:
         """The shard's faults are stored first, so that a rerun that skips it still lists them."""
         if tagged.faults:
             lines = "".join(" ".join(fault.splitlines()) + "\n" for fault in tagged.faults)
-            _store(self._faults_file(name), lines.encode("utf-8", "backslashreplace"))
-        _store(self._folder / name, tagged.data)
+            write_bytes(self._faults_file(name), lines.encode("utf-8", "backslashreplace"))
+        write_bytes(self._folder / name, tagged.data)
 
     def finish(self, unfinished: Collection[str], tell: Callable[[str], None]) -> int:
         """Remove outdated shards, gather the faults in one file, and return their number.
 
-        An input that is `unfinished`, or has more faults than records, replaces nothing.
+        The number is for this run's inputs. An input that is `unfinished`, or has more faults than
+        records, replaces nothing.
         """
         rejected, failed = set(), []
         for file, shards in self._inputs.items():
@@ -159,15 +125,16 @@ class Shards:
     def _gather_faults(self) -> int:
         names, count = self._names(), 0
         shards = set(filter(_SHARD.fullmatch, names))
+        current = {name for each in self._inputs.values() for name in each.current}
         with replacing(self._folder / ERRORS) as log:
             for match in filter(None, map(_HIDDEN.fullmatch, names)):
                 path = self._folder / match[0]
                 if match[1] in shards and path.suffix == ".errors":
                     log.write(faults := path.read_bytes())
-                    count += faults.count(b"\n")
+                    count += faults.count(b"\n") if match[1] in current else 0
                 elif match[1] == ERRORS or _SHARD.fullmatch(match[1]):
                     path.unlink(missing_ok=True)  # Left by a run that was killed.
-        if not count:
+        if not (self._folder / ERRORS).stat().st_size:
             (self._folder / ERRORS).unlink()
         return count
 
@@ -213,8 +180,3 @@ def _is_whole(shard: Path) -> bool:
         end = b"\n]\n" if shard.suffix == ".json" else b"\n"
         file.seek(max(0, shard.stat().st_size - len(end)))
         return file.read() == end
-
-
-def _store(path: Path, data: bytes) -> None:
-    with replacing(path) as file:
-        file.write(data)

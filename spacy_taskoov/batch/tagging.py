@@ -1,18 +1,18 @@
 """What `taskoov tag` writes: a file, a folder of shards, or standard output."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
-from spacy_taskoov.batch.chunks import Chunk
-from spacy_taskoov.batch.job import OUTPUT_FORMATS, Ranked, TaggingJob, with_fields
+from spacy_taskoov.batch.chunks import Inputs
+from spacy_taskoov.batch.job import OUTPUT_FORMATS, TaggingJob, with_fields
 from spacy_taskoov.batch.most_uncertain import MOST, MostUncertain
-from spacy_taskoov.batch.run import Run, counted
-from spacy_taskoov.batch.shards import ERRORS, Shards, Stream
-from spacy_taskoov.batch.worker import rank_chunk, tag_records
+from spacy_taskoov.batch.run import Run, counted, tell_above_progress
+from spacy_taskoov.batch.shards import ERRORS, Shards
+from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_choice, check_integer
 from spacy_taskoov.files import check_output_file, locked, replacing
 
@@ -20,25 +20,51 @@ _FILE_SUFFIXES = (".jsonl", ".ndjson", ".json", ".conll", ".conllu", ".spacy", "
 _TABLE_SUFFIXES = (".csv", ".xlsx", ".html")
 
 
-def usual_format(output: Path | None) -> str:
-    """The value of `--to` that the output's name suggests."""
-    suffix = output.suffix.lower() if output and not output.is_dir() else ""
-    return {".conll": "conll", ".tsv": "conll", ".spacy": "spacy"}.get(suffix, "jsonl")
+def tag(
+    model: str,
+    inputs: Sequence[Path],
+    output: Path | None,
+    *,
+    to: str | None = None,
+    most_uncertain: int | None = None,
+    adapt: bool = False,
+    threshold: float | None = None,
+    overrides: Mapping[str, Any] | None = None,
+    workers: int = 1,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    gpu_id: int = -1,
+    **reading: Any,
+) -> None:
+    """The keywords are the command's flags."""
+    job = TaggingJob(model, to or _usual_format(output), gpu_id, threshold, overrides or {})
+    source = Inputs(inputs, ReadOptions(None, **reading))
+    run = Run(source, tell_above_progress, workers, scheduler, adapt)
+    _check_output(output, job.to, source)
+    if overwrite and not output:
+        run.tell("Warning: --overwrite has no effect without --output.")
+    if most_uncertain is not None:
+        _tag_most_uncertain(job, run, output, most_uncertain, overwrite)
+    elif output is None or is_file(output):
+        _tag_to_file(job, run, output, overwrite)
+    else:
+        _tag_to_shards(job, run, output, overwrite)
 
 
-def tag_all(job: TaggingJob, run: Run, output: Path | None, *, overwrite: bool) -> None:
-    _check_output(output, job.to, run)
-    if output is None or is_file(output):
-        run.shows_progress = output is not None
-        with _opened(output, run, overwrite) as file, run.started(job):
-            stream = Stream(job.to, file, run.tell)
-            run.tag(stream)
-            stream.finish()
-        run.finish(_tagged(run, f" into {output}" if output else ""))
-        return
+def _tag_to_file(job: TaggingJob, run: Run, output: Path | None, overwrite: bool) -> None:
+    run.shows_progress = output is not None
+    with _opened(output, run, overwrite) as file, run.started(job):
+        for data in _joined((data for _, data in run.results("tag")), job.to):
+            file.write(data)
+            file.flush()
+    run.finish(_tagged(run, f" into {output}" if output else ""))
+
+
+def _tag_to_shards(job: TaggingJob, run: Run, output: Path, overwrite: bool) -> None:
     with locked(output), run.started(job):
         shards = Shards(output, run.fingerprint, job.to, overwrite=overwrite)
-        run.tag(shards)
+        for name, tagged in run.named_results("tag", shards.claim):
+            shards.write(name, tagged)
         run.faults = max(run.faults, shards.finish(run.inputs.unfinished, run.tell))
     summary = [_tagged(run, f" into {counted(run.written, 'shard')} in {output}")]
     if run.skipped:
@@ -46,43 +72,42 @@ def tag_all(job: TaggingJob, run: Run, output: Path | None, *, overwrite: bool) 
     run.finish(*summary, faults_are=f"in {output / ERRORS}")
 
 
-def tag_most_uncertain(
-    job: TaggingJob, run: Run, output: Path | None, count: int, *, overwrite: bool
+def _tag_most_uncertain(
+    job: TaggingJob, run: Run, output: Path | None, count: int, overwrite: bool
 ) -> None:
-    """Write only the `count` most uncertain records."""
     check_integer("--most-uncertain", count, 1, MOST)
-    _check_output(output, job.to, run)
     if output and not is_file(output):
         output = output / f"most-uncertain.{OUTPUT_FORMATS[job.to]}"
-    selection = _Selection(count, run.tell)
+    selection = MostUncertain(count)
     with _opened(output, run, overwrite) as file, run.started(job):
-        run.tag(selection, rank_chunk)
+        for _, candidates in run.results("rank"):
+            selection.add(candidates)
         records = []
         for each in selection.chosen():
             added = {"uncertainty": round(each.uncertainty, 4)}
             extra = with_fields(each.record.extra or {}, added)
             records.append(replace(each.record, starts_document=True, extra=extra))
-        file.write(run.pool.result(run.pool.submit(tag_records, run.job, records)).data)
+        file.write(run.tag_records(records))
     kept = f"Kept the {len(records):,} most uncertain" + (f" in {output}" if output else "")
     if len(records) < min(count, run.records):
         kept += ", as the others are near-duplicates or empty"
     run.finish(_tagged(run, ""), f"{kept}.")
 
 
-class _Selection(MostUncertain):
-    """Takes ranked chunks in the place of a folder or a stream."""
+def _joined(parts: Iterable[bytes], to: str) -> Iterator[bytes]:
+    """The chunks' results as the pieces of one file."""
+    if to in ("spacy", "doccano"):  # Their start depends on all that follows.
+        from spacy_taskoov.batch.results import merge
 
-    def __init__(self, count: int, tell: Callable[[str], None]) -> None:
-        super().__init__(count)
-        self._tell = tell
-
-    def claim(self, chunk: Chunk) -> str | None:
-        return chunk.source
-
-    def write(self, name: str, ranked: Ranked) -> None:
-        self.add(ranked.candidates)
-        for fault in ranked.faults:
-            self._tell(fault)
+        yield merge(parts, to)
+    elif OUTPUT_FORMATS[to] == "json":  # The chunks' arrays become one.
+        is_first = True
+        for items in filter(None, (part.strip()[1:-1].strip() for part in parts)):
+            yield (b"[\n" if is_first else b",\n") + items
+            is_first = False
+        yield b"[]\n" if is_first else b"\n]\n"
+    else:
+        yield from parts
 
 
 @contextmanager
@@ -106,7 +131,13 @@ def is_file(output: Path) -> bool:
     return output.suffix.lower() in _FILE_SUFFIXES and not output.is_dir()
 
 
-def _check_output(output: Path | None, to: str, run: Run) -> None:
+def _usual_format(output: Path | None) -> str:
+    """The value of `--to` that the output's name suggests."""
+    suffix = output.suffix.lower() if output and not output.is_dir() else ""
+    return {".conll": "conll", ".tsv": "conll", ".spacy": "spacy"}.get(suffix, "jsonl")
+
+
+def _check_output(output: Path | None, to: str, inputs: Inputs) -> None:
     check_choice("--to", to, OUTPUT_FORMATS)
     if output is None:
         if to == "spacy":
@@ -116,7 +147,7 @@ def _check_output(output: Path | None, to: str, run: Run) -> None:
     elif output.exists() and not (output.is_dir() or is_file(output)):
         raise TaskoovError(f"{output}: is a file; expected a folder for the shards.")
     else:
-        run.inputs.check_outside(output)
+        inputs.check_outside(output)
 
 
 def _tagged(run: Run, where: str) -> str:

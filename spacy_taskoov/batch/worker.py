@@ -2,10 +2,9 @@
 
 import threading
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
-from spacy_taskoov.batch.job import Description, Ranked, Tagged, TaggingJob
-from spacy_taskoov.corpora import Record
+from spacy_taskoov.batch.job import TaggingJob
 
 if TYPE_CHECKING:
     from spacy_taskoov.batch.engine import Engine
@@ -13,24 +12,10 @@ if TYPE_CHECKING:
 _LOCK = threading.Lock()  # A memory zone belongs to the whole pipeline, so threads take turns.
 
 
-def describe(job: TaggingJob) -> Description:
+def call_engine(job: TaggingJob, method: str, *arguments: Any) -> Any:
+    """Call a method of the job's `Engine`, which this process makes once."""
     with _LOCK:
-        return _engine(job).description
-
-
-def tag_chunk(job: TaggingJob, payload: bytes) -> Tagged:
-    with _LOCK:
-        return _engine(job).tag(payload)
-
-
-def rank_chunk(job: TaggingJob, payload: bytes) -> Ranked:
-    with _LOCK:
-        return _engine(job).rank(payload)
-
-
-def tag_records(job: TaggingJob, records: list[Record]) -> Tagged:
-    with _LOCK:
-        return _engine(job).tag_records(records, [])
+        return getattr(_engine(job), method)(*arguments)
 
 
 @lru_cache(maxsize=2)

@@ -15,12 +15,14 @@ from spacy_taskoov.cli.distill import distill
 from spacy_taskoov.cli.evaluate import evaluate
 from spacy_taskoov.cli.extract import extract
 from spacy_taskoov.cli.inspect import inspect
-from spacy_taskoov.cli.options import TAKES_OVERRIDES
 from spacy_taskoov.cli.package import package
 from spacy_taskoov.cli.pretrain import pretrain
 from spacy_taskoov.cli.tag import tag
 from spacy_taskoov.cli.train import train
 from spacy_taskoov.errors import TaskoovError, print_warnings_plainly
+
+# Whatever else is on the command line is read as `--section.key VALUE`.
+_TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
 
 app = typer.Typer(
     name="taskoov",
@@ -31,17 +33,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     context_settings={"help_option_names": ["-h", "--help"]},
 )
-app.command()(convert)
-app.command()(inspect)
-app.command(context_settings=TAKES_OVERRIDES)(train)
-app.command()(adapt)
-app.command(context_settings=TAKES_OVERRIDES)(evaluate)
-app.command(context_settings=TAKES_OVERRIDES)(crossval)
-app.command(context_settings=TAKES_OVERRIDES)(tag)
-app.command(context_settings=TAKES_OVERRIDES)(extract)
-app.command()(package)
-app.command()(pretrain)
-app.command(context_settings=TAKES_OVERRIDES)(distill)
+for command in (train, evaluate, crossval, tag, extract, distill):
+    app.command(context_settings=_TAKES_OVERRIDES)(command)
+for command in (inspect, convert, adapt, package, pretrain):
+    app.command()(command)
 
 
 def _print_version(is_asked: bool) -> None:

@@ -1,40 +1,27 @@
 """`taskoov adapt`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 import spacy_taskoov
-from spacy_taskoov.cli.options import NameColumn, NameFiles, reads_text
-from spacy_taskoov.cli.training_options import Overwrite, print_saved
-from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.cli.options import NAMES, READING_TEXT, OurModel, takes
+from spacy_taskoov.cli.training_options import OVERWRITE_MODEL, print_saved
 
 
-@reads_text
+@takes(*NAMES, OVERWRITE_MODEL, *READING_TEXT)
 def adapt(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A trained pipeline of ours.")],
+    model: OurModel,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The new pipeline's folder.")
     ],
-    reading: ReadOptions,
     text: Annotated[
         list[Path] | None,
         typer.Argument(metavar="TEXT...", help="Files, folders, or - for standard input."),
     ] = None,
-    names: NameFiles = None,
-    name_column: NameColumn = None,
-    overwrite: Overwrite = False,
+    **keywords: Any,
 ) -> None:
     """Read new text into a pipeline's memory, or add names to its lists, and save a new one."""
-    flags = {name: getattr(reading, name) for name in ("format", "word_column", "encoding")}
-    spacy_taskoov.adapt(
-        model,
-        text or None,
-        names=names,
-        name_column=name_column,
-        output=output,
-        overwrite=overwrite,
-        **flags,
-    )
+    spacy_taskoov.adapt(model, text or None, output=output, **keywords)
     print_saved(output)

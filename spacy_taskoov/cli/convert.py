@@ -1,23 +1,21 @@
 """`taskoov convert`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from spacy_taskoov.cli.options import Lang, OverwriteFile, Task, blank_pipeline, reads_labels
+from spacy_taskoov.cli.options import READING_LABELS, LabelledFile, Lang, Task, takes
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
+from spacy_taskoov.corpora.given import blank_pipeline
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import check_output_file
 
 
-@reads_labels
+@takes(*READING_LABELS)
 def convert(
-    file: Annotated[
-        Path, typer.Argument(metavar="FILE", help="A labelled file, a folder of them, or -.")
-    ],
+    file: LabelledFile,
     task: Task,
-    reading: ReadOptions,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="OUT.spacy", help="The file to write.")
     ],
@@ -25,11 +23,15 @@ def convert(
     by_sentence: Annotated[
         bool, typer.Option("--by-sentence", help="Write one Doc a sentence, not one a document.")
     ] = False,
-    overwrite: OverwriteFile = False,
+    overwrite: Annotated[
+        bool, typer.Option("--overwrite", help="Replace a file that this command did not write.")
+    ] = False,
+    **keywords: Any,
 ) -> None:
     """Convert a labelled file to spaCy's binary format, and list whatever had to be repaired."""
     from spacy_taskoov.corpora.writing import is_written_by_us, write_docbin
 
+    reading = ReadOptions(task, **keywords)
     if output.suffix != ".spacy":
         raise TaskoovError(f"{output}: spaCy reads only files whose names end in .spacy.")
     if output.resolve().is_relative_to(file.resolve()):

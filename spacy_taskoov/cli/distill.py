@@ -5,11 +5,17 @@ from typing import Annotated, Any
 
 import typer
 
-from spacy_taskoov.cli import training_options as flags
-from spacy_taskoov.cli.options import TASK_NAMES, split_overrides
+from spacy_taskoov.cli.options import TASK_NAMES, flag, split_overrides, takes
+from spacy_taskoov.cli.training_options import RUN_FLAGS, Output, reporting
 
 
-@flags.takes_run_options
+@takes(
+    flag("--dev", Path, "FILE", "Gold dev data; else all of --train is learned."),
+    flag("--task", str, TASK_NAMES, "Needed only if MODEL does several."),
+    flag("--lang", str, "CODE", "The language, if it is not MODEL's."),
+    flag("--threshold", float, "P", "The least score of a label to learn.", 0.0, min=0, max=1),
+    *RUN_FLAGS,
+)
 def distill(
     files: Annotated[
         list[str],
@@ -19,20 +25,7 @@ def distill(
         ),
     ],
     train: Annotated[Path, typer.Option(metavar="FILE", help="The gold training data.")],
-    output: flags.Output,
-    dev: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="Gold dev data; else all of --train is learned."),
-    ] = None,
-    task: Annotated[
-        str | None, typer.Option(metavar=TASK_NAMES, help="Needed only if MODEL does several.")
-    ] = None,
-    lang: Annotated[
-        str | None, typer.Option(metavar="CODE", help="The language, if it is not MODEL's.")
-    ] = None,
-    threshold: Annotated[
-        float, typer.Option(min=0, max=1, metavar="P", help="The least score of a label to learn.")
-    ] = 0.0,
+    output: Output,
     **keywords: Any,
 ) -> None:
     """Have a slow pipeline label raw text, and train a fast one on that and the gold data.
@@ -44,6 +37,6 @@ def distill(
     names, overrides = split_overrides(files)
     if len(names) < 2:
         raise typer.BadParameter("expected MODEL and at least one TEXT.")
-    keywords.update(task=task, lang=lang, threshold=threshold, overrides=overrides)
-    with flags.reporting(output):
-        distillation.distill(names[0], names[1:], train, dev, output=output, **keywords)
+    model, *texts = names
+    with reporting(output):
+        distillation.distill(model, texts, train, output=output, overrides=overrides, **keywords)

@@ -1,53 +1,27 @@
 """`taskoov extract`."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from spacy_taskoov.cli.options import GpuId, Threshold, reads_text
-from spacy_taskoov.cli.tag import Adapt, ModelAndInputs, Workers, split_arguments
-from spacy_taskoov.corpora import ReadOptions
+import spacy_taskoov
+from spacy_taskoov.cli.options import on_interrupt, switch, takes
+from spacy_taskoov.cli.tag import TAGGING_FLAGS, ModelAndInputs, split_arguments
 
 
-@reads_text
+@takes(switch("--overwrite", "Replace FILE if it exists."), *TAGGING_FLAGS)
 def extract(
     arguments: ModelAndInputs,
-    reading: ReadOptions,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="FILE", help="A .csv, .xlsx or .html file.")
     ],
-    adapt: Adapt = False,
-    threshold: Threshold = None,
-    workers: Workers = 1,
-    overwrite: Annotated[
-        bool, typer.Option("--overwrite", help="Replace FILE if it exists.")
-    ] = False,
-    gpu_id: GpuId = -1,
+    **keywords: Any,
 ) -> None:
     """Make a table of the names in documents, or a page that also shows them in the text.
 
     Any setting of MODEL's config can be given as --section.key VALUE.
     """
-    from spacy_taskoov.batch import extraction
-
     model, inputs, overrides = split_arguments(arguments)
-    try:
-        extraction.extract(
-            model,
-            inputs,
-            output,
-            threshold=threshold,
-            adapt=adapt,
-            workers=workers,
-            overwrite=overwrite,
-            gpu_id=gpu_id,
-            overrides=overrides,
-            format=reading.format,
-            word_column=reading.word_column,
-            encoding=reading.encoding,
-            unit=reading.unit,
-        )
-    except KeyboardInterrupt:
-        typer.echo("\nStopped. Nothing was written.", err=True)
-        raise typer.Exit(130) from None
+    with on_interrupt(lambda: "Nothing was written."):
+        spacy_taskoov.extract(model, inputs, output, overrides=overrides, **keywords)

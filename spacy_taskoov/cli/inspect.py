@@ -4,19 +4,13 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
-from spacy_taskoov.cli.options import (
-    Lang,
-    NameColumn,
-    NameFiles,
-    Task,
-    blank_pipeline,
-    reads_labels,
-)
+from spacy_taskoov.cli.options import NAMES, READING_LABELS, LabelledFile, Lang, Task, takes
 from spacy_taskoov.corpora import Findings, ReadOptions, read_docs
+from spacy_taskoov.corpora.given import blank_pipeline
 from spacy_taskoov.corpora.names.lists import describe_reading, read_name_lists
 from spacy_taskoov.errors import TaskoovError
 
@@ -24,22 +18,18 @@ _EXAMPLES = 10
 _DOCS_TOKENIZED = 100  # The tokenizer is tried on this many.
 
 
-@reads_labels
+@takes(*NAMES, *READING_LABELS)
 def inspect(
-    train: Annotated[
-        Path, typer.Argument(metavar="TRAIN", help="A labelled file, a folder of them, or -.")
-    ],
+    train: LabelledFile,
     task: Task,
-    reading: ReadOptions,
     dev: Annotated[
         Path | None, typer.Argument(metavar="DEV", help="Labelled data to compare it with.")
     ] = None,
     lang: Lang = "xx",
-    names: NameFiles = None,
-    name_column: NameColumn = None,
     verbose: Annotated[
         bool, typer.Option("--verbose", "-V", help=f"List repairs past the first {_EXAMPLES}.")
     ] = False,
+    **keywords: Any,
 ) -> None:
     """Show what labelled data holds, what is wrong with it, and which preset suits it.
 
@@ -50,6 +40,8 @@ def inspect(
     from spacy_taskoov.corpora.checks.faults import find_faults, find_warnings
     from spacy_taskoov.corpora.checks.profile import Profile
 
+    names, name_column = keywords.pop("names"), keywords.pop("name_column")
+    reading = ReadOptions(task, **keywords)
     nlp, name_findings = blank_pipeline(lang), Findings()
     name_lists, kept = read_name_lists(names or (), name_findings, name_column), dict[str, list]()
     notes: list[str] = []

@@ -1,90 +1,88 @@
-"""The options that several commands share, above all those that say how a file is read."""
+"""The flags that several commands share, and those that a command only passes on."""
 
-import functools
 import inspect
 import os
-import shlex
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from inspect import Parameter
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from spacy_taskoov.corpora.given import blank_pipeline as blank_pipeline
 from spacy_taskoov.corpora.options import FORMATS, OFFSETS, ReadOptions
 from spacy_taskoov.tasks import TASKS
 
 Command = Callable[..., None]
-Flag = tuple[Any, Any]  # Its annotation for Typer, and its default.
 
-# Whatever else is on the command line is read as `--section.key VALUE`.
-TAKES_OVERRIDES = {"allow_extra_args": True, "ignore_unknown_options": True}
+
+def flag(
+    names: str, kind: Any, metavar: str | None, help: str, default: Any = None, **limits: float
+) -> Parameter:
+    """A flag for `takes`. `names` are as in "--gpu-id -g", and the first gives its keyword."""
+    option = typer.Option(*names.split(), metavar=metavar, help=help, **limits)  # type: ignore
+    keyword = names.split()[0].removeprefix("--").replace("-", "_")
+    keyword = "start_from" if keyword == "from" else keyword  # Python has that word.
+    annotation = Annotated[kind, option]  # type: ignore[valid-type]
+    return Parameter(keyword, Parameter.KEYWORD_ONLY, default=default, annotation=annotation)
+
+
+def switch(name: str, help: str) -> Parameter:
+    return flag(name, bool, None, help, False)
+
+
+def takes(*flags: Parameter) -> Callable[[Command], Command]:
+    """Add flags to the signature that Typer reads. The command gets them as `**keywords`."""
+
+    def add(command: Any) -> Command:
+        *own, _keywords = inspect.signature(command).parameters.values()
+        command.__signature__ = inspect.Signature([*own, *flags])
+        command.__annotations__ = {each.name: each.annotation for each in (*own, *flags)}
+        return command
+
+    return add
+
+
+def _reading(name: str, metavar: str, help: str) -> Parameter:
+    """The flag for a field of ReadOptions."""
+    return flag(f"--{name.replace('_', '-')}", str, metavar, help, getattr(ReadOptions, name))
+
 
 TASK_NAMES = "|".join(TASKS)
 Task = Annotated[str, typer.Option(metavar=TASK_NAMES, help="What the labels are.")]
 Lang = Annotated[
     str, typer.Option(metavar="CODE", help="spaCy's code for the language, or xx for any.")
 ]
-Seed = Annotated[int, typer.Option(min=0, max=2**32 - 1, metavar="N", help="The random seed.")]
-GpuId = Annotated[
-    int, typer.Option("--gpu-id", "-g", metavar="N", help="A GPU, or -1 for the CPU.")
-]
-Threshold = Annotated[
-    float | None, typer.Option(metavar="P", help="Drop entities and spans that score lower.")
-]
-NameFiles = Annotated[
-    list[Path] | None,
-    typer.Option(
-        "--names",
-        metavar="FILE",
-        help="A name list: one name a line, a table, or spaCy's patterns. Repeat it for more.",
-    ),
-]
-NameColumn = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME|N", help="The column of names in a table, or several between commas."
-    ),
-]
-OverwriteFile = Annotated[
-    bool, typer.Option("--overwrite", help="Replace a file that this command did not write.")
-]
+OurModel = Annotated[str, typer.Argument(metavar="MODEL", help="A trained pipeline of ours.")]
+LabelledFile = Annotated[Path, typer.Argument(help="A labelled file, a folder of them, or -.")]
 
-# For each field of ReadOptions but the task: the value's placeholder, and the help.
-_FLAGS = {
-    "format": ("NAME", f"The input's format, if not to be detected: {', '.join(FORMATS)}."),
-    "column": ("NAME|N", "The labels' column or field: a name such as XPOS, or a number from 1."),
-    "word_column": ("NAME|N", "The column or field of the words or text."),
-    "labels": ("A,B,...|FILE", "The names of numbered tags in order, or a file that lists them."),
-    "encoding": ("NAME", "The input's encoding, if not to be detected."),
-    "misaligned": ("skip|expand|refuse", "What to do with a span that cuts through a token."),
-    "overlaps": ("longest|skip|refuse", "What to do with spans that overlap."),
-    "blanks": ("missing|outside", "What a blank entity tag, or no field of spans, means."),
-    "outside": ("TAG", "The tag that means 'no entity', if it is not O."),
-    "offsets": ("UNIT", f"What offsets count, if not to be detected: {', '.join(OFFSETS)}."),
-    "unit": ("line|paragraph|file", "What one text of a text file is, if not to be detected."),
-    "ends": ("exclusive|inclusive", "Whether a span includes its end, if not to be detected."),
-}
-_ABOUT_LABELS = tuple(name for name in _FLAGS if name != "unit")
-_ABOUT_TEXT = ("format", "word_column", "encoding", "unit")
-
-
-def reads_labels(command: Command) -> Command:
-    """Give a command the reading flags in place of its `reading: ReadOptions` parameter.
-
-    `reading.task` is the command's own `task` argument, or None if it has none.
-    """
-    return _with_flags(command, _ABOUT_LABELS)
-
-
-def reads_text(command: Command) -> Command:
-    """Like `reads_labels`, without the flags that concern labels."""
-    return _with_flags(command, _ABOUT_TEXT)
-
-
-def takes_keywords(**flags: Flag) -> Callable[[Command], Command]:
-    """Give a command these flags and the reading flags, which it gets as `**keywords`."""
-    return lambda command: _add_flags(command, command, flags | _reading_flags(_ABOUT_LABELS))
+SEED = flag("--seed", int, "N", "The random seed.", 0, min=0, max=2**32 - 1)
+GPU_ID = flag("--gpu-id -g", int, "N", "A GPU, or -1 for the CPU.", -1)
+THRESHOLD = flag("--threshold", float, "P", "Drop entities and spans that score lower.")
+NAMES = (
+    flag("--names", list[Path], "FILE", "One name a line, a table, or patterns. Repeat for more."),
+    flag("--name-column", str, "NAME|N", "A table's column of names, or several between commas."),
+)
+_READING = (
+    _reading("format", "NAME", f"The input's format, if not to be detected: {', '.join(FORMATS)}."),
+    _reading("word_column", "NAME|N", "The column or field of the words or text."),
+    _reading("encoding", "NAME", "The input's encoding, if not to be detected."),
+)
+READING_TEXT = (
+    *_READING,
+    _reading("unit", "line|paragraph|file", "One text of a text file, if not to be detected."),
+)
+READING_LABELS = (
+    *_READING,
+    _reading("column", "NAME|N", "The labels' column or field: a name, or a number from 1."),
+    _reading("labels", "A,B,...|FILE", "The names of numbered tags in order, or a file of them."),
+    _reading("misaligned", "skip|expand|refuse", "What to do with a span that cuts a token."),
+    _reading("overlaps", "longest|skip|refuse", "What to do with spans that overlap."),
+    _reading("blanks", "missing|outside", "What a blank entity tag, or no field of spans, means."),
+    _reading("outside", "TAG", "The tag that means 'no entity', if it is not O."),
+    _reading("offsets", "UNIT", f"What offsets count, if not detected: {', '.join(OFFSETS)}."),
+    _reading("ends", "exclusive|inclusive", "Whether a span holds its end, if not to be detected."),
+)
 
 
 def split_overrides(
@@ -111,40 +109,11 @@ def split_overrides(
     return files, parse_config_overrides(dotted, "SPACY_CONFIG_OVERRIDES" if trains else None)
 
 
-def print_next(*commands: Sequence[object]) -> None:
-    """End with the arguments of the commands that usually follow."""
-    typer.echo("Next:")
-    for arguments in commands:
-        typer.echo(f"  taskoov {shlex.join(map(str, arguments))}")
-
-
-def _with_flags(command: Command, names: tuple[str, ...]) -> Command:
-    def call(**arguments: Any) -> None:
-        flags = {name: arguments.pop(name) for name in names}
-        command(reading=ReadOptions(arguments.get("task"), **flags), **arguments)
-
-    return _add_flags(command, call, _reading_flags(names))
-
-
-def _add_flags(command: Command, call: Command, flags: dict[str, Flag]) -> Command:
-    @functools.wraps(command)
-    def wrapper(**arguments: Any) -> None:
-        call(**arguments)
-
-    own = inspect.signature(command, eval_str=True).parameters.values()
-    kind = inspect.Parameter.KEYWORD_ONLY
-    parameters = [p.replace(kind=kind) for p in own if p.name not in ("reading", "keywords")]
-    for name, (annotation, default) in flags.items():
-        parameters.append(inspect.Parameter(name, kind, default=default, annotation=annotation))
-    wrapper.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
-    wrapper.__annotations__ = {p.name: p.annotation for p in parameters}
-    return wrapper
-
-
-def _reading_flags(names: Iterable[str]) -> dict[str, Flag]:
-    flags: dict[str, Flag] = {}
-    for name in names:
-        metavar, text = _FLAGS[name]
-        option = typer.Option(f"--{name.replace('_', '-')}", metavar=metavar, help=text)
-        flags[name] = Annotated[str | None, option], getattr(ReadOptions, name)
-    return flags
+@contextmanager
+def on_interrupt(outcome: Callable[[], str]) -> Iterator[None]:
+    """On Ctrl-C, end the command with a line that says what was kept."""
+    try:
+        yield
+    except KeyboardInterrupt:
+        typer.echo(f"\nStopped. {outcome()}", err=True)
+        raise typer.Exit(130) from None

@@ -7,10 +7,11 @@ from typing import Annotated
 import typer
 
 import spacy_taskoov
+from spacy_taskoov.cli.options import OurModel
 
 
 def package(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A trained pipeline of ours.")],
+    model: OurModel,
     output: Annotated[
         Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the two files.")
     ],

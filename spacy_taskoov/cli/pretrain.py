@@ -6,15 +6,17 @@ from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.options import GpuId, Lang, Seed, blank_pipeline
+from spacy_taskoov.cli.options import GPU_ID, SEED, Lang, takes
 from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.files.source import Source
+from spacy_taskoov.corpora.given import blank_pipeline
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import locked
 
 _SETTING = "--components.pooled_memory.model.path"
 
 
+@takes(SEED, GPU_ID)
 def pretrain(
     text: Annotated[
         list[Path], typer.Argument(help="Text files (or .gz), a sentence or paragraph a line.")
@@ -22,13 +24,12 @@ def pretrain(
     output: Annotated[Path, typer.Option("--output", "-o", help="The folder for the model.")],
     lang: Lang = "xx",
     encoding: Annotated[
-        str | None, typer.Option(help="The files' encoding, unless Unicode or Windows-1252.")
+        str | None, typer.Option(help="The files' encoding, if not to be detected.")
     ] = None,
     hidden_width: Annotated[int, typer.Option(help="LSTM units in each direction.")] = 256,
     epochs: Annotated[int, typer.Option(help="Passes over the text.")] = 1,
-    seed: Seed = 0,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from the checkpoint.")] = False,
-    gpu_id: GpuId = -1,
+    **keywords: int,
 ) -> None:
     """Train a character language model on raw text, for the memory preset."""
     from spacy_taskoov.models.devices import using_gpu
@@ -36,8 +37,8 @@ def pretrain(
     from spacy_taskoov.nn.char_lm import pretraining
     from spacy_taskoov.nn.char_lm.text import RawText
 
-    plan = pretraining.Plan(hidden_width, epochs, seed, lang)
-    with using_gpu(gpu_id) as device, locked(output):
+    plan = pretraining.Plan(hidden_width, epochs, keywords["seed"], lang)
+    with using_gpu(keywords["gpu_id"]) as device, locked(output):
         if not resume and (output / pretraining.FILE_NAME).exists():
             raise TaskoovError(
                 f"{output} already holds a model. Add --resume to go on with it, or choose "

@@ -6,15 +6,15 @@ from typing import Annotated, Any
 import typer
 
 import spacy_taskoov
-from spacy_taskoov.cli import training_options as flags
-from spacy_taskoov.cli.options import Lang, Task, split_overrides
+from spacy_taskoov.cli.options import Lang, Task, split_overrides, takes
+from spacy_taskoov.cli.training_options import RUN_FLAGS, Output, reporting
 from spacy_taskoov.files import BEST
 
 
-@flags.takes_run_options
+@takes(*RUN_FLAGS)
 def train(
     task: Task,
-    output: flags.Output,
+    output: Output,
     files: Annotated[
         list[str] | None,
         typer.Argument(
@@ -48,7 +48,7 @@ def train(
         dev = Path(paths.pop())
     keywords.update(task=task, lang=lang, output=output, overrides=overrides)
     next_commands = None if paths else _first_corrections(output, keywords["text"] or [])
-    with flags.reporting(output, next_commands):
+    with reporting(output, next_commands):
         spacy_taskoov.train(paths or None, dev, **keywords)
 
 

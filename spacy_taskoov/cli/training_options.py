@@ -1,5 +1,6 @@
 """What the commands that train have in common: their flags, and how a run ends."""
 
+import shlex
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,7 +8,15 @@ from typing import Annotated
 
 import typer
 
-from spacy_taskoov.cli.options import GpuId, NameColumn, NameFiles, Seed, print_next, takes_keywords
+from spacy_taskoov.cli.options import (
+    GPU_ID,
+    NAMES,
+    READING_LABELS,
+    SEED,
+    flag,
+    on_interrupt,
+    switch,
+)
 from spacy_taskoov.files import BEST, UNFINISHED
 from spacy_taskoov.presets import BASELINES, PRESETS
 
@@ -15,63 +24,24 @@ Commands = Sequence[Sequence[object]]
 Output = Annotated[
     Path, typer.Option("--output", "-o", metavar="DIR", help="The folder for the results.")
 ]
-Preset = Annotated[
-    str,
-    typer.Option(
-        metavar="NAME",
-        help=f"{', '.join(PRESETS)}; or paper-BASELINE, for {', '.join(BASELINES)}.",
-    ),
-]
-EncoderModel = Annotated[
-    str | None,
-    typer.Option(
-        metavar="NAME|DIR", help="The pretrained model for pieces, distilled or transformer."
-    ),
-]
-TextFiles = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="FILE", help="Unlabelled text to learn rare words from. Repeat for more."),
-]
-TextFormat = Annotated[
-    str | None, typer.Option(metavar="NAME", help="Like --format, for the unlabelled text.")
-]
-KeepCase = Annotated[
-    bool, typer.Option("--keep-case", help="Do not also learn from lower- and upper-cased text.")
-]
-Overwrite = Annotated[bool, typer.Option("--overwrite", help="Replace a model in the folder.")]
-DevShare = Annotated[
-    float | None, typer.Option(metavar="SHARE", help="Hold out this much as the dev data.")
-]
-Refit = Annotated[
-    bool, typer.Option("--refit", help="After the model is chosen, learn the dev set too.")
-]
-MaxMinutes = Annotated[
-    float | None,
-    typer.Option(
-        metavar="M", help="The longest that training may take; in crossval, for each fold."
-    ),
-]
-StartFrom = Annotated[
-    str | None,
-    typer.Option("--from", metavar="MODEL", help="A pipeline to go on from, or to add ours to."),
-]
-
-# The flags of every command that trains. Each is a field of RunOptions.
-takes_run_options = takes_keywords(
-    preset=(Preset, "default"),
-    encoder_model=(EncoderModel, None),
-    text=(TextFiles, None),
-    text_format=(TextFormat, None),
-    names=(NameFiles, None),
-    name_column=(NameColumn, None),
-    keep_case=(KeepCase, False),
-    start_from=(StartFrom, None),
-    dev_share=(DevShare, None),
-    refit=(Refit, False),
-    max_minutes=(MaxMinutes, None),
-    seed=(Seed, 0),
-    overwrite=(Overwrite, False),
-    gpu_id=(GpuId, -1),
+OVERWRITE_MODEL = switch("--overwrite", "Replace a model in the folder.")
+_PRESETS = f"{', '.join(PRESETS)}; or paper-BASELINE, for {', '.join(BASELINES)}."
+# The flags of every command that trains. Each is a field of RunOptions or ReadOptions.
+RUN_FLAGS = (
+    flag("--preset", str, "NAME", _PRESETS, "default"),
+    flag("--encoder-model", str, "NAME|DIR", "The encoder for pieces, distilled or transformer."),
+    flag("--text", list[Path], "FILE", "Unlabelled text to learn from. Repeat for more."),
+    flag("--text-format", str, "NAME", "Like --format, for the unlabelled text."),
+    *NAMES,
+    switch("--keep-case", "Do not also learn from lower- and upper-cased text."),
+    flag("--from", str, "MODEL", "A pipeline to go on from, or to add ours to."),
+    flag("--dev-share", float, "SHARE", "Hold out this much as the dev data."),
+    switch("--refit", "After the model is chosen, learn the dev set too."),
+    flag("--max-minutes", float, "M", "The longest that training may take; in crossval, a fold."),
+    SEED,
+    OVERWRITE_MODEL,
+    GPU_ID,
+    *READING_LABELS,
 )
 
 
@@ -80,25 +50,27 @@ def reporting(output: Path, next_commands: Commands | None = None) -> Iterator[N
     """End a training run with the commands that come next, or on Ctrl-C with what was kept."""
     best, unfinished = output / BEST, output / UNFINISHED
     earlier = {folder: _stamp(folder) for folder in (best, unfinished)}
-    try:
-        yield
-    except KeyboardInterrupt:
+
+    def what_is_kept() -> str:
         saved = [folder for folder, stamp in earlier.items() if _stamp(folder) not in (stamp, None)]
         kept = f"The best model so far is {saved[0]}." if saved else "No model was saved yet."
         if earlier[best] and best not in saved:
             kept += f" The earlier model is still {best}."
-        typer.echo(f"\nStopped. {kept}", err=True)
-        raise typer.Exit(130) from None
+        return kept
+
+    with on_interrupt(what_is_kept):
+        yield
     print_saved(best, next_commands)
 
 
 def print_saved(model: Path, next_commands: Commands | None = None) -> None:
-    typer.echo(f"\nSaved {model}.")
+    typer.echo(f"\nSaved {model}.\nNext:")
     usual: Commands = [
         ["evaluate", model, "TEST_FILE", "--report", "report.html"],
         ["tag", model, "TEXT_FILE", "--output", "tagged"],
     ]
-    print_next(*(next_commands or usual))
+    for arguments in next_commands or usual:
+        typer.echo(f"  taskoov {shlex.join(map(str, arguments))}")
 
 
 def _stamp(folder: Path) -> int | None:

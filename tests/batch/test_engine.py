@@ -24,7 +24,7 @@ def test_a_memory_zone_changes_no_result(tmp_path, monkeypatch, to):
     nlp.to_disk(tmp_path / "model")
     found, results = payloads(write_texts(tmp_path / "in.jsonl", 60)), []
     for warm_up in (0, 10**9):
-        monkeypatch.setattr(engine, "_WARM_UP_CHARACTERS", warm_up)
+        monkeypatch.setattr(engine, "_WARM_UP_TOKENS", warm_up)
         loaded = Engine(TaggingJob(str(tmp_path / "model"), to))
         results.append([loaded.tag(payload).data for payload in found])
     assert results[0] == results[1]
@@ -32,7 +32,7 @@ def test_a_memory_zone_changes_no_result(tmp_path, monkeypatch, to):
 
 @pytest.mark.parametrize("to", ["jsonl", "conll", "spacy"])
 def test_the_vocabulary_stops_growing(tagger_folder, tmp_path, monkeypatch, to):
-    monkeypatch.setattr(engine, "_WARM_UP_CHARACTERS", 1)
+    monkeypatch.setattr(engine, "_WARM_UP_TOKENS", 1)
     loaded, sizes = Engine(TaggingJob(str(tagger_folder), to)), []
     for payload in payloads(write_texts(tmp_path / "in.jsonl", 100, seed=5)):
         assert loaded.tag(payload).tokens
@@ -58,7 +58,7 @@ def test_a_corpus_memory_runs_as_a_document_memory_and_says_so(tmp_path):
     rows = [{"text": text, "doc_id": document} for document in (1, 2)]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, rows)))
     loaded = Engine(TaggingJob(str(tmp_path / "model"), "jsonl"))
-    assert "scope 'document', not 'corpus'" in loaded.description.notes[0]
+    assert "scope 'document', not 'corpus'" in loaded.describe()[1][0]
     (payload,) = payloads(tmp_path / "in.jsonl")
     results = parse(loaded.tag(payload).data.decode())
     scores = [[entity["score"] for entity in row["ents"]] for row in results]

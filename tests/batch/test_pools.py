@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 import pytest
-from batch_samples import assert_same_results, read_shards, succeeds, tag, write_texts
+from batch_samples import assert_same_results, read_shards, tag, write_texts
 
 from spacy_taskoov.batch import pools, run, worker
 from spacy_taskoov.batch.shards import Shards
@@ -14,23 +14,30 @@ from spacy_taskoov.errors import TaskoovError
 
 @pytest.fixture
 def job(ner_folder, tmp_path):
-    """A job's model and inputs. Its results from one process are in the folder "single"."""
-    files = [write_texts(tmp_path / f"{seed}.jsonl", 300, seed) for seed in (1, 2)]
+    """A job's model and inputs. One record is broken."""
+    files = [write_texts(tmp_path / f"{seed}.jsonl", 150, seed) for seed in (1, 2)]
     with files[0].open("a") as file:
         file.write("{broken\n")
-    succeeds(ner_folder, *files, "-o", tmp_path / "single")
     return ner_folder, *files
+
+
+def assert_as_in_one_process(job, folder):
+    assert "Left out 1 record" in str(tag(*job, "-o", folder.parent / "single").exception)
+    assert_same_results(folder, folder.parent / "single")
 
 
 def test_local_workers_match_one_process_and_the_parent_loads_no_library(job, tmp_path):
     script = (
         "import sys; from spacy_taskoov.batch import chunks; chunks.CHUNK_CHARACTERS = 1000\n"
-        "from spacy_taskoov.cli import app; app(standalone_mode=False)\n"
-        "assert not {'spacy', 'torch', 'distributed'} & set(sys.modules)"
+        "from spacy_taskoov.cli import main\n"
+        "try: main()\n"
+        "finally: print({'spacy', 'torch', 'distributed'} & set(sys.modules))"
     )
     arguments = ["tag", *job, "-o", tmp_path / "out", "--workers", "2"]
-    subprocess.run([sys.executable, "-c", script, *arguments], check=True, timeout=300)
-    assert_same_results(tmp_path / "out", tmp_path / "single")
+    command = [sys.executable, "-c", script, *arguments]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=300)
+    assert "Left out 1 record" in done.stderr and done.stdout == "set()\n"
+    assert_as_in_one_process(job, tmp_path / "out")
 
 
 def test_a_dead_local_worker_is_reported():
@@ -63,13 +70,14 @@ def test_a_cluster_loses_nothing_when_a_worker_is_killed(job, tmp_path, monkeypa
         ) as cluster,
         distributed.Client(cluster) as client,
     ):
-        succeeds(*job, "-o", tmp_path / "out", "--scheduler", cluster.scheduler_address)
+        result = tag(*job, "-o", tmp_path / "out", "--scheduler", cluster.scheduler_address)
         loads = client.run(lambda: (worker._engine.cache_info().misses, os.getpid())).values()
+    assert "Left out 1 record" in str(result.exception)
     assert victims[0] not in [pid for _, pid in loads]
     assert max(count for count, _ in loads) == 1
-    assert len(written) == len(set(written)) > 20
-    assert [row["id"] for row in read_shards(tmp_path / "out")] == [*range(300)] * 2
-    assert_same_results(tmp_path / "out", tmp_path / "single")
+    assert len(written) == len(set(written)) > 10
+    assert [row["id"] for row in read_shards(tmp_path / "out")] == [*range(150)] * 2
+    assert_as_in_one_process(job, tmp_path / "out")
 
 
 def test_a_scheduler_that_does_not_answer_is_reported(job, monkeypatch):
@@ -82,10 +90,11 @@ def test_a_scheduler_that_does_not_answer_is_reported(job, monkeypatch):
 
 
 def test_a_worker_with_another_pipeline_is_refused(job, tmp_path, monkeypatch):
-    def other(*arguments):
-        return worker.tag_chunk(*arguments)._replace(fingerprint="other")
+    def other(job, method, *arguments):
+        result = worker.call_engine(job, method, *arguments)
+        return result._replace(fingerprint="other") if method == "tag" else result
 
-    monkeypatch.setattr(run, "tag_chunk", other)
+    monkeypatch.setattr(run, "call_engine", other)
     assert "not the same on every worker" in str(tag(*job, "-o", tmp_path / "out").exception)
     assert read_shards(tmp_path / "out") == []
 
@@ -115,4 +124,4 @@ def test_a_job_gives_up_when_every_worker_is_lost(job, tmp_path, monkeypatch):
         result = tag(*job, "-o", tmp_path / "out", "--scheduler", cluster.scheduler_address)
     assert "Every worker is lost. Waiting 0.2 seconds" in result.stderr
     assert "no workers for 0.2 seconds" in str(result.exception)
-    assert 0 < len(read_shards(tmp_path / "out")) < 600
+    assert 0 < len(read_shards(tmp_path / "out")) < 300

@@ -82,6 +82,13 @@ def test_results_of_other_inputs_stay(job, tmp_path):
     assert len(read_shards(job[3])) == 105
 
 
+def test_another_inputs_fault_stays_listed_and_fails_no_later_job(job, tmp_path):
+    (tmp_path / "bad.jsonl").write_text('{"text": "Ba left ."}\n{broken\n')
+    assert "Left out 1 record" in str(tag(job[0], tmp_path / "bad.jsonl", *job[2:]).exception)
+    succeeds(job[0], write_texts(tmp_path / "more.jsonl", 5), *job[2:])
+    assert "bad.jsonl" in (job[3] / "errors.log").read_text()
+
+
 def test_files_of_one_name_are_kept_apart_and_none_is_tagged_twice(ner_folder, tmp_path):
     for name in ("a/x y.txt", "b/x y.txt", "b/X_y.txt", "b/" + "é" * 120):
         (tmp_path / "in" / name).parent.mkdir(parents=True, exist_ok=True)
