@@ -68,8 +68,9 @@ class Trainer:
         return total
 
     @torch.no_grad()
-    def step(self, learn_rate: float) -> None:
-        if not self._optimizer.step(learn_rate):
+    def step(self, learn_rate: float, *, boost: float = 1.0) -> None:
+        """`boost` makes the step larger, but not the weight decay."""
+        if not self._optimizer.step(learn_rate * boost):
             return
         epoch_tokens = max(self.corpus_tokens + self._text_tokens, 1)
         share = min(_MOST_DECAYS, _DECAYS_AN_EPOCH * self.step_tokens / epoch_tokens)

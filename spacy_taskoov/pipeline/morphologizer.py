@@ -51,7 +51,7 @@ def make_morphologizer(
     replace_below: int | None,
     patience: int | None,
     teacher_steps: int | None,
-    rate_scale: float,
+    rate_scale: float | None,
     average: float,
     weight_decay: float,
     join_sentences: float,

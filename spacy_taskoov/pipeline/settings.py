@@ -14,9 +14,9 @@ class LabellerSettings:
     patience: int | None = None  # Evaluations with no gain that end a stage. None: the plan does.
     least_gain: float = 0.0  # What a dev score must rise by, out of 1, to count as better there.
     teacher_steps: int | None = None  # The most steps that the teacher trains.
-    rate_scale: float = 6.0  # Our optimizer's rate, as a multiple of spaCy's `learn_rate`.
+    rate_scale: float | None = None  # Our rate, as a multiple of `learn_rate`. None: the plan's.
     average: float = 0.998  # The decay of the moving average of the weights.
-    weight_decay: float = 0.1  # As in AdamW, for a teacher that trains from scratch.
+    weight_decay: float = 0.2  # As in AdamW, for a teacher that trains from scratch.
     join_sentences: float = 0.25  # The share of training sentences joined to the one before.
     recase: float = 0.08  # The share of training sentences that are put in lower or upper case.
     mention_weight: float | None = None  # Of a rare word's other mentions. None: the model's own.
@@ -36,7 +36,8 @@ class LabellerSettings:
         if self.patience is not None:
             check_integer("patience", self.patience, 1)
         check_number("least_gain", self.least_gain, 0, 1)
-        check_number("rate_scale", self.rate_scale, 0)
+        if self.rate_scale is not None:
+            check_number("rate_scale", self.rate_scale, 0)
         check_number("average", self.average, 0, 0.9999)
         check_number("weight_decay", self.weight_decay, 0, 10)
         check_number("join_sentences", self.join_sentences, 0, 1)

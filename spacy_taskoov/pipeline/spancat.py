@@ -46,7 +46,7 @@ def make_spancat(
     replace_below: int | None,
     patience: int | None,
     teacher_steps: int | None,
-    rate_scale: float,
+    rate_scale: float | None,
     average: float,
     weight_decay: float,
     join_sentences: float,

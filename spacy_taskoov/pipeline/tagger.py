@@ -51,7 +51,7 @@ def make_tagger(
     replace_below: int | None,
     patience: int | None,
     teacher_steps: int | None,
-    rate_scale: float,
+    rate_scale: float | None,
     average: float,
     join_sentences: float,
     mention_weight: float | None = None,

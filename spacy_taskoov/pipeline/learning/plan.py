@@ -11,11 +11,14 @@ _STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within 
 _BATCH_TOKENS = (200, 1000)
 _SMALL_TOKENS, _SMALL_PASSES = 8000, 25  # The teacher's passes over a corpus of this size.
 _FEWER_PASSES = 0.1  # A corpus that is n times as large gets n ** -0.1 times as many.
-_LEAST_TEACHER_STEPS = 400
+_LARGE_TOKENS, _LARGE_PASSES = 64_000, 20  # Past this size, passes fall with the square root.
+_LEAST_PASSES, _LEAST_TEACHER_STEPS = 6, 400
 _STUDENT_STEPS = 0.15  # For each of the teacher's.
 _TEXT_PASSES = 4
 _TEXT_STEPS = (100, 2000)
 _ANNOTATED_TOKENS, _ANNOTATED_PASSES = 50_000, 10  # Over text that an annotator has labelled.
+RATE_SCALE = 3.0  # The learning rate on a large corpus, as a multiple of spaCy's.
+_BOOSTED_TOKENS, _MOST_BOOST = 40_000, 2.0  # Below this size, it is up to this much higher.
 _FALLING_SHARE = 0.5  # Over this last part of a stage, the rate falls in a straight line.
 _LEAST_RATE = 0.03
 # A hand-written loop does not say how long it is. With these, its student has trained by epoch 20.
@@ -91,6 +94,11 @@ class Plan:
         by_run = (run_share - start) / (end - start) if end > start else 1.0
         return max(by_run, self.stage_steps / max(self.stage.steps, 1)) if by_steps else by_run
 
+    @property
+    def rate_boost(self) -> float:
+        """A small corpus gets few steps, so they are made larger by this factor."""
+        return min(max(math.sqrt(_BOOSTED_TOKENS / self._pass_tokens), 1.0), _MOST_BOOST)
+
     def rate_in_own_loop(self) -> float:
         """What the learning rate is multiplied by in a hand-written loop. It never reaches 0."""
         if self.stage.name != BOTH:
@@ -120,6 +128,7 @@ def usual_steps(tokens: int, text_tokens: int) -> dict[str, float]:
     """Each stage's steps, for this many gold and unlabelled tokens."""
     batch = batch_tokens(tokens)
     passes = _SMALL_PASSES * (_SMALL_TOKENS / tokens) ** _FEWER_PASSES
+    passes = max(min(passes, _LARGE_PASSES * math.sqrt(_LARGE_TOKENS / tokens)), _LEAST_PASSES)
     teacher, both = max(passes * tokens / batch, _LEAST_TEACHER_STEPS), 0.0
     if text_tokens:
         wanted = max(_TEXT_PASSES * text_tokens / (TEXT_RATIO * batch), _TEXT_STEPS[0])

@@ -22,7 +22,14 @@ from spacy_taskoov.pipeline.learning.first_network import extend
 from spacy_taskoov.pipeline.learning.forgetting import LabelWatch
 from spacy_taskoov.pipeline.learning.gold import Gold
 from spacy_taskoov.pipeline.learning.memory_training import MemoryTraining
-from spacy_taskoov.pipeline.learning.plan import BOTH, STUDENT, TEACHER, Plan, rate_factor
+from spacy_taskoov.pipeline.learning.plan import (
+    BOTH,
+    RATE_SCALE,
+    STUDENT,
+    TEACHER,
+    Plan,
+    rate_factor,
+)
 from spacy_taskoov.pipeline.learning.word_counts import WordCounts
 from spacy_taskoov.pipeline.name_lists import with_lists
 from spacy_taskoov.pipeline.settings import LabellerSettings
@@ -133,7 +140,10 @@ class TrainingSession:
             factor = 1.0 if in_loop else plan.rate_in_own_loop()
             if in_loop and follows_plan:
                 factor = rate_factor(plan.progress(self.run_share))
-            trainer.step(learn_rate * self.settings.rate_scale * factor)
+            if self.settings.rate_scale is None:
+                trainer.step(learn_rate * RATE_SCALE * factor, boost=plan.rate_boost)
+            else:
+                trainer.step(learn_rate * self.settings.rate_scale * factor)
         self._steps += 1
         plan.stage_steps += 1
         if not (self.record.labels and self.keeps_best and self._judged):
