@@ -11,7 +11,8 @@ from spacy.tokens import Doc
 from benchmarks.jobs import VARIANTS, Job
 from scripts.corpora import Corpus
 from spacy_taskoov.corpora import ReadOptions, read_docs
-from spacy_taskoov.corpora.holdout import hold_out, split_sentences
+from spacy_taskoov.corpora.gold import split_sentences
+from spacy_taskoov.corpora.holdout import hold_out
 from spacy_taskoov.text.lexicon import Lexicon
 
 _SMALL_DEV_SENTENCES = 60

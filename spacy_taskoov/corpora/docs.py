@@ -1,17 +1,14 @@
 """From records to gold Docs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from spacy_taskoov.corpora.align.sentences import documents, tokenized
 from spacy_taskoov.corpora.checks.labels import checked_labels
 from spacy_taskoov.corpora.findings import Findings
-from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.corpora.records import Entity, Record, TokenRest
-from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.morphology import UNKNOWN_FEATURES, split_label
 
@@ -23,22 +20,13 @@ if TYPE_CHECKING:
 # spaCy's values of ENT_IOB.
 MISSING, INSIDE, OUTSIDE, BEGIN = range(4)
 NOT_A_START = 2**64 - 1  # SENT_START's -1.
-GOLD_ATTRIBUTES: list[int | str] = [
-    "SENT_START",
-    "ENT_IOB",
-    "ENT_TYPE",
-    "TAG",
-    "POS",
-    "MORPH",
-    "ENT_KB_ID",
-]
 TOKEN_REST = "taskoov_token_rest"  # The ENT_KB_ID of a word that is a `TokenRest`.
 _SHOWN_SENTENCES = 3
 _SHOWN_CHARACTERS = 120
 
 
 def read_docs(
-    path: str | Path,
+    data: Any,
     nlp: "Language",
     options: ReadOptions,
     *,
@@ -47,11 +35,12 @@ def read_docs(
 ) -> Iterator["Doc"]:
     """Stream gold Docs: one a sentence, or one a document with its sentence starts set.
 
+    `data` is as for `read_corpus`.
     Unknown labels are missing, never O. `pos_` is set beside `tag_` when the tags are UPOS, which
     `findings.upos` also says. `nlp` tokenizes the formats that give raw text.
     """
     findings = findings or Findings()
-    records = read_corpus(path, options, findings)
+    records = read_corpus(data, options, findings)
     for group in read_groups(records, nlp, options, findings, by_sentence):
         yield make_doc(nlp.vocab, group, options.task)
 
@@ -163,26 +152,3 @@ def _entity_columns(vocab: "Vocab", sentences: Sequence[Record]) -> tuple[list[i
                 iob[stretch] = [BEGIN] + [INSIDE] * (size - 1)
                 types[stretch] = [vocab.strings.add(label)] * size
     return iob, types
-
-
-def copy_tags_to_pos(golds: Sequence["Doc"], source: str) -> None:
-    """For a tagger that writes `pos_`. The readers fill that only from a column named UPOS."""
-    tags = (token.tag_ for gold in golds for token in gold if token.tag)
-    if stranger := next((tag for tag in tags if tag not in UPOS_TAGS), None):
-        raise TaskoovError(
-            f"{source}: {stranger!r} is not a Universal POS tag, and the tagger writes only those. "
-            "Mend it, or name another column with --column."
-        )
-    for gold in golds:
-        gold.from_array(["POS"], gold.to_array("TAG"))  # type: ignore[arg-type]
-
-
-def sentence_bounds(doc: "Doc") -> list[int]:
-    """Where each sentence starts, and where the last one ends."""
-    starts = (doc.to_array("SENT_START") == 1).nonzero()[0].tolist()
-    return sorted({0, *starts, len(doc)})
-
-
-def known_spaces(doc: "Doc") -> list[bool] | None:
-    """The `spaces` for a copy of the Doc."""
-    return None if doc.has_unknown_spaces else doc.to_array("SPACY").astype(bool).tolist()

@@ -1,23 +1,17 @@
 """Labelled data as the Python functions take it: paths, Docs, Examples or a Dataset."""
 
 import warnings
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from copy import copy
-from dataclasses import fields, replace
+from dataclasses import fields
 from os import PathLike
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias
 
 from spacy_taskoov.corpora import Findings, ReadOptions, Record, read_docs
 from spacy_taskoov.corpora.docs import make_doc, read_groups
-from spacy_taskoov.corpora.files.source import Source
-from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.arrow import is_dataset
-from spacy_taskoov.corpora.reading import DOCS
-from spacy_taskoov.corpora.reading import name_of as name_of
-from spacy_taskoov.corpora.reading import paths_among as paths_among
+from spacy_taskoov.corpora.formats.docbin import gold_side
+from spacy_taskoov.corpora.reading import DOCS, name_of
 from spacy_taskoov.corpora.reading import read_corpus as read_records
 from spacy_taskoov.errors import TaskoovError
 
@@ -65,8 +59,7 @@ def read_gold(
     data: Labelled, nlp: "Language", options: ReadOptions, findings: Findings, *, by_sentence: bool
 ) -> list["Doc"]:
     """New gold Docs. Docs and Examples are read as a .spacy file is, and are never changed."""
-    with _readable(reusable(data), options, findings) as source:
-        return list(read_docs(source, nlp, options, by_sentence=by_sentence, findings=findings))
+    return list(read_docs(reusable(data), nlp, options, by_sentence=by_sentence, findings=findings))
 
 
 def read_with_places(
@@ -82,19 +75,20 @@ def read_with_places(
     `as_read` gets a copy of each record from before it was tokenized.
     """
     data, docs, places = reusable(data), [], []
-    with _readable(data, options, findings) as source:
-        records: Iterable[Record] = read_records(source, options, findings)
-        if as_read is not None:
-            records = list(records)
-            as_read += map(copy, records)
-        for group in read_groups(records, nlp, options, findings, by_sentence=False):
-            docs.append(make_doc(nlp.vocab, group, options.task))
-            lines = [n for r in group for n in r.lines or [r.line] * len(r.words or ())]
-            name = group[0].source
-            if isinstance(source, Source):
-                kept = _gold(data[group[0].line - 1]).user_data.get(_PLACES)  # type: ignore[index]
-                name, lines = kept if kept and len(kept[1]) == len(lines) else (name, lines)
-            places.append([Place(name, line) for line in lines])
+    records: Iterable[Record] = read_records(data, options, findings)
+    if as_read is not None:
+        records = list(records)
+        as_read += map(copy, records)
+    are_docs = name_of(data) == DOCS
+    for group in read_groups(records, nlp, options, findings, by_sentence=False):
+        docs.append(make_doc(nlp.vocab, group, options.task))
+        name = group[0].source
+        lines = [n for r in group for n in r.lines or [r.line] * len(r.words or ())]
+        if are_docs:
+            kept = gold_side(data[group[0].line - 1]).user_data.get(_PLACES)  # type: ignore[index]
+            if kept and len(kept[1]) == len(lines):
+                name, lines = kept
+        places.append([Place(name, line) for line in lines])
     return docs, places
 
 
@@ -104,27 +98,6 @@ def reusable(data: Any) -> Any:
         return [data]
     is_whole = isinstance(data, str | PathLike) or is_dataset(data)
     return list(data) if isinstance(data, Iterable) and not is_whole else data
-
-
-@contextmanager
-def _readable(data: Any, options: ReadOptions, findings: Findings) -> Iterator[Any]:
-    """The data in a form that the readers take."""
-    from spacy.tokens import Doc, DocBin
-
-    items = data if isinstance(data, list) else [data]
-    if is_dataset(data) or (items and len(paths_among(items)) == len(items)):
-        yield data
-        return
-    if not items or not all(isinstance(_gold(item), Doc) for item in items):
-        found = f"starts with {quote(items[0])}" if items else "is empty"
-        raise TaskoovError(f"The data {found}; expected a path, Docs or Examples.")
-    with TemporaryDirectory() as folder:
-        DocBin(docs=map(_gold, items)).to_disk(path := Path(folder) / "docs.spacy")
-        yield Source(path, replace(options, format="spacy"), findings, DOCS)
-
-
-def _gold(item: Any) -> Any:
-    return getattr(item, "reference", item)
 
 
 def blank_pipeline(lang: str) -> "Language":

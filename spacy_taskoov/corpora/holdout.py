@@ -1,15 +1,13 @@
-"""Holding out a part of the gold data, and cutting it into sentences."""
+"""Holding out a part of the gold data as a dev set."""
 
 import random
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import pairwise
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from spacy.tokens import Doc
 
-from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces, sentence_bounds
+from spacy_taskoov.corpora.gold import sentence_runs
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.models.span_groups import copy_spans
+from spacy_taskoov.text.identity import text_id
 
 
 def hold_out(
@@ -24,9 +22,9 @@ def hold_out(
     target = share * sum(map(len, docs))
     if sum(len(doc) for doc in docs if len(doc) <= target) < 2 * target:
         docs = [run for doc in docs for run in sentence_runs(doc, target / 4)]
-    copies: dict[bytes, list[int]] = {}
+    copies: dict[int, list[int]] = {}
     for i, doc in enumerate(docs):
-        copies.setdefault(doc.to_array("ORTH").tobytes(), []).append(i)
+        copies.setdefault(text_id([doc.text], any_tokens=True), []).append(i)
     groups = list(copies.values())
     if len(groups) < 2:
         raise TaskoovError(
@@ -39,11 +37,6 @@ def hold_out(
         [doc for i, doc in enumerate(docs) if i not in held],
         [doc for i, doc in enumerate(docs) if i in held],
     )
-
-
-def split_sentences(doc: Doc) -> list[Doc]:
-    """One gold Doc a sentence, as `read_docs(by_sentence=True)` gives them."""
-    return list(_slices(doc, sentence_bounds(doc)))
 
 
 def _choose(groups: list[list[int]], docs: Sequence[Doc], target: float) -> set[int]:
@@ -67,28 +60,3 @@ def _has_labels(doc: Doc) -> bool:
     return bool(doc.to_array(["ENT_TYPE", "TAG", "MORPH"]).any()) or any(
         span.label for group in doc.spans.values() for span in group
     )
-
-
-def sentence_runs(doc: Doc, tokens: float) -> Iterator[Doc]:
-    """A gold Doc in pieces of whole sentences. All but the last have at least this many tokens."""
-    bounds = [0]
-    for bound in sentence_bounds(doc)[1:]:
-        if bound - bounds[-1] >= tokens or bound == len(doc):
-            bounds.append(bound)
-    return _slices(doc, bounds)
-
-
-def _slices(doc: Doc, bounds: list[int]) -> Iterator[Doc]:
-    """`Span.as_doc` would copy the whole Doc for each slice, and forget that spaces are unknown."""
-    if len(bounds) == 2:
-        yield doc
-        return
-    words = doc.to_array("ORTH").tolist()
-    array: Any = doc.to_array(GOLD_ATTRIBUTES)
-    known, pieces = known_spaces(doc), []
-    for start, end in pairwise(bounds):
-        spaces = known and known[start:end]
-        piece = Doc(doc.vocab, words=words[start:end], spaces=spaces)
-        pieces.append(piece.from_array(GOLD_ATTRIBUTES, array[start:end]))
-    copy_spans(doc, pieces, bounds)
-    yield from pieces

@@ -1,7 +1,7 @@
 """One corpus for several tasks, whose labels are read one task at a time."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -14,9 +14,10 @@ from spacy.training import Example
 from spacy.util import registry
 from spacy.vocab import Vocab
 
-from spacy_taskoov.corpora.reader import create_corpus, make_example
+from spacy_taskoov.corpora.reader import create_corpus, make_examples
 from spacy_taskoov.models.span_groups import copy_spans
 from spacy_taskoov.tasks import get_task
+from spacy_taskoov.text.identity import text_id
 
 JOINT_CORPUS = "spacy_taskoov.JointCorpus.v1"
 
@@ -41,20 +42,16 @@ def create_joint_corpus(
         readings = ((example.reference for example in corpus(nlp)) for corpus in corpora)
         return join_labels(readings, nlp.vocab)
 
-    def read(nlp: Language) -> Iterator[Example]:
-        for example in map(make_example, golds(nlp)):
-            yield from augmenter(nlp, example) if augmenter else [example]
-
-    return read
+    return lambda nlp: make_examples(golds(nlp), nlp, augmenter)
 
 
 def join_labels(readings: Iterable[Iterable[Doc]], vocab: Vocab) -> list[Doc]:
     """Copies of the Docs. Those that have the same tokens in several readings become one."""
-    joined: dict[tuple[bytes, int], Doc] = {}
+    joined: dict[tuple[int, int], Doc] = {}
     for docs in readings:
-        repeats: Counter[bytes] = Counter()
+        repeats: Counter[int] = Counter()
         for doc in DocBin(docs=docs).get_docs(vocab):
-            tokens = doc.to_array("ORTH").tobytes()
+            tokens = text_id(token.text for token in doc)
             repeats[tokens] += 1
             first = joined.setdefault((tokens, repeats[tokens]), doc)
             if first is not doc:

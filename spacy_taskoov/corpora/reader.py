@@ -10,14 +10,13 @@ from spacy.training import Example
 from spacy.util import logger, registry
 from spacy.vocab import Vocab
 
-from spacy_taskoov.corpora.docs import TOKEN_REST, known_spaces, read_docs
+from spacy_taskoov.corpora.docs import TOKEN_REST, read_docs
 from spacy_taskoov.corpora.findings import Findings
+from spacy_taskoov.corpora.gold import known_spaces
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.errors import TaskoovError, check_flag, check_integer
 from spacy_taskoov.models.span_groups import rename_spans
 from spacy_taskoov.tasks import get_task
-
-Augmenter = Callable[[Language, Example], Iterable[Example]]
 
 # A corpus up to this size is parsed once and kept; a larger one is streamed on every call.
 _KEPT_TOKENS = 1_000_000
@@ -65,7 +64,41 @@ def create_corpus(
         ends=ends,
         split=split,
     )
-    return _Corpus(path, options, by_sentence, augmenter, limit, spans_key)
+    kept: tuple[Vocab, list[Doc]] | None = None
+    has_warned = False
+
+    def golds(nlp: Language) -> Iterator[Doc]:
+        nonlocal kept, has_warned
+        if path is None:
+            raise TaskoovError(
+                "The corpus has no path. Set it, as in --paths.train FILE --paths.dev FILE."
+            )
+        if kept and kept[0] is nlp.vocab:
+            yield from kept[1]
+            return
+        findings, first_docs, tokens = Findings(), [], 0
+        docs = read_docs(path, nlp, options, by_sentence=by_sentence, findings=findings)
+        for doc in islice(docs, limit or None):
+            if spans_key:
+                rename_spans(doc, spans_key)
+            tokens += len(doc)
+            if tokens <= _KEPT_TOKENS:
+                first_docs.append(doc)
+            yield doc
+        if tokens <= _KEPT_TOKENS:
+            kept = nlp.vocab, first_docs
+        if findings.counts and not has_warned:
+            logger.warning("\n".join(findings.lines()))
+            has_warned = True
+
+    return lambda nlp: make_examples(golds(nlp), nlp, augmenter)
+
+
+def make_examples(
+    golds: Iterable[Doc], nlp: Language, augmenter: Callable | None
+) -> Iterator[Example]:
+    for example in map(make_example, golds):
+        yield from augmenter(nlp, example) if augmenter else [example]
 
 
 def make_example(gold: Doc) -> Example:
@@ -79,47 +112,3 @@ def make_example(gold: Doc) -> Example:
         spaces = [bool(token[-1].whitespace_) for token in whole]
         doc = Doc(gold.vocab, words=[token.text for token in whole], spaces=spaces)
     return Example(doc, gold)
-
-
-class _Corpus:
-    def __init__(
-        self,
-        path: str | Path | None,
-        options: ReadOptions,
-        by_sentence: bool,
-        augmenter: Augmenter | None,
-        limit: int,
-        spans_key: str | None,
-    ) -> None:
-        self.path, self.options, self.by_sentence = path, options, by_sentence
-        self.augmenter, self.limit, self.spans_key = augmenter, limit, spans_key
-        self._kept: tuple[Vocab, list[Doc]] | None = None
-        self._reported = False
-
-    def __call__(self, nlp: Language) -> Iterator[Example]:
-        docs = self._kept[1] if self._kept and self._kept[0] is nlp.vocab else self._read(nlp)
-        for example in map(make_example, docs):
-            yield from self.augmenter(nlp, example) if self.augmenter else (example,)
-
-    def _read(self, nlp: Language) -> Iterator[Doc]:
-        if self.path is None:
-            raise TaskoovError(
-                "The corpus has no path. Set it, as in --paths.train FILE --paths.dev FILE."
-            )
-        findings = Findings()
-        docs = read_docs(
-            self.path, nlp, self.options, by_sentence=self.by_sentence, findings=findings
-        )
-        kept, tokens = [], 0
-        for doc in islice(docs, self.limit or None):
-            if self.spans_key:
-                rename_spans(doc, self.spans_key)
-            tokens += len(doc)
-            if tokens <= _KEPT_TOKENS:
-                kept.append(doc)
-            yield doc
-        if tokens <= _KEPT_TOKENS:
-            self._kept = (nlp.vocab, kept)
-        if findings.counts and not self._reported:
-            logger.warning("\n".join(findings.lines()))
-            self._reported = True

@@ -1,4 +1,4 @@
-"""From a path or a Hugging Face dataset to records."""
+"""From paths, Docs or a Hugging Face dataset to records."""
 
 from collections.abc import Iterator
 from os import PathLike
@@ -12,6 +12,7 @@ from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats import READERS, detect_format
 from spacy_taskoov.corpora.formats.arrow import is_dataset, read_dataset
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
+from spacy_taskoov.corpora.formats.docbin import read_given_docs
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.errors import TaskoovError
@@ -21,16 +22,16 @@ _DATASET = "the given Dataset"
 
 
 def read_corpus(
-    path: str | Path | Any, options: ReadOptions, findings: Findings | None = None
+    data: Any, options: ReadOptions, findings: Findings | None = None
 ) -> Iterator[Record]:
     """Stream the records of a file, a folder, a zip archive, standard input (`-`) or a Dataset.
 
-    `path` may also be a list of paths, which are read as one corpus, or a `Source`.
+    `data` may also be a list of paths, which are read as one corpus, or of Docs or Examples.
     `findings` collects what was detected, repaired and left out.
     """
     findings = Findings() if findings is None else findings
     empty = True
-    for record in _records(path, options, findings):
+    for record in _records(data, options, findings):
         if record.left_out is not None:
             findings.totals["unlabelled texts"] += 1
             continue
@@ -43,13 +44,11 @@ def read_corpus(
         yield record
     if empty and options.task is not None:
         left_out = "".join(f" {kind}: {count:,}." for kind, count in findings.counts.items())
-        raise TaskoovError(f"{name_of(path)}: holds no labelled text.{left_out}")
+        raise TaskoovError(f"{name_of(data)}: holds no labelled text.{left_out}")
 
 
 def name_of(data: Any) -> str:
     """What messages call the data."""
-    if isinstance(data, Source):
-        return data.name
     if paths := paths_among(data):
         return ", ".join(map(str, paths))
     return _DATASET if is_dataset(data) else DOCS
@@ -69,12 +68,13 @@ def read_source(source: Source) -> Iterator[Record]:
 
 
 def _records(data: Any, options: ReadOptions, findings: Findings) -> Iterator[Record]:
+    items = data if isinstance(data, list | tuple) else [data]
     if is_dataset(data):
         records = read_dataset(Source(Path(), options, findings, _DATASET), data)
-    elif isinstance(data, Source):
-        records = read_source(data)
+    elif items and len(paths := paths_among(items)) == len(items):
+        records = _read_paths(paths, options, findings)
     else:
-        records = _read_paths(paths_among(data), options, findings)
+        records = read_given_docs(Source(Path(), options, findings, DOCS), items)
     return records if options.task is None else merge_duplicate_records(records, options, findings)
 
 

@@ -16,8 +16,8 @@ from spacy.util import logger, registry
 from tqdm import tqdm
 
 from spacy_taskoov.corpora.align.sentences import tokenized
-from spacy_taskoov.corpora.docs import sentence_bounds
 from spacy_taskoov.corpora.findings import Findings, quote
+from spacy_taskoov.corpora.gold import sentence_bounds
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.reading import read_corpus
 from spacy_taskoov.corpora.records import Record

@@ -6,12 +6,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_taskoov.models.span_groups import covered, label_keys, read_spans, scored_spans
+from spacy_taskoov.models.span_groups import label_keys, scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
 from spacy_taskoov.scoring import Match, match_entities, match_spans, match_tags
 from spacy_taskoov.tasks import TASKS, Task
@@ -43,14 +42,6 @@ def read_labels(doc: Doc, task: Task, prefix: str | None = None) -> list[Label]:
     rows, strings = doc.to_array([prefix.upper(), "IDX"]).tolist(), doc.vocab.strings
     tags = ((i, strings[tag], idx) for i, (tag, idx) in enumerate(rows) if tag)
     return [Label(i, i + 1, tag, tag_score(doc, idx, prefix)) for i, tag, idx in tags]
-
-
-def known_tokens(gold: Doc, task: Task) -> np.ndarray:
-    """[tokens]: has the token been labelled, if only as being outside any span?"""
-    if task.spans_key:
-        rows = [row for key in label_keys(gold) for row in read_spans(gold, key)]
-        return ~covered(rows, len(gold), known=False)
-    return gold.to_array(task.attributes[0]) != 0
 
 
 def match_labels(

@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 import torch
 from spacy.tokens import Doc
-from spacy.util import registry
 from thinc.api import Model
 
 from spacy_taskoov.models.labeller import get_shim
@@ -22,7 +21,10 @@ from spacy_taskoov.text.names import ListId, NameList
 
 def lists_for_training(paths: Sequence[str | Path], docs: Sequence[Doc], lang: str) -> NameLists:
     """Warns of each list that never matches the training Docs."""
-    given = registry.misc.get("spacy_taskoov.NameLists.v1")(paths)
+    # Every spaCy pipeline imports this module, and only training needs the readers.
+    from spacy_taskoov.corpora.name_reader import read_lists
+
+    given = read_lists(paths)
     lists = NameLists.build(given, lang)
     for (key, names), spans in zip(
         given.items(), matched_spans(lists, DocTokens(docs)), strict=True

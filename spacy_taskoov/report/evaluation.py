@@ -9,10 +9,10 @@ from spacy.tokens import Doc, DocBin
 from spacy.training import Example
 
 from spacy_taskoov.corpora import Findings, ReadOptions
-from spacy_taskoov.corpora.docs import copy_tags_to_pos
-from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_gold, reusable
-from spacy_taskoov.corpora.holdout import split_sentences
+from spacy_taskoov.corpora.given import Labelled, read_gold, reusable
+from spacy_taskoov.corpora.gold import copy_tags_to_pos, split_sentences
 from spacy_taskoov.corpora.reader import make_example
+from spacy_taskoov.corpora.reading import name_of, paths_among
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.span_groups import rename_spans
 from spacy_taskoov.models.tokenizing import tokenize

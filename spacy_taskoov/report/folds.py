@@ -10,9 +10,8 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_taskoov.corpora import Findings
-from spacy_taskoov.corpora.docs import sentence_bounds
 from spacy_taskoov.corpora.given import Place
-from spacy_taskoov.corpora.holdout import split_sentences
+from spacy_taskoov.corpora.gold import sentence_bounds, split_sentences
 from spacy_taskoov.report.drawing import Painter
 from spacy_taskoov.report.mistakes import Mistake, find_mistakes
 from spacy_taskoov.report.outcome import Outcome

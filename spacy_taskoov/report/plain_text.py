@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from spacy_taskoov.pipeline.labels import known_tokens
+from spacy_taskoov.corpora.gold import known_tokens
 from spacy_taskoov.report.comparison import Comparison, Difference
 from spacy_taskoov.report.intervals import Estimate
 from spacy_taskoov.report.outcome import Outcome

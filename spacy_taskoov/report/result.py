@@ -11,12 +11,13 @@ from spacy.language import Language
 
 from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.corpora.checks.overlap import find_overlap
-from spacy_taskoov.corpora.given import Labelled, name_of, paths_among, read_options, reusable
+from spacy_taskoov.corpora.given import Labelled, read_options, reusable
+from spacy_taskoov.corpora.gold import known_tokens
+from spacy_taskoov.corpora.reading import name_of, paths_among
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_file, write_text
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.adapting import adaptable, adapted_to
-from spacy_taskoov.pipeline.labels import known_tokens
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison

@@ -8,7 +8,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
-from spacy_taskoov.corpora.docs import GOLD_ATTRIBUTES, known_spaces
+from spacy_taskoov.corpora.gold import GOLD_ATTRIBUTES, known_spaces
 from spacy_taskoov.models.span_groups import copy_spans
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import match_labels

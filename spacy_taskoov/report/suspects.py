@@ -9,8 +9,9 @@ import numpy as np
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_taskoov.corpora.gold import known_tokens
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.labels import known_tokens, read_labels
+from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.pipeline.probabilities import label_probabilities
 from spacy_taskoov.report.mistakes import Mistake
 from spacy_taskoov.report.outcome import Outcome

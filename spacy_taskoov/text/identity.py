@@ -24,5 +24,9 @@ def word_hashes(words: Iterable[str]) -> np.ndarray:
 
 
 def text_id(words: Iterable[str], *, any_tokens: bool = False) -> int:
-    """With `any_tokens` the id is the same however the text is spaced or cut into tokens."""
+    """Two sentences are the same if their ids are.
+
+    By default they need the same tokens, as they do to share labels or vectors. To keep training
+    data apart from what is scored, use `any_tokens`, which ignores spacing and tokenization.
+    """
     return word_hash("".join("".join(words).split()) if any_tokens else "\0".join(words))

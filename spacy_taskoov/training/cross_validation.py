@@ -22,14 +22,8 @@ from spacy_taskoov.batch.pools import local_workers
 from spacy_taskoov.corpora import Findings, Record
 from spacy_taskoov.corpora.checks.faults import check_data
 from spacy_taskoov.corpora.checks.overlap import overlap_warning
-from spacy_taskoov.corpora.given import (
-    Labelled,
-    Place,
-    name_of,
-    paths_among,
-    read_with_places,
-    reusable,
-)
+from spacy_taskoov.corpora.given import Labelled, Place, read_with_places, reusable
+from spacy_taskoov.corpora.reading import name_of, paths_among
 from spacy_taskoov.errors import check_integer
 from spacy_taskoov.files import check_output_file, locked, write_text
 from spacy_taskoov.report.folds import CrossValidation, FoldResult

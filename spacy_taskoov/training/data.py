@@ -13,9 +13,10 @@ from spacy_taskoov.corpora import Findings, ReadOptions
 from spacy_taskoov.corpora.align.tokenizers import tokenizer_notes
 from spacy_taskoov.corpora.checks.faults import check_data
 from spacy_taskoov.corpora.checks.overlap import overlap_warning
-from spacy_taskoov.corpora.docs import copy_tags_to_pos
-from spacy_taskoov.corpora.given import Labelled, name_of, read_gold
+from spacy_taskoov.corpora.given import Labelled, read_gold
+from spacy_taskoov.corpora.gold import copy_tags_to_pos
 from spacy_taskoov.corpora.holdout import hold_out
+from spacy_taskoov.corpora.reading import name_of
 from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.options import RunOptions

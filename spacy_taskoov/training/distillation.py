@@ -8,7 +8,8 @@ from spacy.language import Language
 
 from spacy_taskoov.annotators.pipelines import PipelineAnnotator, SpanAnnotator
 from spacy_taskoov.batch.layers import Layers, find_layers
-from spacy_taskoov.corpora.given import Labelled, paths_among
+from spacy_taskoov.corpora.given import Labelled
+from spacy_taskoov.corpora.reading import paths_among
 from spacy_taskoov.errors import TaskoovError, check_choice
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.loading import load_pipeline

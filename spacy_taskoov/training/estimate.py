@@ -9,7 +9,7 @@ import numpy as np
 from spacy.language import Language
 from spacy.tokens import Doc
 
-from spacy_taskoov.corpora.holdout import sentence_runs
+from spacy_taskoov.corpora.gold import sentence_runs
 from spacy_taskoov.corpora.names.given import GivenNames
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.pipeline.labeller import Labeller

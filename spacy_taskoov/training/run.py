@@ -22,7 +22,8 @@ from thinc.api import Config, ConfigValidationError
 
 from spacy_taskoov.annotators.base import SAMPLE_TOKENS, Annotator
 from spacy_taskoov.corpora.align.tokenizers import choose_tokenizer
-from spacy_taskoov.corpora.given import Labelled, blank_pipeline, paths_among, reusable
+from spacy_taskoov.corpora.given import Labelled, blank_pipeline, reusable
+from spacy_taskoov.corpora.reading import paths_among
 from spacy_taskoov.corpora.unlabelled import check_text_paths, text_paths
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import locked

@@ -11,7 +11,7 @@ from spacy.tokens import Doc
 from spacy.util import load_model_from_config, resolve_dot_names
 from thinc.api import Config
 
-from spacy_taskoov.corpora.holdout import split_sentences
+from spacy_taskoov.corpora.gold import split_sentences
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.models.labeller import get_shim, has_trainable_embedder

@@ -9,7 +9,7 @@ from spacy.tokens import DocBin
 from span_samples import example, found, marked_doc
 
 from spacy_taskoov.corpora import ReadOptions, read_docs
-from spacy_taskoov.corpora.holdout import split_sentences
+from spacy_taskoov.corpora.gold import split_sentences
 from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.span_groups import read_spans

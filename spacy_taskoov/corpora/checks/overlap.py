@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from spacy.tokens import Doc
 
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.holdout import split_sentences
+from spacy_taskoov.corpora.gold import split_sentences
 
 _MATTERS = 0.02  # A share of the tokens. Short sentences such as "Thanks." repeat in any corpus.
 _LONG = 10  # Tokens in a sentence that does not repeat by chance.

@@ -8,8 +8,7 @@ import numpy
 from spacy.tokens import Doc
 
 from spacy_taskoov.corpora.checks.overlap import Overlap
-from spacy_taskoov.corpora.docs import sentence_bounds
-from spacy_taskoov.pipeline.labels import known_tokens, read_labels
+from spacy_taskoov.corpora.gold import gold_labels, known_tokens, sentence_bounds
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import Lexicon
@@ -53,13 +52,13 @@ class Profile:
         words = [strings[key] for key in doc.to_array("ORTH").tolist()]
         for start, end in pairwise(sentence_bounds(doc)):
             self._add_sentence([word for word in words[start:end] if not word.isspace()])
-        rows = read_labels(doc, self.task)
+        rows = gold_labels(doc, self.task)
         is_known, is_inside = known_tokens(doc, self.task), numpy.zeros(len(doc), bool)
-        items = [tuple(words[row.start : row.stop]) for row in rows]
-        for row, item in zip(rows, items, strict=True):
-            is_inside[row.start : row.stop] = True
-            self.labels[row.label] += 1
-            self.covered[row.label] += len(item)
+        items = [tuple(words[start:end]) for start, end, _ in rows]
+        for (start, end, label), item in zip(rows, items, strict=True):
+            is_inside[start:end] = True
+            self.labels[label] += 1
+            self.covered[label] += len(item)
             if self.train is not None:
                 visible = [word for word in item if not word.isspace()]
                 self.oov_items += any(map(self.train.lexicon.is_oov, visible))
@@ -67,7 +66,7 @@ class Profile:
         self.outside += int((is_known & ~is_inside).sum())
         self.unlabelled += int((~is_inside & ~(is_known & self.task.labels_spans)).sum())
         if self.task.spans_key:
-            ranges = [(row.start, row.stop) for row in rows]
+            ranges = [(start, end) for start, end, _ in rows]
             self.inner_spans += sum(map(inner_ranges(ranges).__contains__, ranges))
             self.levels = max(self.levels, 1 + max(assign_levels(ranges), default=0))
         elif self.task.labels_spans:

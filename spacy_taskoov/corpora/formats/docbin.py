@@ -1,8 +1,10 @@
 """spaCy's `.spacy` files. The format is one compressed block, so each file is read whole."""
 
 import zlib
-from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
@@ -24,9 +26,29 @@ def is_docbin(source: Source) -> bool:
 
 
 def read_docbin(source: Source) -> Iterator[Record]:
+    return _records(source, _load(source))
+
+
+def read_given_docs(source: Source, items: Sequence[Any]) -> Iterator[Record]:
+    """Docs or Examples from Python are read just as a file of them is."""
+    from spacy.tokens import Doc, DocBin
+
+    docs = list(map(gold_side, items))
+    if not docs or not all(isinstance(doc, Doc) for doc in docs):
+        found = f"starts with {quote(items[0])}" if items else "is empty"
+        raise TaskoovError(f"The data {found}; expected a path, Docs or Examples.")
+    source.findings.detect("format", "spacy")
+    return _records(source, DocBin(docs=docs))
+
+
+def gold_side(item: Any) -> Any:
+    """An Example's gold Doc, or a Doc itself."""
+    return getattr(item, "reference", item)
+
+
+def _records(source: Source, docbin: "DocBin") -> Iterator[Record]:
     from spacy.vocab import Vocab
 
-    docbin = _load(source)
     task = source.options.target
     attribute = _tag_attribute(source, docbin) if task and "TAG" in task.attributes else None
     try:
@@ -55,36 +77,36 @@ def _load(source: Source) -> "DocBin":
         raise source.error(None, "is not a .spacy file, or is cut short or damaged.") from error
 
 
+def _column(docbin: "DocBin", attribute: str) -> np.ndarray:
+    """[tokens]: the attribute's values in all the Docs, which are 0 if it was not stored."""
+    from spacy.attrs import IDS
+
+    if IDS[attribute] not in docbin.attrs or not docbin.tokens:
+        return np.zeros(sum(map(len, docbin.tokens)), "uint64")
+    return np.concatenate([rows[:, docbin.attrs.index(IDS[attribute])] for rows in docbin.tokens])
+
+
 def _tag_attribute(source: Source, docbin: "DocBin") -> str:
     """UPOS where the file has it, as for CoNLL-U."""
-    from spacy.attrs import POS, TAG
-
     asked = source.options.column
     if asked is None:
-        column = docbin.attrs.index(POS) if POS in docbin.attrs else None
-        has_pos = column is not None and any(tokens[:, column].any() for tokens in docbin.tokens)
-        asked = "pos" if has_pos else "tag"
+        asked = "pos" if _column(docbin, "POS").any() else "tag"
     attribute = {"upos": "POS", "pos": "POS", "xpos": "TAG", "tag": "TAG"}.get(str(asked).lower())
     if attribute is None:
         raise source.error(None, f"has no column {quote(asked)}. Expected POS or TAG.")
-    rivals = POS in docbin.attrs and TAG in docbin.attrs and attribute == "POS"
-    if rivals:
-        tags, parts = docbin.attrs.index(TAG), docbin.attrs.index(POS)
-        rivals = any(t[:, tags].any() and (t[:, tags] != t[:, parts]).any() for t in docbin.tokens)
-    source.report_choice(f"labels in {attribute}", ["TAG"] if rivals else [])
+    tags = _column(docbin, "TAG")
+    has_other_tags = attribute == "POS" and ((tags != 0) & (tags != _column(docbin, "POS"))).any()
+    source.report_choice(f"labels in {attribute}", ["TAG"] if has_other_tags else [])
     return attribute
 
 
 def _span_key(source: Source, docbin: "DocBin") -> str | None:
     """The key of `doc.spans` to read, or None for `doc.ents`."""
-    from spacy.attrs import ENT_TYPE
     from spacy.vocab import Vocab
 
     from spacy_taskoov.models.span_groups import label_keys
 
-    column = docbin.attrs.index(ENT_TYPE) if ENT_TYPE in docbin.attrs else None
-    has_entities = column is not None and any(t[:, column].any() for t in docbin.tokens)
-    found = ["ents"] if has_entities else []
+    found = ["ents"] if _column(docbin, "ENT_TYPE").any() else []
     if any(len(groups) > 1 for groups in docbin.span_groups):
         keys = {
             key for doc in docbin.get_docs(Vocab()) for key in label_keys(doc) if doc.spans[key]
