@@ -68,7 +68,7 @@ def loop(args: argparse.Namespace) -> None:
     results = open_study(args.results, "annotation")
     for study in args.studies or annotation.STUDIES:
         check_choice("study", study, annotation.STUDIES)
-        annotation.measure(study, args.seeds, args.source, results)
+        annotation.measure(study, args.corpora, args.seeds, args.source, results)
 
 
 def forget(args: argparse.Namespace) -> None:
@@ -123,7 +123,7 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(command=command, scale=1)
         add = sub.add_argument
         add("--results", type=Path, default=HERE / "results", help="The folder of results.")
-        if command not in (docs, loop):
+        if command is not docs:
             add("--corpora", nargs="*")
         if command in (run, speed, forget):
             add("--systems", nargs="+", help="Presets, spacy or crfsuite.")

@@ -14,6 +14,7 @@ from spacy.tokens import Doc, Span
 
 import spacy_taskoov
 from benchmarks.data import Data, words_of
+from benchmarks.measuring import memory_mb
 from benchmarks.results import Results, Row, provenance
 from scripts.corpora import get_corpus
 from spacy_taskoov.annotators.transformer import TransformerAnnotator
@@ -27,7 +28,7 @@ _TWO = ("conll02-nl", "twitter15")
 _THREE = ("twitter15", "ncbi-disease", "conll02-es")
 _DISTILLED = {  # Labelled and unlabelled tokens.
     "twitter15": (10_000, 60_000),
-    "conll02-nl": (20_000, 47_000),
+    "conll02-nl": (20_000, 200_000),
     "ncbi-disease": (20_000, 120_000),
 }
 _ANNOTATOR_TEST_TOKENS = 11_000
@@ -93,6 +94,7 @@ def distilled(data: Data, seed: int) -> Row:
     return {
         "gold_tokens": gold_tokens,
         "text_tokens": sum(map(len, text)),
+        "peak_mb": round(memory_mb()),
         "annotator_part": round(100 * annotator.score, 2),
         "part": _percent(score_docs(nlp, "ner", part).subsets[""]),
         "all": _percent(whole.subsets[""]),
@@ -130,10 +132,12 @@ STUDIES: dict[str, tuple[Callable[[Data, int], Row], Sequence[str]]] = {
 }
 
 
-def measure(study: str, seeds: Sequence[int], source: str, results: Results) -> None:
-    """Run the study on each of its corpora and seeds that has no stored result."""
-    run, corpora = STUDIES[study]
-    for corpus in corpora:
+def measure(
+    study: str, corpora: Sequence[str] | None, seeds: Sequence[int], source: str, results: Results
+) -> None:
+    """Run the study on each corpus and seed that has no stored result."""
+    run, usual = STUDIES[study]
+    for corpus in corpora or usual:
         data = Data(get_corpus(corpus, source))
         for seed in seeds:
             if results.get((study, corpus, seed)) is None:

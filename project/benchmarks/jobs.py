@@ -26,6 +26,7 @@ PAPER_CORPORA = ("rit-pos", "twitter15", "ud-ro-rrt", "conll02-nl", "conll02-es"
 _SMALL = PAPER_CORPORA[:2]
 FEW_LABELS = ("conll02-nl", "conll02-es", "twitter15", "ncbi-disease")
 FEW_TAGS = ("ud-en-ewt", "ud-hu-szeged")
+PICTURED = "twitter15"  # The corpus of the README's learning curve.
 CURVE = {"2000": 2000, "small": 8000, "40000": 40_000}  # Variants, and their labelled tokens.
 
 
@@ -177,6 +178,10 @@ STUDIES = {
     ],
     "transformer": [Grid(("wnut17", "conll02-nl"), ["transformer"], ("", "no-pooling"))],
     "curve": [Grid(FEW_LABELS, ("default", "crfsuite"), ("2000", "40000"), views=["test"])],
+    "picture": [
+        Grid([PICTURED], _ALL, [*CURVE], views=["test"]),
+        Grid([PICTURED], ("default", "distilled"), [f"{v}-text" for v in CURVE], views=["test"]),
+    ],
     "robustness": [
         Grid(("twitter15", "conll02-nl"), _ALL, views=_CHANGED),
         Grid(["twitter15"], ["default"], ["keep-case", *AUGMENTERS], views=("dev", *_CHANGED)),

@@ -30,6 +30,8 @@ from spacy_taskoov.files import BEST
 from spacy_taskoov.presets import COMPONENTS
 from spacy_taskoov.tasks import get_task
 
+_FEW_LABELS_STEPS = 2000  # For spaCy's own component.
+
 
 def train_job(
     job: Job, data: Data, folder: Path, parent: Path | None, overrides: Mapping[str, Any]
@@ -76,6 +78,8 @@ def _spacy_pipeline(job: Job, lang: str, folder: Path, overrides: Mapping[str, A
     factory = task.component if job.system == "spacy" else task.factory
     config = init_config(lang=lang, pipeline=[factory], optimize="efficiency")
     config["system"]["seed"] = job.seed
+    if job.system == "spacy" and VARIANTS[job.variant].tokens:
+        config["training"]["max_steps"] = _FEW_LABELS_STEPS
     for split in ("train", "dev"):
         config["paths"][split] = str(folder / f"{split}.spacy")
         config["corpora"][split]["gold_preproc"] = True
