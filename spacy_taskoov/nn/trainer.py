@@ -24,7 +24,8 @@ _MOST_DECAYS = 8  # but no more than this many times in one step.
 class Trainer:
     """Trains the part that `network.stage` names, on a copy that prediction never sees.
 
-    With `whole`, the teacher trains on beside the student. `text_tokens` count towards an epoch.
+    With `whole`, the teacher trains on beside the student. If that `alternates`, every other step
+    trains the teacher alone. `text_tokens` count towards an epoch.
     """
 
     def __init__(
@@ -34,10 +35,10 @@ class Trainer:
         average: float,
         weight_decay: float = 0.0,
         whole: bool = False,
+        alternates: bool = False,
         text_tokens: int = 0,
     ) -> None:
-        self.whole, self._text_tokens = whole, text_tokens
-        self.alternates = False  # Does every other step train the teacher without the student?
+        self.whole, self._alternates, self._text_tokens = whole, alternates, text_tokens
         self.network = network.clone().requires_grad_(False)
         self._pending_decay = 1.0  # What the weights are still to be multiplied by.
         self._decay, self._weight_decay = average, weight_decay
@@ -58,7 +59,7 @@ class Trainer:
     def accumulate(self, batch: Batch, *, counted: bool = True, weight: float = 1.0) -> float:
         """Add the batch's gradients, those of its outside vectors included, and give its loss."""
         total = 0.0
-        stage = Stage.TEACHER if self.alternates and self.steps % 2 else self.network.stage
+        stage = Stage.TEACHER if self._alternates and self.steps % 2 else self.network.stage
         self.step_tokens += len(batch)
         for part in batch.split(_BUDGET):
             loss = self.network.loss(part, stage, counted=counted)
@@ -102,9 +103,9 @@ class Trainer:
             average=self._decay,
             weight_decay=self._weight_decay,
             whole=self.whole,
+            alternates=self._alternates,
             text_tokens=self._text_tokens,
         )
-        grown.alternates = self.alternates
         grown._optimizer.steps, grown.step_tokens = self.steps, self.step_tokens
         for new_average, average in zip(grown._average, self._average, strict=True):
             fill_corner(new_average, average)

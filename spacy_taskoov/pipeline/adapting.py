@@ -39,7 +39,7 @@ def adapt_labellers(labellers: Sequence[Labeller], text: Iterable[Sequence[str]]
         notes = [check_language(islice(sentences, _CHECKED), labellers[0].lexicon)[1]]
         networks = [adapted(labeller.network, sentences) for labeller in labellers]
     for labeller, network in zip(labellers, networks, strict=True):
-        labeller.session.use_adapted(network)
+        labeller.use_adapted(network)
         if not labeller.effective_replace_below:
             notes.append(
                 f"The student of {labeller.name!r} is off, so the text changes no label. Dev found "

@@ -11,7 +11,7 @@ from spacy_taskoov.runtime.decoding import Decoding
 class BiluoLabeller(Labeller):
     """A labeller with the settings `threshold` and `recall_bias`."""
 
-    _usual_decoding = Decoding(
+    _first_decoding = Decoding(
         recall_bias=USUAL_BIAS, mention_weight=2.0, calibration=Calibration((0.8, 0.0), (0.6, -0.5))
     )
 

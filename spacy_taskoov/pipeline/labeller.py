@@ -1,10 +1,10 @@
-"""What the labelling components share: training and storing. writers/ has the Docs' side."""
+"""The base class of the labelling components: spaCy's training API, over a training session."""
 
 import math
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from spacy import blank
@@ -12,8 +12,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example, validate_examples, validate_get_examples
 from spacy.util import registry
-from spacy.vocab import Vocab
-from thinc.api import Model, Optimizer
+from thinc.api import Optimizer
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.document_tokenizer import use_our_tokenizer
@@ -22,69 +21,34 @@ from spacy_taskoov.models.shim import Weights
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.recasing import recased
-from spacy_taskoov.pipeline.explaining import Explanation, explain_doc
 from spacy_taskoov.pipeline.learning import loop_config
 from spacy_taskoov.pipeline.learning.first_network import build_network, find_memory
 from spacy_taskoov.pipeline.learning.fitting_layout import fit_layout
 from spacy_taskoov.pipeline.learning.gold import Gold, training_batch
 from spacy_taskoov.pipeline.learning.memory_training import dev_docs
-from spacy_taskoov.pipeline.learning.plan import usual_steps
 from spacy_taskoov.pipeline.learning.progress_scores import progress_keys
-from spacy_taskoov.pipeline.learning.session import EMBEDDER_PATIENCE, Origin, TrainingSession
+from spacy_taskoov.pipeline.learning.session import Origin, TrainingSession
 from spacy_taskoov.pipeline.learning.word_counts import WordCounts
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
-from spacy_taskoov.pipeline.settings import LabellerSettings
-from spacy_taskoov.pipeline.stored import Stored
-from spacy_taskoov.pipeline.writers.base import Writer
+from spacy_taskoov.pipeline.predicting import Predicted, PredictingPipe
 from spacy_taskoov.runtime.calibration import Calibration
 from spacy_taskoov.runtime.decoding import Decoding
-from spacy_taskoov.runtime.predictor import Prediction
-from spacy_taskoov.tasks import TASKS, Task
 from spacy_taskoov.text.layout import Layout
-from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import Scheme
 
-_CHOICES = ("replace_below", "mention_weight")  # Settings that overrule what is stored.
 
-
-class Predicted(NamedTuple):
-    tokens: DocTokens
-    prediction: Prediction
-
-
-class Labeller(Stored):
-    """Subclasses name their Writer, and turn gold labels into tags."""
+class Labeller(PredictingPipe):
+    """Subclasses name their Task and Writer, and turn gold labels into tags."""
 
     parts = ("model", "census")  # The second holds the WordCounts.
-    task: Task
-    writer_class = Writer
-    _usual_decoding = Decoding(
-        calibration=Calibration((0.9, 0.0), (0.7, -0.3))
-    )  # Of a new network.
+    _first_decoding = Decoding(calibration=Calibration((0.9, 0.0), (0.7, -0.3)))
     _no_labels = ""  # What to say of training data that has none.
 
-    def __init__(
-        self,
-        vocab: Vocab,
-        model: Model,
-        name: str,
-        settings: LabellerSettings,
-        scorer: Callable | None,
-        **writer_settings: Any,
-    ) -> None:
-        if not isinstance(model, Model) or "spec" not in model.attrs:
-            raise TaskoovError(f"{name}: model is {model!r}; expected spacy_taskoov.Labeller.v1.")
-        self.vocab, self.model, self.name, self.scorer = vocab, model, name, scorer
-        self.settings = settings
-        self.prefix = self.task.prefix  # Of the score keys.
-        self.cfg = {key: getattr(settings, key) for key in _CHOICES} | writer_settings
-        self.writer = self.writer_class(vocab, name, self.cfg)
-        self.attributes = self.writer.attributes
+    def __init__(self, *arguments: Any, **settings: Any) -> None:
+        super().__init__(*arguments, **settings)
         self._session: TrainingSession | None = None
-        self._added: list[str] = []  # Labels added before there are weights.
         self._loaded_counts = WordCounts()  # Kept for the session of a loaded model.
-        self._memory: PooledMemory | None = None
-        self.layout = Layout()  # How the network reads tokens.
+        self._pooled_memory: PooledMemory | None = None
 
     @property
     def session(self) -> TrainingSession:
@@ -96,29 +60,12 @@ class Labeller(Stored):
         return self._session
 
     @property
-    def network(self) -> Network:
-        """The network that predicts and is saved. A loaded model builds it at the first use."""
-        self._check_trained()
-        return get_shim(self.model).network
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        if get_shim(self.model).is_empty:
-            return tuple(self._added)
-        return self._latest.scheme.labels
-
-    @property
     def label_data(self) -> tuple[str, ...]:
         return self.labels
 
     @property
     def is_resizable(self) -> bool:
         return True
-
-    @property
-    def lexicon(self) -> Lexicon:
-        """The training counts."""
-        return self._latest.vocabulary.lexicon
 
     @property
     def stage(self) -> str:
@@ -130,36 +77,20 @@ class Labeller(Stored):
         return self._session.word_counts if self._session else self._loaded_counts
 
     @property
-    def _latest(self) -> Weights:
-        self._check_trained()
-        return self._session.latest if self._session else get_shim(self.model).weights
-
-    @property
-    def score_prefixes(self) -> tuple[str, ...]:
+    def progress_prefixes(self) -> tuple[str, ...]:
         """A sourced component cannot change the config, which may weight its factory's keys."""
         is_sourced = self.session.origin is Origin.LOADED
         return (self.prefix, self.task.prefix) if is_sourced else (self.prefix,)
-
-    def score_key(self, subset: str = "") -> str:
-        """The key of the F1 or accuracy on all words, or on "iv", "oov" or "unseen" ones."""
-        return self.task.score_key(self.prefix, subset)
 
     def start_student(self) -> None:
         """Freeze the teacher. Later updates train the student."""
         self.session.start_student()
 
-    def explain(self, doc: Doc) -> list[Explanation]:
-        """What the student makes of each rare word in a Doc that the pipeline has processed."""
-        return explain_doc(self.model, self.name, doc, self.effective_replace_below)
-
-    @property
-    def effective_replace_below(self) -> int | None:
-        """The count below which the student replaces words, or None if there is no trained one."""
-        self._check_trained()
-        decoding = get_shim(self.model).weights.decoding
-        if not decoding.student_ready:
-            return None
-        return decoding.overruled(self.cfg["replace_below"]).replace_below
+    def use_adapted(self, network: Network) -> None:
+        """Take a copy of `self.network` that has more names in its lists, or has read more text."""
+        get_shim(self.model).use(network)
+        if self._session:
+            self._session.use_states(network.states)
 
     def add_label(self, label: str) -> int:
         self._check_label(label)
@@ -169,7 +100,7 @@ class Labeller(Stored):
             self._added.append(label)
         else:
             self.session.grow(self.session.latest.scheme.extended([label]))
-            self._intern_labels()
+            self.writer.use_labels(self.labels)
         return 1
 
     def initialize(
@@ -189,15 +120,17 @@ class Labeller(Stored):
         """
         validate_get_examples(get_examples, f"{type(self).__name__}.initialize")
         if nlp is not None:
-            self._prepare_loop(nlp)
+            loop_config.prepare(nlp, self.name, self.task.prefix, self.prefix)
             if loop_config.reads_raw_text(nlp) and all(map(_is_new, dict(nlp.components).values())):
                 use_our_tokenizer(nlp)
             names = names or loop_config.unused_path(nlp, "names")
             text = loop_config.unused_path(nlp, "text") if text is None else text
-        examples, self.layout = list(get_examples()), Layout(rules=None)
+        examples = list(get_examples())
+        self.layout = Layout(rules=None)  # The rules are fitted to the labels, so read all of them.
         docs = [example.predicted for example in examples]
         gold = self._read_gold(examples)
-        for label in (all_labels := [*self.labels, *(labels or ()), *gold.labels]):
+        all_labels = [*self.labels, *(labels or ()), *gold.labels]
+        for label in all_labels:
             self._check_label(label)
         if not all_labels and len(examples) > 1:
             raise TaskoovError(f"{self.name}: {self._no_labels}")
@@ -213,7 +146,7 @@ class Labeller(Stored):
             self.model, self.name, nlp, docs, tagged, scheme, self.layout, teacher, files
         )
         if teacher is None:
-            network.decoding = self._usual_decoding
+            network.decoding = self._first_decoding
         get_shim(self.model).use(network)
         self._start_session(Origin.RANDOM if teacher is None else Origin.GIVEN_TEACHER, counts)
         if gold.labels:
@@ -221,8 +154,8 @@ class Labeller(Stored):
         if text is not None:
             self.read_text(nlp or blank(self.vocab.lang or "xx"), text)
         if nlp is not None:
-            self._fit_spacy_patience(nlp)
-        self._memory = find_memory(nlp, self.name)
+            loop_config.fit_spacy_patience(nlp, self.session)
+        self._pooled_memory = find_memory(nlp, self.name)
 
     def read_text(self, nlp: Language, text: Any) -> None:
         """Give the next training unlabelled text, apart from what the config's dev set holds."""
@@ -234,9 +167,9 @@ class Labeller(Stored):
 
     def join_loop(self, nlp: Language) -> None:
         """Do for loaded weights what `initialize` does to connect new ones with a training run."""
-        self._prepare_loop(nlp)
-        self._fit_spacy_patience(nlp)
-        self._memory = find_memory(nlp, self.name)
+        loop_config.prepare(nlp, self.name, self.task.prefix, self.prefix)
+        loop_config.fit_spacy_patience(nlp, self.session)
+        self._pooled_memory = find_memory(nlp, self.name)
 
     def fitted_scheme(self, scheme: Scheme, gold: Gold) -> Scheme:
         """The scheme, grown if it has no tags for some of the gold labels."""
@@ -263,8 +196,8 @@ class Labeller(Stored):
         validate_examples(examples, f"{type(self).__name__}.update")
         if not session.begin_update() or not any(len(eg.predicted) for eg in examples):
             return losses
-        if self._memory:
-            self._memory.annotate_training_docs([example.predicted for example in examples])
+        if self._pooled_memory:
+            self._pooled_memory.annotate_training_docs([example.predicted for example in examples])
         gold = self._read_gold(examples)
         new = [label for label in gold.labels if label not in session.latest.scheme.places]
         for label in new:
@@ -273,7 +206,7 @@ class Labeller(Stored):
         tags = self._gold_tags(gold, scheme)
         session.take_in(gold, tags, scheme)
         if new:
-            self._intern_labels()
+            self.writer.use_labels(self.labels)
         if not scheme.size:
             return losses
         batch = training_batch(gold, tags, scheme, self.settings.join_sentences)
@@ -306,30 +239,10 @@ class Labeller(Stored):
                 return iter(stream)
         return super().pipe(stream, batch_size=batch_size)
 
-    def predict(self, docs: Iterable[Doc]) -> Predicted | None:
-        if not self.labels:
-            raise self._untrained()
-        request = self.request(list(docs))
-        return (
-            Predicted(request.tokens, self.model.predict(request)) if len(request.tokens) else None
-        )
-
-    def set_annotations(self, docs: Iterable[Doc], predicted: Predicted | None) -> None:
-        if predicted is None:
-            for doc in docs:
-                self.writer.write_empty(doc)
-            return
-        if self.writer.labels != self.labels:
-            self._intern_labels()
-        self.writer.write(*predicted)
-
     def score(self, examples: Iterable[Example], **kwargs: Any) -> dict[str, Any]:
-        settings = {**self.cfg, "labels": self.labels, "lexicon": self.lexicon, **kwargs}
-        scores = dict(self.scorer(examples, **settings)) if self.scorer else {}
-        if (
-            self._session and self._session.has_begun
-        ):  # For a training loop that lacks our callback.
-            scores |= progress_keys(self.score_prefixes, scores.get(self.score_key()) or 0.0)
+        scores = super().score(examples, **kwargs)
+        if self._session and self._session.has_begun:  # For a loop that lacks our callback.
+            scores |= progress_keys(self.progress_prefixes, scores.get(self.score_key()) or 0.0)
         return scores
 
     def dump_part(self, part: str) -> bytes:
@@ -344,18 +257,20 @@ class Labeller(Stored):
             self._loaded_counts = WordCounts.from_bytes(data)
             if self._session:
                 self._session.word_counts = self._loaded_counts
-            return
-        super().load_part(part, data)
+        else:
+            super().load_part(part, data)
+
+    def recall_biases(self) -> Sequence[float]:
+        """The recall biases that dev chooses from."""
+        return (0.0,)
+
+    @property
+    def _latest(self) -> Weights:
+        return self._session.latest if self._session else super()._latest
+
+    def _after_loading(self) -> None:
         self._session, self._loaded_counts = None, WordCounts()
-        if (shim := get_shim(self.model)).is_empty:
-            return
-        if (scheme := type(shim.weights.scheme)) is not self.task.scheme:
-            found = " or ".join(name for name, task in TASKS.items() if task.scheme is scheme)
-            raise TaskoovError(
-                f"This model was trained for the task {found}, but {self.name!r} does "
-                f"{self.task.name}. Copy the component's own files here."
-            )
-        self._take_up_weights()
+        super()._after_loading()
 
     def _read_gold(self, examples: Sequence[Example]) -> Gold:
         raise NotImplementedError
@@ -363,41 +278,6 @@ class Labeller(Stored):
     def _gold_tags(self, gold: Gold, scheme: Scheme) -> np.ndarray:
         """[kept tokens]: tag ids, or FREE."""
         raise NotImplementedError
-
-    def recall_biases(self) -> Sequence[float]:
-        """The recall biases that dev chooses from."""
-        return (0.0,)
-
-    def _check_label(self, label: object) -> None:
-        if not isinstance(label, str) or not label:
-            raise TaskoovError(f"{self.name}: a label is {label!r}; expected a non-empty string.")
-
-    def _check_trained(self) -> None:
-        if get_shim(self.model).is_empty:
-            raise self._untrained()
-
-    def _untrained(self) -> TaskoovError:
-        return TaskoovError(
-            f"The component {self.name!r} is not trained. Train it with `taskoov train FILE --task "
-            f"{self.task.name}` or `spacy train`, or call nlp.initialize and nlp.update with "
-            "examples."
-        )
-
-    def _intern_labels(self) -> None:
-        self.writer.use_labels(self.labels)
-
-    def _prepare_loop(self, nlp: Language) -> None:
-        loop_config.add_callbacks(nlp)
-        if self.prefix != self.task.prefix:
-            loop_config.move_score_weights(nlp, self.name, self.task.prefix, self.prefix)
-        loop_config.restore_others_weights(nlp, self.name)
-
-    def _fit_spacy_patience(self, nlp: Language) -> None:
-        session, evaluations = self.session, 0
-        steps = usual_steps(max(1, self.lexicon.counts.total()), session.memory.text_tokens)
-        if not session.keeps_best:
-            evaluations = 2 * (self.settings.patience or EMBEDDER_PATIENCE)
-        loop_config.fit_spacy_patience(nlp, sum(steps.values()), evaluations)
 
     def _start_session(self, origin: Origin, word_counts: WordCounts) -> None:
         self._session = TrainingSession(
@@ -409,18 +289,6 @@ class Labeller(Stored):
             keeps_best=not has_trainable_embedder(self.model),
         )
         self._take_up_weights()
-
-    def _take_up_weights(self) -> None:
-        self.layout = Layout.of(self._latest)
-        for label in self.labels:
-            self._check_label(label)
-        self._intern_labels()
-
-    def request(self, docs: Sequence[Doc]) -> Request:
-        """What the model needs to label these Docs."""
-        latest = self._latest
-        tokens, batch = self.writer.read(docs, latest.scheme, self.layout)
-        return Request(tokens, batch, self.writer.choices())
 
 
 def _is_new(component: object) -> bool:

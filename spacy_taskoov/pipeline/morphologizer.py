@@ -12,15 +12,10 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.learning.gold import Gold, read_gold
 from spacy_taskoov.pipeline.requirements import list_requirement
-from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.pipeline.settings import LabellerSettings, default_config, takes_settings
 from spacy_taskoov.pipeline.writers.morphology import MorphWriter
 from spacy_taskoov.tasks import TASKS
-from spacy_taskoov.text.morphology import (
-    NO_FEATURES,
-    join_label,
-    normal_label,
-    split_label,
-)
+from spacy_taskoov.text.morphology import NO_FEATURES, join_label, normal_label, split_label
 from spacy_taskoov.text.schemes import Scheme
 
 
@@ -42,24 +37,15 @@ from spacy_taskoov.text.schemes import Scheme
         "morph_progress": 1.0,
     },
 )
+@takes_settings
 def make_morphologizer(
     nlp: Language,
     name: str,
     model: Model,
     overwrite: bool,
     scorer: Callable | None,
-    replace_below: int | None,
-    patience: int | None,
-    teacher_steps: int | None,
-    rate_scale: float | None,
-    average: float,
-    weight_decay: float,
-    join_sentences: float,
-    recase: float,
-    mention_weight: float | None,
-    least_gain: float = LabellerSettings.least_gain,
+    settings: LabellerSettings,
 ) -> "MorphLabeller":
-    settings = LabellerSettings.from_arguments(locals())
     list_requirement(nlp, model)
     return MorphLabeller(nlp.vocab, model, name, settings, overwrite=overwrite, scorer=scorer)
 

@@ -11,9 +11,8 @@ from thinc.api import Model
 from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
 from spacy_taskoov.pipeline.learning.gold import Gold, read_gold
 from spacy_taskoov.pipeline.requirements import list_requirement
-from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.pipeline.settings import LabellerSettings, default_config, takes_settings
 from spacy_taskoov.pipeline.writers.entities import BEGIN, INSIDE, MISSING, OUTSIDE, EntityWriter
-from spacy_taskoov.scoring import score_entities
 from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.schemes import FREE, Scheme
 
@@ -38,34 +37,19 @@ from spacy_taskoov.text.schemes import FREE, Scheme
         "ents_progress": 1.0,
     },
 )
+@takes_settings
 def make_ner(
     nlp: Language,
     name: str,
     model: Model,
     threshold: float,
     recall_bias: float | None,
-    replace_below: int | None,
-    patience: int | None,
-    teacher_steps: int | None,
-    rate_scale: float | None,
-    average: float,
-    join_sentences: float,
-    mention_weight: float | None = None,
-    weight_decay: float = LabellerSettings.weight_decay,
-    scorer: Callable | None = score_entities,
-    recase: float = LabellerSettings.recase,
-    least_gain: float = LabellerSettings.least_gain,
+    scorer: Callable | None,
+    settings: LabellerSettings,
 ) -> "EntityLabeller":
-    settings = LabellerSettings.from_arguments(locals())
     list_requirement(nlp, model)
     return EntityLabeller(
-        nlp.vocab,
-        model,
-        name,
-        settings,
-        threshold=threshold,
-        recall_bias=recall_bias,
-        scorer=scorer,
+        nlp.vocab, model, name, settings, scorer, threshold=threshold, recall_bias=recall_bias
     )
 
 

@@ -1,8 +1,10 @@
 """The settings that the labellers share, and their default config."""
 
-from collections.abc import Mapping
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, fields
-from typing import Any, Self
+from functools import wraps
+from inspect import Parameter, Signature
+from typing import Any
 
 from spacy_taskoov.errors import check_integer, check_number
 from spacy_taskoov.nn.specs import BLOCK_NAMES, SLOTS, NetworkSpec
@@ -21,11 +23,6 @@ class LabellerSettings:
     recase: float = 0.08  # The share of training sentences that are put in lower or upper case.
     mention_weight: float | None = None  # Of a rare word's other mentions. None: the model's own.
 
-    @classmethod
-    def from_arguments(cls, arguments: Mapping[str, Any]) -> Self:
-        """These settings out of all of a factory's arguments, which spaCy needs to see by name."""
-        return cls(**{field.name: arguments[field.name] for field in fields(cls)})
-
     def __post_init__(self) -> None:
         if self.replace_below is not None:
             check_integer("replace_below", self.replace_below, 0)
@@ -42,6 +39,27 @@ class LabellerSettings:
         check_number("weight_decay", self.weight_decay, 0, 10)
         check_number("join_sentences", self.join_sentences, 0, 1)
         check_number("recase", self.recase, 0, 1)
+
+
+def takes_settings(make: Callable) -> Callable:
+    """Give a factory each field of LabellerSettings as an argument, in place of its `settings`.
+
+    spaCy checks a config against the factory's signature, so that has to list them by name.
+    """
+    shared = {field.name: field.type for field in fields(LabellerSettings)}
+    types = {**make.__annotations__, **shared}
+    del types["settings"], types["return"]
+
+    @wraps(make)
+    def factory(**given: Any) -> Any:
+        settings = LabellerSettings(**{name: given.pop(name) for name in shared})
+        return make(settings=settings, **given)
+
+    kind = Parameter.POSITIONAL_OR_KEYWORD
+    parameters = [Parameter(name, kind, annotation=hint) for name, hint in types.items()]
+    factory.__signature__ = Signature(parameters)  # type: ignore[attr-defined]
+    factory.__annotations__ = types
+    return factory
 
 
 def default_config() -> dict[str, Any]:

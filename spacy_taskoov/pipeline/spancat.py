@@ -12,7 +12,7 @@ from spacy_taskoov.pipeline.biluo_labeller import BiluoLabeller
 from spacy_taskoov.pipeline.learning.gold import Gold
 from spacy_taskoov.pipeline.learning.gold_spans import levels_needed, nested_tags, read_gold_spans
 from spacy_taskoov.pipeline.requirements import list_requirement
-from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.pipeline.settings import LabellerSettings, default_config, takes_settings
 from spacy_taskoov.pipeline.writers.spans import SpanWriter
 from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.nesting import NestedScheme
@@ -35,6 +35,7 @@ from spacy_taskoov.text.schemes import Scheme
         "spans_sc_progress": 1.0,
     },
 )
+@takes_settings
 def make_spancat(
     nlp: Language,
     name: str,
@@ -43,18 +44,8 @@ def make_spancat(
     threshold: float,
     recall_bias: float | None,
     scorer: Callable | None,
-    replace_below: int | None,
-    patience: int | None,
-    teacher_steps: int | None,
-    rate_scale: float | None,
-    average: float,
-    weight_decay: float,
-    join_sentences: float,
-    recase: float,
-    mention_weight: float | None,
-    least_gain: float = LabellerSettings.least_gain,
+    settings: LabellerSettings,
 ) -> "SpanLabeller":
-    settings = LabellerSettings.from_arguments(locals())
     list_requirement(nlp, model)
     own = {"threshold": threshold, "recall_bias": recall_bias, "scorer": scorer}
     return SpanLabeller(nlp.vocab, model, name, settings, spans_key=spans_key, **own)

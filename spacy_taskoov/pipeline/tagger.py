@@ -14,10 +14,9 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.learning.gold import Gold, read_gold
 from spacy_taskoov.pipeline.requirements import list_requirement
-from spacy_taskoov.pipeline.settings import LabellerSettings, default_config
+from spacy_taskoov.pipeline.settings import LabellerSettings, default_config, takes_settings
 from spacy_taskoov.pipeline.writers.base import label_indices
 from spacy_taskoov.pipeline.writers.tags import TagWriter
-from spacy_taskoov.scoring import score_written_tags
 from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.schemes import Scheme
 
@@ -42,25 +41,16 @@ _NAMES = {TAG: "tag", POS: "pos"}
         "tag_progress": 1.0,
     },
 )
+@takes_settings
 def make_tagger(
     nlp: Language,
     name: str,
     model: Model,
     attribute: str,
     overwrite: bool,
-    replace_below: int | None,
-    patience: int | None,
-    teacher_steps: int | None,
-    rate_scale: float | None,
-    average: float,
-    join_sentences: float,
-    mention_weight: float | None = None,
-    weight_decay: float = LabellerSettings.weight_decay,
-    scorer: Callable | None = score_written_tags,
-    recase: float = LabellerSettings.recase,
-    least_gain: float = LabellerSettings.least_gain,
+    scorer: Callable | None,
+    settings: LabellerSettings,
 ) -> "TagLabeller":
-    settings = LabellerSettings.from_arguments(locals())
     list_requirement(nlp, model)
     return TagLabeller(
         nlp.vocab, model, name, settings, attribute=attribute, overwrite=overwrite, scorer=scorer

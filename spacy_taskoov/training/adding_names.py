@@ -7,7 +7,7 @@ from spacy_taskoov.corpora.names.given import UNNAMED, GivenNames
 from spacy_taskoov.corpora.names.lists import describe_reading
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.name_lists import lists_of
+from spacy_taskoov.pipeline.name_lists import lists_of, with_lists
 from spacy_taskoov.runtime.name_lists import NameLists
 from spacy_taskoov.text.names import ListId, NameList
 
@@ -32,7 +32,7 @@ class AddedNames:
         """Give the labellers their longer lists, and return lines that say what changed."""
         lines = []
         for labeller, old, new in self._changes:
-            labeller.session.use_name_lists(new)
+            labeller.use_adapted(with_lists(labeller.network, new))
             sizes = zip(new.ids, old.sizes, new.sizes, strict=True)
             grown = [
                 f"{key} has {b:,} names, {b - a:,} of them new" for key, a, b in sizes if b > a

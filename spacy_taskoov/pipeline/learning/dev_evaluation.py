@@ -76,7 +76,7 @@ class DevScorer:
         for labeller in labellers:
             score = scores.get(labeller.score_key()) or 0.0
             scores |= self._progress.after_selection(
-                labeller.score_prefixes, labeller.session, score, is_shared=is_shared
+                labeller.progress_prefixes, labeller.session, score, is_shared=is_shared
             )
         return scores
 

@@ -6,23 +6,19 @@ from typing import Any
 from spacy.language import Language
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.learning.plan import usual_steps
+from spacy_taskoov.pipeline.learning.session import EMBEDDER_PATIENCE, TrainingSession
 
 STAGES = "spacy_taskoov.Stages.v1"
 MODEL_CARD = "spacy_taskoov.ModelCard.v1"
 
 
-def add_callbacks(nlp: Language) -> None:
-    """Ours go in front of any callback that the user has set, which still runs."""
-    training = nlp.config["training"]
-    if nlp.config.interpolate()["training"]["max_epochs"] == -1:
-        raise TaskoovError(
-            "training.max_epochs is -1, so spaCy would show this component only 100 examples, and "
-            "its word counts would be wrong. Set it to 0, for no limit, or to a number of epochs."
-        )
-    for slot, ours in (("before_update", STAGES), ("before_to_disk", MODEL_CARD)):
-        own = training.get(slot)
-        if not own or own.get("@callbacks") != ours:
-            training[slot] = {"@callbacks": ours, "then": own}
+def prepare(nlp: Language, name: str, usual_prefix: str, prefix: str) -> None:
+    """Add our callbacks and mend the score weights, for a labeller whose keys have `prefix`."""
+    _add_callbacks(nlp)
+    if prefix != usual_prefix:
+        _move_score_weights(nlp, name, usual_prefix, prefix)
+    _restore_others_weights(nlp, name)
 
 
 def trains_others(nlp: Language) -> bool:
@@ -55,19 +51,37 @@ def unused_path(nlp: Language, key: str) -> Any:
     return None if is_used else nlp.config.interpolate()["paths"][key]
 
 
-def fit_spacy_patience(nlp: Language, steps: float, evaluations: int) -> None:
-    """Have spaCy wait for this many steps and evaluations, or if we train alone, stop with us."""
+def fit_spacy_patience(nlp: Language, session: TrainingSession) -> None:
+    """Have spaCy wait for the session's plan, or if we train alone, stop as soon as it is over."""
     filled = nlp.config.interpolate()["training"]
     if not filled["patience"]:
         return
-    if evaluations or trains_others(nlp):
+    if not session.keeps_best or trains_others(nlp):
+        tokens = max(1, session.latest.vocabulary.lexicon.counts.total())
+        steps = sum(usual_steps(tokens, session.memory.text_tokens).values())
+        patience = session.settings.patience or EMBEDDER_PATIENCE
+        evaluations = 0 if session.keeps_best else 2 * patience
         needed = max(math.ceil(steps), evaluations * filled["eval_frequency"])
         nlp.config["training"]["patience"] = max(filled["patience"], needed)
     elif is_run_from_config(nlp) and filled["patience"] > filled["eval_frequency"]:
         nlp.config["training"]["patience"] = filled["eval_frequency"]
 
 
-def restore_others_weights(nlp: Language, name: str) -> None:
+def _add_callbacks(nlp: Language) -> None:
+    """Ours go in front of any callback that the user has set, which still runs."""
+    training = nlp.config["training"]
+    if nlp.config.interpolate()["training"]["max_epochs"] == -1:
+        raise TaskoovError(
+            "training.max_epochs is -1, so spaCy would show this component only 100 examples, and "
+            "its word counts would be wrong. Set it to 0, for no limit, or to a number of epochs."
+        )
+    for slot, ours in (("before_update", STAGES), ("before_to_disk", MODEL_CARD)):
+        own = training.get(slot)
+        if not own or own.get("@callbacks") != ours:
+            training[slot] = {"@callbacks": ours, "then": own}
+
+
+def _restore_others_weights(nlp: Language, name: str) -> None:
     """Our default weight of 0 for `ents_f` or `tag_acc` replaces a stock component's own."""
     weights, ours = nlp.config["training"]["score_weights"], nlp.get_pipe_meta(name)
     defaults = ours.default_score_weights or {}
@@ -78,7 +92,7 @@ def restore_others_weights(nlp: Language, name: str) -> None:
                 weights[key] = default * own_weight
 
 
-def move_score_weights(nlp: Language, name: str, usual: str, prefix: str) -> None:
+def _move_score_weights(nlp: Language, name: str, usual: str, prefix: str) -> None:
     """A factory has one set of default weights. Give them to the keys that start with `prefix`."""
     weights = nlp.config["training"]["score_weights"]
     others = {

@@ -31,10 +31,9 @@ from spacy_taskoov.pipeline.learning.plan import (
     rate_factor,
 )
 from spacy_taskoov.pipeline.learning.word_counts import WordCounts
-from spacy_taskoov.pipeline.name_lists import with_lists
 from spacy_taskoov.pipeline.settings import LabellerSettings
 from spacy_taskoov.runtime.batch import Batch
-from spacy_taskoov.runtime.name_lists import NameLists
+from spacy_taskoov.runtime.materials import State
 from spacy_taskoov.runtime.predictor import Prediction
 from spacy_taskoov.runtime.weights import Stage
 from spacy_taskoov.text.schemes import Scheme
@@ -67,9 +66,8 @@ class TrainingSession:
         """If `keeps_best` is false, spaCy picks the best checkpoint, and ends the run."""
         self._shim, self.settings, self.origin = shim, settings, origin
         self.keeps_best, self.word_counts = keeps_best, word_counts
-        self.label_watch = LabelWatch(
-            name, self._shim.network.scheme.labels if origin is Origin.LOADED else ()
-        )
+        known = shim.network.scheme.labels if origin is Origin.LOADED else ()
+        self.label_watch = LabelWatch(name, known)
         self.memory = MemoryTraining()
         self.plan = Plan()
         self.record = DevRecord()
@@ -130,34 +128,23 @@ class TrainingSession:
 
     @one_thread()
     def finish_update(self, learn_rate: float) -> None:
-        in_loop, self.in_loop_step, trainer = self.in_loop_step, False, self.trainer
+        in_loop, self.in_loop_step = self.in_loop_step, False
         if not self.has_begun or self.stage is Stage.DONE:
             return
-        plan, follows_plan = self.plan, self.patience is None
-        if trainer:
+        if trainer := self.trainer:
             if trainer.whole and trainer.step_tokens:
                 self.memory.add_text_gradients(trainer, self.settings)
-            factor = 1.0 if in_loop else plan.rate_in_own_loop()
-            if in_loop and follows_plan:
-                factor = rate_factor(plan.progress(self.run_share))
+            factor = self._rate_factor(in_loop)
             if self.settings.rate_scale is None:
-                trainer.step(learn_rate * RATE_SCALE * factor, boost=plan.rate_boost)
+                trainer.step(learn_rate * RATE_SCALE * factor, boost=self.plan.rate_boost)
             else:
                 trainer.step(learn_rate * self.settings.rate_scale * factor)
         self._steps += 1
-        plan.stage_steps += 1
-        if not (self.record.labels and self.keeps_best and self._judged):
-            self._use_latest(is_warm=in_loop and plan.progress(self.run_share) > 0.5)
-        if in_loop:
-            is_over = plan.progress(self.run_share, by_steps=follows_plan) >= 1
-            # The last stage ends at an evaluation, which is when spaCy saves the pipeline.
-            is_over &= plan.has_next(in_loop) or not self._is_evaluated
-        else:
-            is_over = plan.stage_passes >= plan.stage.passes
-        limit = self.settings.teacher_steps if self.stage is Stage.TEACHER else None
-        if limit and plan.stage_steps >= limit and self.latest.oov:
-            is_over = True
-        if is_over:
+        self.plan.stage_steps += 1
+        dev_chooses = self.record.labels and self.keeps_best and self._judged
+        if not dev_chooses:
+            self._use_latest(is_warm=in_loop and self.plan.progress(self.run_share) > 0.5)
+        if self._step_ends_stage(in_loop):
             self._end_stage(in_loop)
 
     def start_student(self) -> None:
@@ -194,18 +181,10 @@ class TrainingSession:
         self._is_evaluated, self.run_share = False, 0.0
         self._start_plan(TEACHER)
 
-    def use_name_lists(self, lists: NameLists) -> None:
-        """Give the same weights other names, both those that predict and those in training."""
-        self._shim.use(with_lists(self._shim.network, lists))
+    def use_states(self, states: dict[str, State]) -> None:
+        """Train on with other name lists or another memory."""
         if self.trainer:
-            self.trainer = self.trainer.grown(with_lists(self.trainer.network, lists).materials)
-
-    def use_adapted(self, network: Network) -> None:
-        """Predict with a copy of the weights whose memory has read more, and train on with that."""
-        self._shim.use(network)
-        if self.trainer:
-            materials = replace(self.trainer.network.materials, states=network.materials.states)
-            self.trainer = self.trainer.grown(materials)
+            self.trainer = self.trainer.grown(replace(self.latest.materials, states=states))
 
     @one_thread()
     def select(self, dev: Batch | None, biases: Sequence[float]) -> Prediction | None:
@@ -231,16 +210,37 @@ class TrainingSession:
                 self.latest.decoding, prediction = candidate.decoding, tuned.prediction
                 self.kept_steps[self.training_part] = self._steps
                 self._judged.add(self.training_part)
-        is_over = self.plan.progress(self.run_share, by_steps=self.patience is None) >= 1
-        if is_over or self.trainer is None or record.has_levelled_off(self._stage_patience()):
+        has_levelled_off = record.has_levelled_off(self._stage_patience())
+        if self._has_run_its_length() or self.trainer is None or has_levelled_off:
             decoding = self._shim.network.decoding
             self._end_stage(in_loop=True, is_judged=dev is not None and not is_first)
             if self._shim.network.decoding != decoding:
                 return None
         return prediction
 
+    def _rate_factor(self, in_loop: bool) -> float:
+        if not in_loop:
+            return self.plan.rate_in_own_loop()
+        return 1.0 if self.patience else rate_factor(self.plan.progress(self.run_share))
+
+    def _has_run_its_length(self) -> bool:
+        """In spaCy's loop. With a `patience`, only a set length or time of the run counts."""
+        return self.plan.progress(self.run_share, by_steps=self.patience is None) >= 1
+
+    def _step_ends_stage(self, in_loop: bool) -> bool:
+        plan, limit = self.plan, self.settings.teacher_steps
+        if limit and self.stage is Stage.TEACHER and self.latest.oov and plan.stage_steps >= limit:
+            return True
+        if not in_loop:
+            return plan.stage_passes >= plan.stage.passes
+        # The last stage ends at an evaluation, which is when spaCy saves the pipeline.
+        return self._has_run_its_length() and (plan.has_next(in_loop) or not self._is_evaluated)
+
     def _stage_patience(self) -> int:
-        """A student levels off soon, and sooner still if it trains alone and reads only words."""
+        """How many evaluations with no gain end the stage.
+
+        A student levels off soon, and sooner still if it trains alone and reads only words.
+        """
         patience, student = self.patience or self.record.patience, self.latest.oov
         if self.memory.annotated:  # On a model's labels, dev scores rise again after long pauses.
             return 3 * patience
@@ -272,8 +272,9 @@ class TrainingSession:
             self.trainer, self._weight_decay = None, 0.0
 
     def _start_plan(self, first: str) -> None:
-        student, names = self.latest.oov, [TEACHER] if first == TEACHER else []
+        student, names = self.latest.oov, []
         if first == TEACHER:
+            names.append(TEACHER)
             self._teacher_is_frozen = False
         if student:
             names.append(STUDENT)
@@ -311,10 +312,10 @@ class TrainingSession:
                 average=self.settings.average,
                 weight_decay=0.0 if name == STUDENT else self._weight_decay,
                 whole=name == BOTH,
+                # With no text, the memory lacks most words of new text, so the teacher must cope.
+                alternates=name == BOTH and not self.memory.can_label_text(network),
                 text_tokens=self.memory.text_tokens if self.memory.annotated else 0,
             )
-            # With no text, the memory has all training words but few of those in new text.
-            self.trainer.alternates = name == BOTH and not self.memory.can_label_text(network)
         self._shim.use(network)
         if self.trainer is None:
             self._use_latest()
