@@ -14,11 +14,11 @@ if TYPE_CHECKING:
     from spacy_taskoov.standalone.building import package as package
     from spacy_taskoov.training.adaptation import adapt as adapt
     from spacy_taskoov.training.cross_validation import crossval as crossval
-    from spacy_taskoov.training.run import train as train
+    from spacy_taskoov.training.train import train as train
 
 _MODULES = {
     "read_corpus": "corpora.given",
-    "train": "training.run",
+    "train": "training.train",
     "adapt": "training.adaptation",
     "evaluate": "report.result",
     "extract": "batch.extraction",

@@ -55,3 +55,10 @@ def find_labellers(nlp: Language, *, with_disabled: bool = False) -> list[Labell
 def own_labeller(nlp: Language, task: str) -> Labeller | None:
     """The first of our components that does this task."""
     return next((labeller for labeller in find_labellers(nlp) if labeller.task.name == task), None)
+
+
+def labeller_of(nlp: Language, task: str) -> Labeller:
+    """`own_labeller`, for a pipeline that is known to have one."""
+    labeller = own_labeller(nlp, task)
+    assert labeller is not None
+    return labeller

@@ -18,7 +18,7 @@ from spacy_taskoov.files import best_or_itself, check_output_pipeline, locked, r
 from spacy_taskoov.pipeline.adapting import adapt_labellers, adaptable
 from spacy_taskoov.pipeline.loading import find_labellers, load_pipeline
 from spacy_taskoov.pipeline.saving import save_pipeline
-from spacy_taskoov.training.adding_names import AddedNames
+from spacy_taskoov.training.name_lists import AddedNames
 
 # Threads that adapt one pipeline take turns, or each would replace what the other has read.
 _TURNS: "WeakKeyDictionary[Language, RLock]" = WeakKeyDictionary()

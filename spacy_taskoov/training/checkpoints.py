@@ -42,13 +42,19 @@ class Checkpoints:
         self.folder = folder or (output / UNFINISHED if self.best.exists() else self.best)
         self._saved: Info | None = None
 
-    def save(self, nlp: Language, *, again: bool) -> None:
-        """Save the pipeline as it is, if `again` or if no evaluation has saved it yet."""
-        if again or self._saved is None:
-            self._save(nlp, {})
+    def save(self, nlp: Language) -> None:
+        self._save(nlp, {})
+
+    def restore(self, nlp: Language) -> None:
+        """Give the components the weights of the best checkpoint."""
+        if self._saved is None:
+            self.save(nlp)
+        for name, component in nlp.pipeline:
+            component.from_disk(self.folder / name, exclude=["vocab"])  # type: ignore[attr-defined]
 
     def finish(self, nlp: Language) -> None:
-        self.save(nlp, again=False)
+        if self._saved is None:
+            self.save(nlp)
         if self.folder != self.best:
             move_folder(self.folder, self.best)
             self._on_best()

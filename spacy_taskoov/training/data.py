@@ -105,7 +105,9 @@ def _keep_old_labels(data: Data, start: Start, options: RunOptions) -> None:
         counts = fill_in_labels(start.nlp, labeller, data.train, absent, learn=True)
         if data.dev and absent - in_dev:
             fill_in_labels(start.nlp, labeller, data.dev, absent - in_dev, learn=False)
-        listed = ", ".join(sorted(absent)[:_NAMED_LABELS]) + "..." * (len(absent) > _NAMED_LABELS)
+        listed = ", ".join(sorted(absent)[:_NAMED_LABELS])
+        if len(absent) > _NAMED_LABELS:
+            listed += "..."
         options.say(
             f"The training data has no {listed}. So that the model keeps them, it learns "
             f"{counts['entities']:,} such {task.items} that {start.name} finds there, and "
@@ -117,10 +119,9 @@ def _hold_out(
     docs: Sequence[Doc], share: float, seed: int, start: Start | None
 ) -> tuple[list[Doc], list[Doc]]:
     """Hold out documents that are new to the starting model, if there are enough of them."""
-    is_old = [bool(start and start.has_trained_on(doc)) for doc in docs]
-    old, new = (
-        [d for d, o in zip(docs, is_old, strict=True) if o is side] for side in (True, False)
-    )
+    old, new = list[Doc](), list[Doc]()
+    for doc in docs:
+        (old if start and start.has_trained_on(doc) else new).append(doc)
     wanted, available = share * sum(map(len, docs)), sum(map(len, new))
     if not old or available < wanted / 2 or len(new) < 2:
         return hold_out(docs, seed=seed, share=share)

@@ -49,7 +49,9 @@ def distill(
 
 
 def choose_task(layers: Layers, asked: str | None, model: str) -> str:
-    tasks = ["ner"] * layers.ents + ["morph"] * ("morph" in layers.tags)
+    tasks = ["ner"] if layers.ents else []
+    if "morph" in layers.tags:
+        tasks.append("morph")
     if layers.tags and (asked or "morph" not in tasks or "tag" in layers.tags):
         tasks.append("pos")
     if layers.spans and (asked or not tasks):  # A ruler's spans beside entities need no choice.

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import astuple, replace
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -14,7 +15,7 @@ from spacy_taskoov.corpora.names.given import GivenNames
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.labels import read_labels
-from spacy_taskoov.pipeline.loading import own_labeller
+from spacy_taskoov.pipeline.loading import labeller_of
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.intervals import Bootstrap, Resampled
 from spacy_taskoov.report.outcome import Outcome
@@ -76,8 +77,7 @@ def make_folds(docs: Sequence[Doc], task: Task, is_learned: Callable[[Doc], bool
     for fold in range(count):
         is_held = np.array(places) == fold
         if 0 < labels[is_held].sum() < labels.sum():
-            sides = ([p for p, h in zip(pieces, is_held, strict=True) if h == s] for s in (0, 1))
-            folds.append(Fold(*sides))
+            folds.append(Fold(list(compress(pieces, ~is_held)), list(compress(pieces, is_held))))
             scored += labels[is_held].sum()
         if scored >= _ENOUGH_LABELS or len(folds) == _FOLDS:
             break
@@ -95,7 +95,7 @@ def score_run(
 
     With no `dev`, the folds give the scores and the pipeline's calibration.
     """
-    labeller, scores = _labeller(nlp, options), None
+    labeller, scores = labeller_of(nlp, options.task), None
     text = labeller.session.memory.text
     if dev:
         scores = _score_parts(nlp, options, dev)
@@ -119,7 +119,7 @@ def score_run(
     if labeller.session.memory.annotated:  # No teacher trained alone, to compare with.
         return
     if text.tokens:
-        options.say(text_line(scores, labeller, text.tokens))
+        options.say(text_line(scores, labeller, labeller.session.kept_steps, text.tokens))
     if options.names:
         options.say(names_line(scores))
 
@@ -132,9 +132,10 @@ def _score_fold(
     minutes = options.minutes(FOLDS_SHARE / folds / (1 + compares_names))
     brief = replace(options, output=None, quiet=True, text=(), max_minutes=minutes)
     nlp = train_fold(fold, text, brief)
-    _use_calibration(_labeller(nlp, options), Calibration())
+    labeller = labeller_of(nlp, options.task)
+    _use_calibration(labeller, Calibration())
     scores = _score_parts(nlp, options, fold.held)
-    if not compares_names or _labeller(nlp, options).session.memory.annotated:
+    if not compares_names or labeller.session.memory.annotated:
         return scores
     nlp = train_fold(fold, (), replace(brief, names=GivenNames()))
     return scores._replace(without_text_or_names=score_docs(nlp, options.task, fold.held))
@@ -142,22 +143,12 @@ def _score_fold(
 
 def _score_parts(nlp: Language, options: RunOptions, held: Sequence[Doc]) -> Scores:
     """The outcome of a pipeline, and if it has read text, that of its teacher before then."""
-    outcome, labeller = score_docs(nlp, options.task, held), _labeller(nlp, options)
+    outcome, labeller = score_docs(nlp, options.task, held), labeller_of(nlp, options.task)
     teacher = labeller.session.teacher_alone
     if options.quiet or not (teacher and labeller.session.memory.text.tokens):
         return Scores(outcome)
-    shim, network = get_shim(labeller.model), labeller.network
-    shim.use(teacher)
-    try:
+    with get_shim(labeller.model).using(teacher):
         return Scores(outcome, without_text=score_docs(nlp, options.task, held))
-    finally:
-        shim.use(network)
-
-
-def _labeller(nlp: Language, options: RunOptions) -> Labeller:
-    labeller = own_labeller(nlp, options.task)
-    assert labeller is not None
-    return labeller
 
 
 def _use_calibration(labeller: Labeller, calibration: Calibration) -> None:

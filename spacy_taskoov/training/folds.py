@@ -11,7 +11,7 @@ from spacy.vocab import Vocab
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labels import read_labels
-from spacy_taskoov.pipeline.loading import own_labeller
+from spacy_taskoov.pipeline.loading import labeller_of
 from spacy_taskoov.report.folds import FoldResult
 from spacy_taskoov.report.suspects import held_out_probabilities
 from spacy_taskoov.tasks import Task
@@ -62,9 +62,7 @@ def run_fold(corpus: bytes, held: Sequence[int], options: RunOptions) -> FoldRes
         warnings.filterwarnings("ignore", ".* has no effect")  # The parent has said so.
         stack.enter_context(run.started())
         nlp = run.train_unsaved(split_data(rest, None, run.options, run.start))
-        outcome = score_docs(nlp, options.task, [docs[number] for number in held])
-        labeller = own_labeller(nlp, options.task)
-        assert labeller is not None
-        probabilities = held_out_probabilities(labeller, outcome)
+        outcome = score_docs(nlp, options.task, run.held_out)
+        probabilities = held_out_probabilities(labeller_of(nlp, options.task), outcome)
     confidences = list(map(outcome.confidences.get, outcome.matches))
     return FoldResult(outcome.prefix, outcome.matches, confidences, probabilities)

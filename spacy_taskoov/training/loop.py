@@ -1,6 +1,7 @@
 """spaCy's training loop, with our checkpoints in place of its own, and a time limit."""
 
 import gc
+import io
 import math
 import random
 import sys
@@ -8,7 +9,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from itertools import count
 from time import monotonic
-from typing import IO, Any
+from typing import Any
 
 import numpy as np
 import torch
@@ -28,11 +29,11 @@ _PASSED_ON = ("dropout", "accumulate_gradient", "patience", "max_steps", "eval_f
 def run_loop(
     nlp: Language,
     config: Config,
-    on_scores: Callable[[Info], None],
-    stdout: IO,
-    minutes: float | None = None,
+    minutes: float | None,
     *,
-    has_dev: bool = True,
+    has_dev: bool,
+    on_scores: Callable[[Info], None] = lambda info: None,
+    quiet: bool = True,
 ) -> str:
     """Train an initialized pipeline as `spacy train` would with this interpolated config.
 
@@ -43,7 +44,8 @@ def run_loop(
     if given["seed"] is not None:
         fix_random_seed(given["seed"])
     train, dev = resolve_dot_names(config, [given["train_corpus"], given["dev_corpus"]])
-    score_dev, rising = loop.create_evaluation_callback(nlp, dev, given["score_weights"]), count()
+    score_dev = loop.create_evaluation_callback(nlp, dev, given["score_weights"])
+    rising = count()  # With no dev set, each checkpoint counts as better than the last.
     clock, step, frozen = _Clock(minutes), 0, given["frozen_components"]
 
     def evaluate() -> tuple[float, dict[str, Any]]:
@@ -64,13 +66,13 @@ def run_loop(
         **{key: given[key] for key in (*_PASSED_ON, "annotating_components")},
     )
     with nlp.select_pipes(disable=frozen):
-        log, finalize = given["logger"](nlp, stdout, sys.stderr)
+        log, finalize = given["logger"](nlp, io.StringIO() if quiet else sys.stdout, sys.stderr)
     try:
         for _, info, is_best in steps:
             step = info["step"]
             if not step:  # The corpus is now in memory. Each garbage collection would walk it.
                 gc.freeze()
-            is_done = _is_done(nlp, frozen, counts_others=has_dev)
+            is_done = _is_done(nlp, frozen, has_dev=has_dev)
             if is_best is None and not (is_done or clock.share >= 1):
                 log(None)
                 continue
@@ -110,12 +112,15 @@ class _Clock:
         return max(0.0, 1 - self.share) * self._seconds if self.share < 1 else 0.0
 
 
-def _is_done(nlp: Language, frozen: list[str], *, counts_others: bool) -> bool:
-    """With no dev set, other kinds of component have nothing to end them but our plan."""
-    trained = [
-        p for name, p in nlp.pipeline if name not in frozen and getattr(p, "is_trainable", False)
-    ]
-    return all(p.stage == "done" if isinstance(p, Labeller) else not counts_others for p in trained)
+def _is_done(nlp: Language, frozen: list[str], *, has_dev: bool) -> bool:
+    """spaCy decides when other kinds of component are done. With no dev set, they end with ours."""
+    for name, component in nlp.pipeline:
+        if name in frozen or not getattr(component, "is_trainable", False):
+            continue
+        is_done = component.stage == "done" if isinstance(component, Labeller) else not has_dev
+        if not is_done:
+            return False
+    return True
 
 
 @contextmanager

@@ -1,17 +1,15 @@
-"""How `--names` reaches a run: checked first, then named in its config."""
+"""`--names`: lists for a new labeller, or more names for the lists of a trained one."""
 
-import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager
-from pathlib import Path
-
-from thinc.api import Config
+from collections.abc import Sequence
 
 from spacy_taskoov.corpora import Findings
+from spacy_taskoov.corpora.names.given import UNNAMED, GivenNames
+from spacy_taskoov.corpora.names.lists import describe_reading
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.tasks import get_task
-from spacy_taskoov.training.adding_names import AddedNames
+from spacy_taskoov.pipeline.name_lists import lists_of, with_lists
+from spacy_taskoov.runtime.name_lists import NameLists
+from spacy_taskoov.text.names import ListId, NameList
 from spacy_taskoov.training.options import RunOptions
 from spacy_taskoov.training.overrides import check_values
 
@@ -36,18 +34,49 @@ def take_names(options: RunOptions, trained: Labeller | None) -> None:
     options.say(f"Name lists: {', '.join(sizes)}.")
 
 
-def name_list_files(config: Config, options: RunOptions, folder: Path) -> None:
-    """Put the lists' paths in the config. Those given in Python are written to `folder`."""
-    own = config["initialize"]["components"].get(get_task(options.task).component)
-    if options.names and own is not None:
-        paths = (str(path.absolute()) for path in options.names.files(folder))
-        own["names"] = [path for path in paths if "$" not in path]  # A config cannot hold one.
+class AddedNames:
+    """Reads and checks the names at once. Nothing changes until `apply`."""
+
+    def __init__(self, names: GivenNames, labellers: Sequence[Labeller]) -> None:
+        self._findings = Findings()
+        added = names.read(self._findings)
+        trained = [(each, lists) for each in labellers if (lists := lists_of(each.network))]
+        ids = list(dict.fromkeys(key for _, lists in trained for key in lists.ids))
+        if len(ids) == 1 and names.entries and list(added) == [ListId(UNNAMED)]:
+            added = {ids[0]: added[ListId(UNNAMED)]}
+        additions = [(_trained_list(key, own, ids), own) for key, own in added.items()]
+        self._changes: list[tuple[Labeller, NameLists, NameLists]] = []
+        for labeller, lists in trained:
+            if its_own := [(key, own) for key, own in additions if key in lists.ids]:
+                self._changes.append((labeller, lists, lists.extended(its_own)))
+
+    def apply(self) -> list[str]:
+        """Give the labellers their longer lists, and return lines that say what changed."""
+        lines = []
+        for labeller, old, new in self._changes:
+            labeller.use_adapted(with_lists(labeller.network, new))
+            sizes = zip(new.ids, old.sizes, new.sizes, strict=True)
+            grown = [
+                f"{key} has {b:,} names, {b - a:,} of them new" for key, a, b in sizes if b > a
+            ]
+            lines.append(f"{labeller.name}: {'; '.join(grown) or 'the lists had all these names'}.")
+        return [*lines, *describe_reading(self._findings)]
 
 
-@contextmanager
-def saying_warnings(options: RunOptions) -> Iterator[None]:
-    """Print warnings, such as those about name lists, with the run's other messages."""
-    with warnings.catch_warnings():
-        if not options.quiet:
-            warnings.showwarning = lambda message, *_, **__: options.say(f"Warning: {message}")
-        yield
+def _trained_list(key: ListId, names: NameList, ids: Sequence[ListId]) -> ListId:
+    """The list with this file name and label, or else the only one that is called by either."""
+    called = (key.label or key.file).casefold()
+    by_label = [known for known in ids if (known.label or known.file).casefold() == called]
+    by_file = [k for k in ids if k.file == key.file and not (k.label and key.label)]
+    for candidates in ([key] if key in ids else []), by_label, by_file:
+        if len(candidates) == 1:
+            return candidates[0]
+    if not ids:
+        raise TaskoovError(
+            f"{names.place}: the model was trained with no name lists, so it has none to add "
+            f"{str(key)!r} to. Train it again with --names."
+        )
+    raise TaskoovError(
+        f"{names.place}: the model has no list {str(key)!r}. It has {', '.join(map(str, ids))}. To "
+        "add to one, use its file name and its label. A new list needs training with --names."
+    )

@@ -12,6 +12,7 @@ from spacy_taskoov.corpora.writing import write_docbin
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import BEST, UNFINISHED, replacing
 from spacy_taskoov.training.data import Data
+from spacy_taskoov.training.options import RunOptions
 
 NAMES = Path("corpus", "names")  # Where lists that were given in Python are kept.
 SPLITS = ("train", "dev")
@@ -44,7 +45,11 @@ def write_corpus(folder: Path, data: Data) -> dict[str, Path]:
     return paths
 
 
-def publish(output: Path, config: Config, corpus: Mapping[str, Path]) -> None:
+def publish(options: RunOptions, config: Config, corpus: Mapping[str, Path]) -> None:
+    """Put the config, the corpus and the name lists in the output folder, if there is one."""
+    if not (output := options.output):
+        return
+    options.names.write(output / NAMES)
     for split, path in corpus.items():
         with path.open("rb") as source, replacing(corpus_file(output, split)) as target:
             shutil.copyfileobj(source, target)

@@ -16,7 +16,6 @@ from spacy_taskoov.pipeline.loading import describe_error, find_labellers
 _OPEN_SECTIONS = ("paths", "system", "training")  # spaCy would let a misspelt key pass in these.
 _LEAST = {"eval_frequency": 1, "accumulate_gradient": 1, "max_steps": 0, "max_epochs": 0}
 _CONFIG_ERRORS = ValueError, TypeError, KeyError, AttributeError, ImportError, configparser.Error
-_EVALUATIONS = 10  # The fewest that a run of a set length gets.
 
 
 def check_keys(overrides: Iterable[str], plain: Config) -> None:
@@ -87,20 +86,6 @@ def naming_bad_settings(errors: tuple[type[Exception], ...] = _CONFIG_ERRORS) ->
         raise
     except errors as error:
         raise TaskoovError(f"The settings cannot be used. {describe_error(error)}") from error
-
-
-def fit_eval_frequency(config: Config, tokens: int) -> None:
-    """Evaluate often enough that a run cut short by max_steps or max_epochs has both stages."""
-    training = config["training"]
-    steps, epochs, batcher = training["max_steps"], training["max_epochs"], training["batcher"]
-    size = batcher.get("size") if isinstance(batcher, dict) else None
-    limits = [steps] if isinstance(steps, int) and steps > 0 else []
-    if isinstance(epochs, int) and isinstance(size, int) and epochs > 0 and size > 0:
-        limits.append(epochs * tokens // size)
-    if limits:
-        training["eval_frequency"] = max(
-            1, min(training["eval_frequency"], min(limits) // _EVALUATIONS)
-        )
 
 
 def _check_training(training: dict[str, Any], components: list[str]) -> None:

@@ -61,10 +61,8 @@ class _Progress:
         if has_dev:
             metrics = sorted({labeller.task.metric for labeller in self._labellers})
             self._stdout.write(_DEV_LEGEND.format(metric=" or ".join(metrics)))
-        start, scores = (
-            ["Epoch", "Step", "Component", "Stage", "Loss"],
-            ["Latest", "Best", "All", "OOV"],
-        )
+        start = ["Epoch", "Step", "Component", "Stage", "Loss"]
+        scores = ["Latest", "Best", "All", "OOV"]
         self._stdout.write("\n" + self._row(start, scores, ["Time", "Left"]))
 
     def _write_rows(self, info: Info) -> None:
@@ -75,7 +73,7 @@ class _Progress:
                 continue
             record, loss = labeller.session.record, f"{info['losses'].get(labeller.name, 0):.1f}"
             kept = [info["other_scores"].get(labeller.score_key(subset)) for subset in ("", "oov")]
-            scores = [_percent(score) for score in (record.latest, record.best, *kept)]
+            scores = [_percent(score) for score in (*record.last_noted, *kept)]
             times = [_clock(now - self._start), self._time_left(labeller, info, step_seconds)]
             start = [info["epoch"], info["step"], labeller.name, stage, loss]
             self._stdout.write(self._row(start, scores, times))

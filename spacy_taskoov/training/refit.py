@@ -1,6 +1,5 @@
 """`--refit`: going on to learn the dev set, once it has judged the model."""
 
-import io
 import shutil
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -8,9 +7,9 @@ from tempfile import TemporaryDirectory
 from spacy.language import Language
 from thinc.api import Config
 
-from spacy_taskoov.pipeline.loading import own_labeller
+from spacy_taskoov.pipeline.learning.continuing import resume
+from spacy_taskoov.pipeline.loading import labeller_of
 from spacy_taskoov.training.loop import run_loop
-from spacy_taskoov.training.start import resume
 
 REFIT_SHARE = 0.25  # Of --max-minutes.
 _LENGTH = 0.4  # Of a new model's steps.
@@ -22,15 +21,13 @@ def refit(nlp: Language, task: str, config: Config, corpus: Path, minutes: float
     What dev chose while it was unseen stays: the recall bias, the calibration and which words the
     student helps with.
     """
-    labeller = own_labeller(nlp, task)
-    assert labeller is not None
+    labeller = labeller_of(nlp, task)
     decoding, config = labeller.network.decoding, config.copy()
     with TemporaryDirectory(prefix="taskoov-") as folder:
         # Of a folder's train and dev files, the reader would take only the first.
         for number, file in enumerate(sorted(corpus.glob("*.spacy"))):
             shutil.copy(file, Path(folder, f"{number}.spacy"))
         config["corpora"]["train"]["path"] = folder
-        labeller.session.plan.shorten(_LENGTH)
-        resume(nlp, task, config)
-        run_loop(nlp, config, lambda info: None, io.StringIO(), minutes, has_dev=False)
+        resume(labeller, nlp, config, _LENGTH)
+        run_loop(nlp, config, minutes, has_dev=False)
     labeller.network.decoding = decoding

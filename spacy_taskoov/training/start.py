@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import load_model_from_config, resolve_dot_names
+from spacy.util import load_model_from_config
 from thinc.api import Config
 
 from spacy_taskoov.corpora.gold import split_sentences
@@ -17,7 +17,7 @@ from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.models.labeller import get_shim, has_trainable_embedder
 from spacy_taskoov.nn.specs import MemoryStudentSpec
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.learning.continuing import count_new_data
+from spacy_taskoov.pipeline.learning.continuing import resume
 from spacy_taskoov.pipeline.learning.first_network import find_memory
 from spacy_taskoov.pipeline.loading import load_pipeline, own_labeller
 from spacy_taskoov.tasks import get_task
@@ -58,7 +58,7 @@ class Start:
             )
 
     def has_trained_on(self, doc: Doc) -> bool:
-        counts = self.labeller and self.labeller.session.word_counts
+        counts = self.labeller and self.labeller.word_counts
         return bool(counts and any(map(counts.has_counted, split_sentences(doc))))
 
     def take_components(self, config: Config) -> Language:
@@ -80,15 +80,14 @@ class Start:
             if "spans_key" in corpus:
                 corpus["spans_key"] = labeller.cfg["spans_key"]
         config["training"].update(frozen_components=frozen, annotating_components=frozen)
-        for key in (
-            ("optimizer", "batcher") if has_trainable_embedder(labeller.model) else ("optimizer",)
-        ):
+        kept = ["optimizer", "batcher"] if has_trainable_embedder(labeller.model) else ["optimizer"]
+        for key in kept:
             if not any(given.startswith(f"training.{key}") for given in self._overrides):
                 config["training"][key] = old[key]
         nlp = load_model_from_config(config, vocab=self.nlp.vocab, auto_fill=True)
         for name in names:
             nlp.add_pipe(name, source=self.nlp)
-        resume(nlp, self._task.name, nlp.config.interpolate())
+        resume(labeller, nlp, nlp.config.interpolate())
         return nlp
 
     def add_components(self, ours: Language) -> None:
@@ -139,12 +138,3 @@ def _give_memory_student(nlp: Language, labeller: Labeller) -> bool:
     student = {"@architectures": "spacy_taskoov.MemoryStudent.v1"}
     nlp.get_pipe_config(labeller.name)["model"]["oov"] = student
     return True
-
-
-def resume(nlp: Language, task: str, config: Config) -> None:
-    """Make a pipeline's loaded labeller ready to train on the interpolated config's corpus."""
-    labeller = own_labeller(nlp, task)
-    assert labeller is not None
-    (corpus,) = resolve_dot_names(config, [config["training"]["train_corpus"]])
-    labeller.join_loop(nlp)
-    count_new_data(labeller, list(corpus(nlp)))

@@ -47,7 +47,7 @@ def starting_score(nlp: Language, name: str, task: str, dev: Sequence[Doc]) -> s
     )
 
 
-def training_record(labeller: Labeller, stopped: str) -> dict[str, Any]:
+def training_record(labeller: Labeller, kept_steps: dict[str, int], stopped: str) -> dict[str, Any]:
     """Why a run stopped, which steps it kept and how the model decodes, for its meta.json."""
     decoding = labeller.network.decoding.overruled(recall_bias=labeller.cfg.get("recall_bias"))
     chosen = {
@@ -55,7 +55,7 @@ def training_record(labeller: Labeller, stopped: str) -> dict[str, Any]:
         "recall_bias": decoding.recall_bias,
     }
     chosen = {key: value for key, value in chosen.items() if key in labeller.cfg}
-    return {"stopped_because": stopped, "kept_steps": dict(labeller.session.kept_steps), **chosen}
+    return {"stopped_because": stopped, "kept_steps": dict(kept_steps), **chosen}
 
 
 def record_lines(record: dict[str, Any]) -> Iterator[str]:
@@ -93,12 +93,14 @@ def estimate_lines(outcome: Outcome) -> Iterator[str]:
     yield from score_table(outcome)
 
 
-def text_line(scores: Scores | None, labeller: Labeller, tokens: int) -> str:
+def text_line(
+    scores: Scores | None, labeller: Labeller, kept_steps: dict[str, int], tokens: int
+) -> str:
     """What this many tokens of unlabelled text added, or why they went unused."""
     start = f"The {tokens:,} tokens of text"
     if labeller.effective_replace_below is None:
         return f"{start} went unused, as the run ended before the student had trained."
-    if not labeller.effective_replace_below and "both" not in labeller.session.kept_steps:
+    if not labeller.effective_replace_below and "both" not in kept_steps:
         is_set = labeller.cfg["replace_below"] == 0
         cause = "replace_below is 0" if is_set else "the dev score was clearly lower with them"
         return f"{start} went unused, as {cause}."

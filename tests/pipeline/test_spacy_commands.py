@@ -135,6 +135,14 @@ def test_a_callback_that_evaluates_or_predicts_does_not_change_training(corpus, 
     assert {"ents_progress", "ents_stage"}.isdisjoint(best(tmp_path).meta["performance"])
 
 
+def test_the_progress_table_keeps_the_scores_that_end_a_stage(corpus, tmp_path):
+    config = samples.untrained("tagger", "ner", patience=1, least_gain=1.0).config
+    output = spacy_train(config, corpus, tmp_path, logger={"@loggers": "spacy_taskoov.Progress.v1"})
+    rows = [line.split() for line in output.splitlines() if line[:5].strip().isdigit()]
+    assert {row[3] for row in rows} == {"teacher", "student"}
+    assert all(float(score) > 0 for row in rows for score in row[5:9])
+
+
 def test_debug_model(corpus, tmp_path):
     samples.untrained("ner").config.to_disk(tmp_path / "config.cfg")
     paths = ["--paths.train", corpus[0], "--paths.dev", corpus[1]]

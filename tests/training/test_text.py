@@ -15,6 +15,7 @@ from spacy.cli.train import train as spacy_train
 
 import spacy_taskoov as taskoov
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.learning.memory_training import MemoryTraining
 from spacy_taskoov.training.data import Data
 from spacy_taskoov.training.options import RunOptions
 from spacy_taskoov.training.run import Run
@@ -87,18 +88,17 @@ def test_the_student_labels_words_by_their_mentions_in_the_text(folder):
     assert "160 more are left out, as the dev data has them" in log
 
 
-def test_the_last_stage_changes_the_teacher_and_the_student(folder):
+def test_the_last_stage_changes_the_teacher_and_the_student(folder, monkeypatch):
     short = SETTINGS | {"training.max_steps": 30, "components.ner.teacher_steps": None}
     options = RunOptions.from_keywords(task="ner", text=folder / "raw.txt", overrides=short)
     run, data = Run(options), taskoov.read_corpus(folder / "train.conll", task="ner", lang="en")
-    before = []
+    before, label_text = [], MemoryTraining.label_text
 
-    def watch(nlp, _):
-        memory = nlp.get_pipe("ner").session.memory
-        label = memory.label_text
-        memory.label_text = lambda network, **kw: before.append(network) or label(network, **kw)
+    def watch(self, network, **keywords):
+        before.append(network)
+        return label_text(self, network, **keywords)
 
-    run.before_training = watch
+    monkeypatch.setattr(MemoryTraining, "label_text", watch)
     after = run.train_unsaved(Data(data, [])).get_pipe("ner").network
     assert not torch.equal(after.teacher.encoder.recurrent, before[0].teacher.encoder.recurrent)
     assert not torch.equal(after.oov.to_shift.weight, before[0].oov.to_shift.weight)

@@ -24,12 +24,13 @@ class DevRecord:
     def __init__(self) -> None:
         self.labels = 0  # In dev. It stays 0 if there is no dev set that can judge.
         self.best = 0.0
+        self.last_noted = 0.0, 0.0  # The latest and best scores. A new stage does not clear these.
         self.restart()
 
     def restart(self, *, must_match: bool = False) -> None:
         """With `must_match`, the new stage's weights are also held against the best so far."""
         self._earlier = self.best if must_match else 0.0
-        self.latest = self.best = 0.0
+        self.best = 0.0
         self.overruled = False  # Were the latest weights clearly worse than the best?
         self._to_beat = -1.0  # The last score that was a gain, plus `least_gain`.
         self._waited = 0  # Evaluations since that one.
@@ -47,7 +48,8 @@ class DevRecord:
 
     def note(self, score: float, margin: float, least_gain: float) -> None:
         """Weights that score up to `margin` below the best are not overruled."""
-        self.latest, self.best = score, max(score, self.best)
+        self.best = max(score, self.best)
+        self.last_noted = score, self.best
         self.overruled = score < max(self.best, self._earlier) - margin
         self._waited += 1
         if score > self._to_beat:
