@@ -69,9 +69,8 @@ class ContextSpace:
     def vectors(self, text: Sentences) -> Tensor:
         """[tokens, WIDTH] whole numbers."""
         contexts = embedding_bag(torch.from_numpy(self._columns(text)), self._table, mode="sum")
-        cases = np.array([(word[0].isupper(), word[0].islower()) for word in text.words])[
-            text.index
-        ]
+        by_word = np.array([(word[0].isupper(), word[0].islower()) for word in text.words])
+        cases = by_word[text.index]
         cases[text.lengths.cumsum() - text.lengths, 0] = False
         return torch.cat([contexts, torch.from_numpy(cases).float()], dim=1)
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from spacy_taskoov.errors import check_choice, check_integer, check_number
+from spacy_taskoov.kernels.pooling import CONTINUE, FRESH, add_and_pool
 from spacy_taskoov.text.identity import word_hash
 
 POOLINGS = ("mean", "min", "max")
@@ -82,8 +83,6 @@ class Table:
 
     def peek(self, words: Sequence[str], vectors: np.ndarray) -> np.ndarray:
         """Pool each of `vectors` [words, width] with its word's aggregate, and keep nothing."""
-        from spacy_taskoov.kernels.pooling import FRESH
-
         origins = np.array([self._rows.get(word_key(word), FRESH) for word in words], np.int64)
         scratch = Table(self.width, self.settings)
         scratch._reserve(1)
@@ -147,8 +146,6 @@ class Table:
         self, words: Sequence[str], base_rows: Mapping[int, int]
     ) -> tuple[np.ndarray, np.ndarray, dict[int, int]]:
         """Each token's row and origin, and the word that each newly taken row ends up with."""
-        from spacy_taskoov.kernels.pooling import CONTINUE, FRESH
-
         index, cap = self._rows, self.settings.max_words
         rows, origins, arrivals = [], [], {}
         for word in map(word_key, words):
@@ -166,8 +163,6 @@ class Table:
     def _fold(
         self, vectors: np.ndarray, rows: np.ndarray, origins: np.ndarray, base: "Table"
     ) -> np.ndarray:
-        from spacy_taskoov.kernels.pooling import add_and_pool
-
         half_life = self.settings.half_life
         pooled = add_and_pool(
             POOLINGS.index(self.settings.pooling),

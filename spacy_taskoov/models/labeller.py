@@ -8,13 +8,7 @@ import numpy as np
 import torch
 from spacy.tokens import Doc
 from spacy.util import registry
-from thinc.api import (
-    ArgsKwargs,
-    Model,
-    PyTorchWrapper_v3,
-    torch2xp,
-    xp2torch,
-)
+from thinc.api import ArgsKwargs, Model, PyTorchWrapper_v3, torch2xp, xp2torch
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.embedders.reader import check_finite
@@ -72,16 +66,16 @@ def get_shim(model: Model) -> NetworkShim:
 
 
 def has_trainable_embedder(model: Model) -> bool:
-    """Does training change the vectors from outside? Earlier weights then no longer fit them."""
-    return len(model.layers) > 1 and not model.layers[1].attrs.get("frozen")
+    """Does `tok2vec` train too? If so, the network's earlier weights no longer fit it."""
+    tok2vec = _embedder(model)
+    return tok2vec is not None and not tok2vec.attrs.get("frozen")
 
 
 def initialize_inputs(model: Model, docs: Sequence[Doc], pooled_width: int) -> int:
     """Prepare the vectors from outside, and return their width."""
     model.attrs["pooled_width"] = pooled_width
-    if len(model.layers) == 1:
+    if (tok2vec := _embedder(model)) is None:
         return pooled_width
-    tok2vec = model.layers[1]
     tok2vec.initialize(X=list(docs[:_SAMPLE] if has_trainable_embedder(model) else docs))
     if tok2vec.has_dim("nO"):
         return pooled_width + tok2vec.get_dim("nO")
@@ -93,13 +87,14 @@ def initialize_inputs(model: Model, docs: Sequence[Doc], pooled_width: int) -> i
 
 def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, Callable[[], None]]:
     """The batch with its outside vectors, and a call that hands their gradient upstream."""
+    tok2vec = _embedder(model)
+    if tok2vec is None and not model.attrs["pooled_width"]:
+        return request.batch, lambda: None
     tokens, parts = request.tokens, []
     learns = is_train and has_trainable_embedder(model)
-    if len(model.layers) == 1 and not model.attrs["pooled_width"]:
-        return request.batch, lambda: None
     device = (request.trainer or get_shim(model)).network.device
-    if len(model.layers) > 1:
-        outputs, backprop = model.layers[1](list(tokens.docs), is_train=is_train)
+    if tok2vec is not None:
+        outputs, backprop = tok2vec(list(tokens.docs), is_train=is_train)
         for doc, rows in zip(tokens.docs, outputs, strict=True):
             check_finite(doc, rows)
         # A transformer's output for an empty Doc has no columns either.
@@ -120,6 +115,10 @@ def add_vectors(model: Model, request: Request, is_train: bool) -> tuple[Batch, 
             backprop(model.ops.xp.split(joined, tokens.offsets[1:-1].tolist()))
 
     return replace(request.batch, vectors=vectors), hand_back
+
+
+def _embedder(model: Model) -> Model | None:
+    return model.layers[1] if len(model.layers) > 1 else None
 
 
 def _pooled(doc: Doc, width: int) -> np.ndarray:

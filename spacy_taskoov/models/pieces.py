@@ -40,9 +40,8 @@ def load_pieces(model: str) -> PieceTable:
     table -= table.mean(dim=0)
     axes = torch.linalg.eigh(table.T @ table).eigenvectors[:, -width:]
     reduced = table @ axes
-    return PieceTable(
-        {"tokenizer": tokenizer.to_str()}, {"table": (reduced / reduced.std()).half()}
-    )
+    scaled = (reduced / reduced.std()).half()
+    return PieceTable({"tokenizer": tokenizer.to_str()}, {"table": scaled})
 
 
 def _read_tokenizer(model: str) -> Tokenizer:
@@ -53,9 +52,9 @@ def _read_tokenizer(model: str) -> Tokenizer:
             'of tokenizer: pip install "spacy-taskoov[transformers]"'
         )
     try:
-        return (
-            Tokenizer.from_file(str(file)) if file else library_tokenizer(model).backend_tokenizer
-        )
+        if file:
+            return Tokenizer.from_file(str(file))
+        return library_tokenizer(model).backend_tokenizer
     except Exception as error:  # The tokenizers library raises plain Exceptions.
         fault = (
             f"{file} is damaged" if file else f"{model} has no tokenizer.json or other tokenizer"

@@ -47,9 +47,8 @@ class _Loss(torch.autograd.Function):
     ) -> Tensor:
         array = float_array(emissions)
         every: Any = expectations(array, transitions, lengths)
-        fitting = expectations(
-            np.where(permitted, array, np.float32(-np.inf)), transitions, lengths
-        )
+        restricted = np.where(permitted, array, np.float32(-np.inf))
+        fitting = expectations(restricted, transitions, lengths)
         loss, *gradients = (a - b for a, b in zip(every, fitting, strict=True))
         ctx.gradients = [torch.from_numpy(gradient).to(emissions) for gradient in gradients]
         return emissions.new_tensor(loss)

@@ -97,9 +97,8 @@ class Cnn(ProjectingEncoder):
 
         def convolve(taps: Tensor) -> Tensor:
             left, own, right = taps.chunk(3, dim=1)
-            return (
-                rows_or_zeros(left, sides[:, 0]) + own + rows_or_zeros(right, sides[:, 1])
-            ).relu()
+            total = rows_or_zeros(left, sides[:, 0]) + own + rows_or_zeros(right, sides[:, 1])
+            return total.relu()
 
         states = convolve(projected)
         for layer in self.layers:

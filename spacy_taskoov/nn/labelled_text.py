@@ -22,9 +22,9 @@ from spacy_taskoov.text.schemes import Scheme
 from spacy_taskoov.text.vocabulary import Vocabulary
 
 _KEPT_TAGS = 6  # Of each token's probabilities, the highest are kept.
-_NGRAM_WORDS = 5  # Saved n-grams are readable, so one of the text's must be in this many words.
+_NGRAM_WORDS = 5  # For privacy, an n-gram of the text is kept only if this many words have it.
 _MENTION_WEIGHT = 1.0  # Of the labels at a rare word's other mentions.
-_MOST_BIAS = 1.0  # Training on the labels adds to any bias that they were made with.
+_MOST_BIAS = 1.0  # The recall bias for labelling. Training on the labels amplifies it.
 _SCORES_AT_ONCE = 1 << 24
 
 

@@ -84,10 +84,13 @@ def is_stored_spec(configured: NetworkSpec, weights: Weights) -> bool:
 
 def _stored_spec(stored: dict[str, Any], configured: NetworkSpec) -> NetworkSpec:
     """Our own blocks as they were stored, and those of other packages from the config."""
-    blocks = {
-        slot: getattr(configured, slot) if b == FROM_CONFIG else b and BLOCKS[b[0]](**b[1])
-        for slot, b in stored["blocks"].items()
-    }
+    blocks: dict[str, Any] = dict.fromkeys(stored["blocks"])
+    for slot, block in stored["blocks"].items():
+        if block == FROM_CONFIG:
+            blocks[slot] = getattr(configured, slot)
+        elif block:
+            name, settings = block
+            blocks[slot] = BLOCKS[name](**settings)
     features = {k: v for k, v in configured.features.items() if k in stored.get("features", ())}
     return NetworkSpec(**blocks, features=features, dropout=stored["dropout"])
 

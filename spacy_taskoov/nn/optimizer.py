@@ -1,7 +1,6 @@
 """Adam, in time that does not grow with the size of the embedding tables."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import torch
 from torch import Tensor
@@ -34,9 +33,8 @@ class Adam:
             if gradient is not None and gradient.is_sparse:
                 rows, index = gradient._indices()[0].unique(return_inverse=True)
                 totals = parameter.new_zeros(len(rows), parameter.shape[1])
-                sparse.append(
-                    (parameter, totals.index_add_(0, index, gradient._values()), rows, *state[1:])
-                )
+                totals.index_add_(0, index, gradient._values())
+                sparse.append((parameter, totals, rows, *state[1:]))
             elif gradient is not None:
                 dense.append((parameter, gradient, *state[:2]))
         gradients = [entry[1] for entry in (*dense, *sparse)]
@@ -55,12 +53,6 @@ class Adam:
     def _step_whole(self, *lists: list[Tensor], rate: float) -> None:
         parameters, gradients, means, squares = lists
         steps = [torch.full((), float(self.steps), device=p.device) for p in parameters]
-        settings: dict[str, Any] = {
-            "beta1": _BETA_1,
-            "beta2": _BETA_2,
-            "eps": _EPSILON,
-            "weight_decay": 0.0,
-        }
         # The moments of weights that are seldom used decay into denormals, which are very slow.
         torch.set_flush_denormal(True)
         # torch.optim's classes would take over a second to import torch's compiler.
@@ -75,7 +67,10 @@ class Adam:
             amsgrad=False,
             maximize=False,
             lr=rate,
-            **settings,
+            beta1=_BETA_1,
+            beta2=_BETA_2,
+            eps=_EPSILON,
+            weight_decay=0.0,
         )
         torch.set_flush_denormal(False)
 
@@ -90,11 +85,8 @@ class Adam:
         rate: float,
     ) -> None:
         kept = _BETA_2 ** (self.steps - updated[rows])
-        square = (
-            squares.index_select(0, rows)
-            .mul_(kept[:, None])
-            .addcmul_(gradient, gradient, value=1 - _BETA_2)
-        )
+        square = squares.index_select(0, rows).mul_(kept[:, None])
+        square.addcmul_(gradient, gradient, value=1 - _BETA_2)
         squares.index_copy_(0, rows, square)
         updated[rows] = self.steps
         scale = square.div_(1 - _BETA_2**self.steps).add_(_EPSILON**2).rsqrt_()

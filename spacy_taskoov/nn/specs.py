@@ -239,12 +239,10 @@ BLOCK_NAMES = {block: name for name, block in BLOCKS.items()}
 
 @dataclass(frozen=True, kw_only=True)
 class NetworkSpec:
-    embed: EmbedSpec = field(default_factory=EmbedSpec)
-    encoder: Callable[[int], Encoder] = field(default_factory=BiLstmSpec)
-    decoder: Callable[[int, Scheme], Decoder] = field(default_factory=CrfSpec)
-    oov: Callable[[Materials, TeacherWidths], OovStrategy] | None = field(
-        default_factory=MemoryStudentSpec
-    )
+    embed: EmbedSpec = EmbedSpec()
+    encoder: Callable[[int], Encoder] = BiLstmSpec()
+    decoder: Callable[[int, Scheme], Decoder] = CrfSpec()
+    oov: Callable[[Materials, TeacherWidths], OovStrategy] | None = MemoryStudentSpec()
     features: Mapping[str, Callable[[Materials], Any]] = field(default_factory=dict)
     dropout: float = 0.5
 

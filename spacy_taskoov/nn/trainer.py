@@ -89,9 +89,8 @@ class Trainer:
     def averaged(self) -> Network:
         """A new network that holds the averaged weights."""
         network = self.network.clone().eval()
-        for parameter, average in zip(
-            self._trained_part(network).parameters(), self._average, strict=True
-        ):
+        parameters = self._trained_part(network).parameters()
+        for parameter, average in zip(parameters, self._average, strict=True):
             parameter.copy_(average)
         return network
 
@@ -112,9 +111,8 @@ class Trainer:
         for new, old in zip(grown._parameters, self._parameters, strict=True):
             if old.grad is not None:
                 new.grad = fill_corner(torch.zeros_like(new), old.grad.to_dense())
-        for new, old in zip(
-            chain(*grown._optimizer.state), chain(*self._optimizer.state), strict=True
-        ):
+        moments = chain(*grown._optimizer.state), chain(*self._optimizer.state)
+        for new, old in zip(*moments, strict=True):
             fill_corner(new, old)
         return grown
 

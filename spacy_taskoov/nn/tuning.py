@@ -71,11 +71,8 @@ def tune(
     qualities = [_quality(outcome, any_within(rare, gold)) for outcome in outcomes]
     is_unusual = np.array([choice.recall_bias != USUAL_BIAS for choice in choices])
     best = int(np.argmax(qualities - margin * is_unusual))
-    quality, decoding, (spans, judged, correct, has_rare) = (
-        qualities[best],
-        choices[best],
-        outcomes[best],
-    )
+    decoding = choices[best]
+    spans, judged, correct, has_rare = outcomes[best]
     steps = [
         decoder.probabilities(shifted(number, decoding), part.lengths, paths[best][number])
         for number, part in enumerate(parts)
@@ -83,7 +80,7 @@ def tune(
     raw = span_probabilities(np.concatenate(steps), *spans[:2], spans.levels)
     calibration = Calibration.fit(raw[judged], has_rare[judged], correct[judged])
     prediction = Prediction(spans, calibration(raw, has_rare), rare)
-    return Tuned(quality, replace(decoding, calibration=calibration), prediction)
+    return Tuned(qualities[best], replace(decoding, calibration=calibration), prediction)
 
 
 def _judge(spans: Spans, gold: Spans, unknown: np.ndarray, rare: np.ndarray) -> _Outcome:

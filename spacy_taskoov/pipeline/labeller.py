@@ -22,10 +22,9 @@ from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.pipeline.learning import loop_config
-from spacy_taskoov.pipeline.learning.first_network import build_network, find_memory
+from spacy_taskoov.pipeline.learning.first_network import find_memory, new_network
 from spacy_taskoov.pipeline.learning.fitting_layout import fit_layout
 from spacy_taskoov.pipeline.learning.gold import Gold, training_batch
-from spacy_taskoov.pipeline.learning.memory_training import dev_docs
 from spacy_taskoov.pipeline.learning.progress_scores import progress_keys
 from spacy_taskoov.pipeline.learning.session import Origin, TrainingSession
 from spacy_taskoov.pipeline.learning.word_counts import WordCounts
@@ -142,7 +141,7 @@ class Labeller(PredictingPipe):
             counts.count(gold.tokens, self._gold_tags(gold, scheme), scheme)
         files = [names] if isinstance(names, str | Path) else names or ()
         tagged = counts.take()
-        network = build_network(
+        network = new_network(
             self.model, self.name, nlp, docs, tagged, scheme, self.layout, teacher, files
         )
         if teacher is None:
@@ -162,7 +161,8 @@ class Labeller(PredictingPipe):
         reader = text if callable(text) else registry.readers.get("spacy_taskoov.Text.v1")(text)
         if reader is None:
             raise TaskoovError(f"{self.name}: the given text is empty.")
-        if doubt := self.session.memory.read(self.network, reader(nlp), dev_docs(nlp), self.name):
+        sentences, dev = reader(nlp), loop_config.dev_docs(nlp)
+        if doubt := self.session.memory.read(self.network, sentences, dev, self.name):
             warnings.warn(doubt, stacklevel=2)
 
     def join_loop(self, nlp: Language) -> None:
@@ -292,7 +292,7 @@ class Labeller(PredictingPipe):
 
 
 def _is_new(component: object) -> bool:
-    """Any other component may rely on the tokenizer that the config names."""
+    """Is it ours and untrained? Any other component may rely on the config's tokenizer."""
     if not isinstance(component, Labeller):
         return False
     return not component.labels or component.session.origin is not Origin.LOADED

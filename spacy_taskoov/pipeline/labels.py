@@ -32,9 +32,10 @@ def read_labels(doc: Doc, task: Task, prefix: str | None = None) -> list[Label]:
     """With no `prefix`, the labels are read from where gold Docs hold them."""
     prefix = prefix or task.prefix
     if task.spans_key:
-        # Gold Docs have one group, under a key of their own.
-        keys = sorted(label_keys(doc), key=spans_key(prefix).__ne__)
-        scored = scored_spans(doc, keys[0]) if keys else []
+        key, keys = spans_key(prefix), label_keys(doc)
+        if keys and key not in keys:  # A gold Doc has one group, which may have any key.
+            key = keys[0]
+        scored = scored_spans(doc, key)
         return [Label(s.start, s.end, s.label_, score) for s, score in scored if s.label]
     if task.labels_spans:
         spans = ((span, entity_score(doc, span.start_char, span.end_char)) for span in doc.ents)

@@ -83,7 +83,7 @@ class MorphLabeller(Labeller):
         if not self.labels and set(gold.labels) <= {NO_FEATURES}:
             return gold._replace(labels=[])
         labels = {join_label(*pair) for pair in pairs if all(pair)}
-        # Half a label adds a label only if no other one holds that half.
+        # A token with only a POS or only features makes a new label if no label has those yet.
         if halves := [pair for pair in pairs if any(pair) and not all(pair)]:
             known = {half for label in (*self.labels, *labels) for half in split_label(label)}
             new = [(pos, features) for pos, features in halves if (pos or features) not in known]

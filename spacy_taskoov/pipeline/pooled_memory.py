@@ -162,7 +162,7 @@ class PooledMemory(Stored):
             doc._.pooled_vectors = vectors
 
     def pipe(self, stream: Iterable[Doc], *, batch_size: int = 128) -> Iterator[Doc]:
-        # This may be an evaluation. We only learn so from `score`, which then rolls back.
+        # Set a restore point. If this is an evaluation, `score` is called next and rolls back.
         self._memory.mark()
         piped = self._piped = WeakSet()
         for docs in minibatch(stream, size=batch_size):

@@ -65,9 +65,8 @@ def crossval(
         records: list[Record] = []
         docs, places = read_with_places(data, last.tokenizer, options.reading, findings, records)
         options.say(f"{name_of(data)}: {findings.size(task)}.", *findings.lines())
-        options.say(
-            *(f"Warning: {line}" for line in check_data(docs, None, task, options.reading.outside))
-        )
+        for line in check_data(docs, None, task, options.reading.outside):
+            options.say(f"Warning: {line}")
         if last.start:
             place = f"the training data of {last.start.name}"
             for line in overlap_warning(docs, last.start.has_trained_on, place, "labelled"):

@@ -28,7 +28,7 @@ _NAMED_LABELS = 10
 class Data(NamedTuple):
     train: list[Doc]
     dev: list[Doc]  # Empty if the model is to learn all of the labels.
-    is_gold: bool = True  # Labels that nobody gave are no ground for a score.
+    is_gold: bool = True  # False if name lists made the labels, so that no score can be given.
 
     @property
     def upos(self) -> bool:

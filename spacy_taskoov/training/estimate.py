@@ -41,7 +41,7 @@ _ENOUGH_LABELS = 800  # No further fold is trained once this many have been scor
 _MOST_HELD_TOKENS = 30_000  # In one fold.
 _TEXT_TOKENS = 70_000  # The most unlabelled text that a short run reads.
 _STRETCHES = 10  # The interval resamples this many stretches of the held-out text.
-_MORE_LABELS = 0.07  # The share of its errors that a model loses with half as many labels again.
+_MORE_LABELS = 0.07  # The share of its errors that a model avoids with 50% more labels.
 _WIDENING = 1.22  # So few stretches understate the spread by this factor (Student's t).
 
 
@@ -108,9 +108,9 @@ def score_run(
         options.say("", "The model has learned all of the labels. Short runs now score it.")
         sizes = np.cumsum([len(words) for words in text.sample])
         sample = text.sample[: np.searchsorted(sizes, _TEXT_TOKENS)]
-        each = (_score_fold(fold, sample, options, len(folds), train_fold) for fold in folds)
-        kinds = zip(*each, strict=True)
-        scores = Scores._make(_joined(outcomes) if all(outcomes) else None for outcomes in kinds)
+        by_fold = [_score_fold(fold, sample, options, len(folds), train_fold) for fold in folds]
+        by_field = zip(*by_fold, strict=True)
+        scores = Scores._make(_joined(each) if all(each) else None for each in by_field)
         _use_calibration(labeller, _fit_calibration(scores.outcome, labeller))
         options.say(*estimate_lines(scores.outcome))
         put_scores(nlp.meta, scores.outcome, "an estimate on sentences that short runs left out")
@@ -129,7 +129,7 @@ def _score_fold(
 ) -> Scores:
     """With name lists, a second run without them shows what they add."""
     compares_names = bool(options.names) and not options.quiet and options.start_from is None
-    minutes = options.minutes(FOLDS_SHARE / folds / (1 + compares_names))
+    minutes = options.minutes(FOLDS_SHARE / folds / (2 if compares_names else 1))
     brief = replace(options, output=None, quiet=True, text=(), max_minutes=minutes)
     nlp = train_fold(fold, text, brief)
     labeller = labeller_of(nlp, options.task)
@@ -156,9 +156,9 @@ def _use_calibration(labeller: Labeller, calibration: Calibration) -> None:
 
 
 def _fit_calibration(outcome: Outcome, labeller: Labeller) -> Calibration:
-    """Halfway from the labeller's own to what fits these confidences, which are not calibrated.
+    """The mean of the labeller's calibration and one fitted to the folds' raw confidences.
 
-    The folds' models and sentences are only like those of the finished model, not the same.
+    The fitted one is not trusted alone, since the folds' models differ from the finished one.
     """
     matches, own = list(outcome.confidences), labeller.network.decoding.calibration
     fitted = Calibration.fit(
@@ -185,7 +185,7 @@ def _joined(outcomes: Sequence[Outcome]) -> Outcome:
 class _StretchBootstrap(Bootstrap):
     """Resamples long stretches. Scores differ between topics far more than sentences would show.
 
-    The interval also reaches as much higher as the saved model can gain from its further labels.
+    The interval's upper end is raised by what the saved model may gain from having more labels.
     """
 
     def __init__(self, lengths: Sequence[int]) -> None:

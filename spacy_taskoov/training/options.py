@@ -53,12 +53,10 @@ class RunOptions:
         given = {f.name: keywords.pop(f.name, None) for f in fields(cls) if f.name != "reading"}
         given["output"] = given["output"] and Path(given["output"])
         given["encoder_model"] = _absolute(given["encoder_model"])
-        given["overrides"] = {
-            key: _absolute(value)
-            if key.startswith("paths.") or key.endswith(_PATH_SETTINGS)
-            else value
-            for key, value in (given["overrides"] or {}).items()
-        }
+        given["overrides"] = overrides = dict(given["overrides"] or {})
+        for key, value in overrides.items():
+            if key.startswith("paths.") or key.endswith(_PATH_SETTINGS):
+                overrides[key] = _absolute(value)
         given["text"] = kept_text(given["text"])
         given["names"] = given_names(given["names"], keywords.pop("name_column", None))
         reading = read_options(get_task(given["task"]).name, keywords)
@@ -90,8 +88,9 @@ class RunOptions:
     def warn_of_unused_flags(self, *, has_dev: bool) -> None:
         if has_dev and self.dev_share:
             self.warn("--dev-share has no effect, since the dev data is given.")
-        for key in () if has_dev or self.dev_share else self.overrides:
-            if key.startswith("components.") and key.endswith((".patience", ".least_gain")):
+        for key in self.overrides:
+            needs_dev = key.startswith("components.") and key.endswith((".patience", ".least_gain"))
+            if needs_dev and not (has_dev or self.dev_share):
                 self.warn(f"--{key} has no effect with no dev set. Give --dev or --dev-share.")
         if self.text_format and not self.text:
             self.warn("--text-format has no effect without --text. The labelled data has --format.")

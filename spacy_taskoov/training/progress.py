@@ -12,7 +12,9 @@ from spacy.util import registry
 from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.loading import find_labellers
 
-_START, _SCORES, _END = "{:>5} {:>7}  {:<13} {:<7} {:>9}", " {:>7}" * 4, " {:>6} {:>7}\n"
+_START = "{:>5} {:>7}  {:<13} {:<7} {:>9}"
+_SCORES = " {:>7} {:>7} {:>7} {:>7}"
+_END = " {:>6} {:>7}\n"
 _STAGE_LEGEND = """
 Stage         The teacher is the labeller itself. The student then learns to help it with rare
               words. With unlabelled text, both train on together.

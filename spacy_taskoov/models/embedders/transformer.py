@@ -63,12 +63,11 @@ def choose_dtype(precision: str, device: torch.device) -> torch.dtype:
     """Automatically, bfloat16 only where the hardware has it: emulated, it is the slower one."""
     if precision != "auto":
         return getattr(torch, precision)
+    native = False
     if device.type == "cuda":
         native = torch.cuda.is_bf16_supported(including_emulation=False)
-    else:
-        features: Any = (
-            getattr(torch.cpu, "get_capabilities", dict)() if device.type == "cpu" else {}
-        )
+    elif device.type == "cpu":
+        features: Any = getattr(torch.cpu, "get_capabilities", dict)()
         native = bool(features.get("amx_bf16") or features.get("avx512_bf16"))
     return torch.bfloat16 if native else torch.float32
 

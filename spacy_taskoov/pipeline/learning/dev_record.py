@@ -15,7 +15,7 @@ _CLEAR_LABELS = 8  # A difference is clear if it amounts to about this many of d
 _PATIENCE_LABELS, _PATIENCE = 2000, 7  # A dev set of this size gets this patience.
 _LEAST_PATIENCE = 5
 _SLOW_START = 10  # Patience is this many times longer until the first right label on dev.
-_THRESHOLDS = (1, 2, OOV_BELOW)  # For a student that replaces word vectors.
+_THRESHOLDS = (1, 2, OOV_BELOW)  # The choices of `replace_below`, if the student gives vectors.
 
 
 class DevRecord:
@@ -28,7 +28,7 @@ class DevRecord:
         self.restart()
 
     def restart(self, *, must_match: bool = False) -> None:
-        """With `must_match`, the new stage's weights are also held against the best so far."""
+        """Begin a stage. With `must_match`, it is also compared with the last stage's best."""
         self._earlier = self.best if must_match else 0.0
         self.best = 0.0
         self.overruled = False  # Were the latest weights clearly worse than the best?
@@ -42,7 +42,7 @@ class DevRecord:
 
     @property
     def patience(self) -> int:
-        """A small dev set peaks early by luck, so it is given longer than a plan lasts."""
+        """Evaluations to wait for a gain. A small dev set peaks early by luck, so it gets more."""
         patience = _PATIENCE * math.sqrt(_PATIENCE_LABELS / max(self.labels, 1))
         return max(_LEAST_PATIENCE, round(patience))
 
@@ -73,9 +73,9 @@ def choose_decoding(
     part: str,
     margin: float,
 ) -> tuple[float, Tuned]:
-    """Set the network's decoding. Return the quality of the `part` in training, and the choice.
+    """Tune the decoding on dev. Return the score of the `part` in training, and the choice.
 
-    The choice has a higher quality if the student does more harm than `margin`: it then stays off.
+    A student that clearly does harm is switched off, but the returned score is still its own.
     """
     network.decoding = network.decoding.overruled(mention_weight=settings.mention_weight)
     fixed, has_student = settings.replace_below, part != TEACHER

@@ -30,7 +30,7 @@ from spacy_taskoov.text.schemes import Scheme
 from spacy_taskoov.text.vocabulary import TaggedCounts, Vocabulary
 
 
-def build_network(
+def new_network(
     model: Model,
     name: str,
     nlp: Language | None,

@@ -33,7 +33,8 @@ def read_gold_spans(examples: Sequence[Example], key: str, *, layout: Layout) ->
         rows += [(offset + start, offset + stop, label) for start, stop, label in own]
     ranges = np.searchsorted(tokens.kept, [row[:2] for row in rows]).tolist()
     # Sorted by label, so that two labels on one span always take their levels in the same order.
-    found = sorted({(r[2] or "", a, b) for r, (a, b) in zip(rows, ranges, strict=True) if a < b})
+    labels = [label or "" for _, _, label in rows]
+    found = sorted({(label, a, b) for label, (a, b) in zip(labels, ranges, strict=True) if a < b})
     known = [row for row in found if row[0]]
     places = {label: i for i, label in enumerate(dict.fromkeys(row[0] for row in known))}
     levels = assign_levels([row[1:] for row in known])

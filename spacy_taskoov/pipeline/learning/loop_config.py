@@ -1,9 +1,14 @@
-"""What a new labeller changes in `[training]`, which `spacy train` reads after initializing."""
+"""What a labeller reads in the config of its run, and what it changes in `[training]`.
+
+`spacy train` reads that section only after it has initialized the components.
+"""
 
 import math
 from typing import Any
 
 from spacy.language import Language
+from spacy.tokens import Doc
+from spacy.util import dot_to_object, resolve_dot_names
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.pipeline.learning.plan import usual_steps
@@ -49,6 +54,16 @@ def unused_path(nlp: Language, key: str) -> Any:
         return None
     is_used = f"${{paths.{key}}}" in nlp.config.to_str(interpolate=False)
     return None if is_used else nlp.config.interpolate()["paths"][key]
+
+
+def dev_docs(nlp: Language) -> list[Doc]:
+    """The gold Docs of the dev corpus that the pipeline's config names, if it names one."""
+    config = nlp.config.interpolate()
+    name = config["training"]["dev_corpus"]
+    if dot_to_object(config, name).get("path", "") is None:
+        return []
+    (corpus,) = resolve_dot_names(config, [name])
+    return [example.reference for example in corpus(nlp)]
 
 
 def fit_spacy_patience(nlp: Language, session: TrainingSession) -> None:

@@ -7,9 +7,7 @@ labelled the sample, training is that last stage alone.
 
 from collections.abc import Iterable
 
-from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import dot_to_object, resolve_dot_names
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.tokens import DocTokens
@@ -50,7 +48,7 @@ class MemoryTraining:
         return network.with_memory(memory) if memory else network
 
     def can_label_text(self, network: Network) -> bool:
-        """Vectors from other components are not at hand for the text."""
+        """False if there is no text, or if the network needs an embedder's vectors for it."""
         return bool(self.text.sample or self.annotated) and not network.materials.vector_width
 
     @property
@@ -60,7 +58,8 @@ class MemoryTraining:
     def label_text(self, network: Network, *, is_new: bool) -> Network:
         """Have the text labelled, and return the network that is to learn it.
 
-        One that is not new may have counted this text before, so its own labels are not counted.
+        The labels join the network's label counts. A loaded network's own labels do not, since it
+        may have counted the same text in an earlier run.
         """
         self._labelled = self.annotated
         if self._labelled is None and self.can_label_text(network):
@@ -80,13 +79,3 @@ class MemoryTraining:
 
     def finish(self) -> None:
         self._labelled = None
-
-
-def dev_docs(nlp: Language) -> list[Doc]:
-    """The gold Docs of the dev corpus that the pipeline's config names, if it names one."""
-    config = nlp.config.interpolate()
-    name = config["training"]["dev_corpus"]
-    if dot_to_object(config, name).get("path", "") is None:
-        return []
-    (corpus,) = resolve_dot_names(config, [name])
-    return [example.reference for example in corpus(nlp)]

@@ -1,8 +1,9 @@
 """The `*_progress` and `*_stage` scores, which steer and label spaCy's training loop.
 
 spaCy keeps the last checkpoint with the best weighted score, and stops when that score has not
-risen for a while. `*_progress` is the best F1 or accuracy so far, plus a trace at each evaluation
-until the plan is done. So spaCy neither stops early nor keeps a lucky peak of a small dev set.
+risen for a while. `*_progress` is the best F1 or accuracy so far, and rises by a tiny amount at
+each evaluation until the plan is done. So spaCy neither stops early nor keeps a lucky peak of a
+small dev set.
 """
 
 from collections.abc import Sequence
@@ -35,11 +36,12 @@ class ProgressScores:
         self, prefixes: Sequence[str], session: TrainingSession, score: float, *, is_shared: bool
     ) -> dict[str, float]:
         """`score` is that of the kept weights. `is_shared`: do other kinds of component train?"""
-        is_done, last = session.stage is Stage.DONE, self._last.get(session, 0.0)
+        is_done = session.stage is Stage.DONE
+        last = self._last.get(session, 0.0)
         if not session.keeps_best:
             progress = score
         elif is_shared:
-            # The others' scores must choose among the checkpoints in which this one is finished.
+            # Count half until done, so that the best checkpoint is one in which this is finished.
             progress = score if is_done else max(score / 2, last + _TICK)
         else:
             # An equal score is saved as the best, and ends the run without one more evaluation.

@@ -17,19 +17,20 @@ from spacy_taskoov.text.identity import text_id
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.words import normalize
 
-_SAMPLE_TOKENS = 250_000  # The memory's projection is fitted to this much, and training labels it.
-_LONGEST = 200  # Tokens. The sample has a longer sentence in pieces.
-_MOST_LABELLED = 200_000  # Sentences.
+_SAMPLE_TOKENS = 250_000  # The sample fits the memory's projection, and is labelled for training.
+_LONGEST = 200  # Tokens. A longer sentence goes into the sample in pieces.
+_MOST_LABELLED = 200_000  # The memory reads at most this many sentences of the gold data.
 _SHARED_RUN = 10  # A text that shares this many tokens in a row with dev is not read.
 _SHORT_RUN = 4  # Nor is one that holds a whole dev sentence of at least this many.
 _LEAST_WORDS = 200  # Fewer say too little about a language.
-_FOREIGN, _DOUBTFUL = 0.15, 0.35
+_FOREIGN, _DOUBTFUL = 0.15, 0.35  # Below these, `check_language` refuses a text, or warns.
 
 
 class TrainingText:
     def __init__(self) -> None:
         self.sample: list[list[str]] = []  # Of the unlabelled text, in no meaningful order.
-        self.tokens = self.dev_tokens = 0  # Unlabelled tokens that were read, and left out.
+        self.tokens = 0  # Of the unlabelled text that was read.
+        self.dev_tokens = 0  # Of the text that was left out, since dev has it too.
         self.sample_tokens = _SAMPLE_TOKENS
         self._labelled: dict[int, list[str]] = {}
         self._memory: TextMemory | None = None
@@ -114,8 +115,8 @@ def folded(sentences: Iterable[Sequence[str]]) -> Iterator[list[str]]:
 def check_language(text: Iterable[Sequence[str]], lexicon: Lexicon) -> tuple[bool, str | None]:
     """Is the text surely in another language than the training data? And a warning, if it may be.
 
-    The measure is the shared part of the rates of the training data's commonest words. It is over
-    0.5 between tweets and medical abstracts in English, and 0.05 to 0.25 between two languages.
+    The measure is how far the two agree on the frequencies of the training data's commonest words.
+    It is over 0.5 for English tweets and medical abstracts, and 0.05 to 0.25 for two languages.
     """
     theirs = Counter(normalize(word) for words in text for word in words if word.isalpha())
     ours = Counter({word: count for word, count in lexicon.counts.items() if word.isalpha()})

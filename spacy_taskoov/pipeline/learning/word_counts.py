@@ -91,7 +91,7 @@ def name_id(words: Iterable[str]) -> int:
 
 
 def _for_saving(pending: Counter[tuple[str, int]]) -> list[tuple[tuple[str, int], int]]:
-    """Sorted, and with no more of a number or an address than the lexicon would keep."""
+    """Sorted, with digits and URLs masked and private words left out, as in the lexicon."""
     kept: Counter[tuple[str, int]] = Counter()
     for (word, tag), count in pending.items():
         if (key := normalize(word)) == URL:
