@@ -15,7 +15,6 @@ from spacy.util import get_package_path, is_package
 
 from spacy_taskoov.batch.chunks import unpack
 from spacy_taskoov.batch.job import NAMES, Tagged, TaggingJob
-from spacy_taskoov.batch.layers import find_layers
 from spacy_taskoov.batch.mentions import find_names
 from spacy_taskoov.batch.most_uncertain import Candidate
 from spacy_taskoov.batch.passages import Document, make_documents
@@ -25,6 +24,7 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.extensions import expected_errors
+from spacy_taskoov.pipeline.layers import find_layers
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.pipeline.pooled_memory import PooledMemory
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect

@@ -6,12 +6,12 @@ from collections.abc import Iterable, Iterator
 from spacy.language import Language
 from spacy.tokens import Doc, Span
 
-from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.batch.name_table import Key, Marked, Name
 from spacy_taskoov.batch.passages import Document, Passage
 from spacy_taskoov.models.span_groups import scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score
 from spacy_taskoov.pipeline.known_names import are_known
+from spacy_taskoov.pipeline.layers import Layers
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.text.folding import fold
 from spacy_taskoov.text.layout import ALL_RULES, BOUNDARIES, HIDDEN, token_kind

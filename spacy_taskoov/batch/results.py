@@ -9,11 +9,11 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_taskoov.batch.annotation_tools import Fields, make_task, with_same_keys
 from spacy_taskoov.batch.job import OUTPUT_FORMATS, with_fields
-from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.batch.passages import Document, Passage
 from spacy_taskoov.corpora import Record
 from spacy_taskoov.models.span_groups import scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score, is_extension, tag_score
+from spacy_taskoov.pipeline.layers import Layers
 
 _DIGITS = 4
 # These tell of an earlier labelling, and would make a prediction look as if someone had checked it.

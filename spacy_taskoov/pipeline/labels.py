@@ -6,14 +6,13 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from spacy.language import Language
 from spacy.tokens import Doc
 from spacy.training import Example
 
 from spacy_taskoov.models.span_groups import label_keys, scored_spans
 from spacy_taskoov.pipeline.extensions import entity_score, tag_score
 from spacy_taskoov.scoring import Match, match_entities, match_spans, match_tags
-from spacy_taskoov.tasks import TASKS, Task
+from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.lexicon import Lexicon
 
 
@@ -54,13 +53,3 @@ def match_labels(
     if task.labels_spans:
         return list(match_entities(labelled, lexicon))
     return list(match_tags(labelled, lexicon, prefix.upper()))
-
-
-def tasks_set_by(nlp: Language) -> list[Task]:
-    """By trial, since components such as the attribute ruler do not declare what they set."""
-    doc = nlp(Doc(nlp.vocab, words=["a", "."]))
-    return [
-        task
-        for task in TASKS.values()
-        if task.spans_key in doc.spans or any(map(doc.has_annotation, task.attributes))
-    ]

@@ -17,7 +17,8 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.span_groups import rename_spans
 from spacy_taskoov.models.tokenizing import tokenize
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.labels import read_labels, spans_key, tasks_set_by
+from spacy_taskoov.pipeline.labels import read_labels, spans_key
+from spacy_taskoov.pipeline.layers import tasks_set_by
 from spacy_taskoov.pipeline.loading import find_labellers
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.identity import text_id

@@ -7,11 +7,11 @@ from typing import Any
 from spacy.language import Language
 
 from spacy_taskoov.annotators.pipelines import PipelineAnnotator, SpanAnnotator
-from spacy_taskoov.batch.layers import Layers, find_layers
 from spacy_taskoov.corpora.given import Labelled
 from spacy_taskoov.corpora.reading import paths_among
 from spacy_taskoov.errors import TaskoovError, check_choice
 from spacy_taskoov.models.devices import using_gpu
+from spacy_taskoov.pipeline.layers import Layers, find_layers
 from spacy_taskoov.pipeline.loading import load_pipeline
 from spacy_taskoov.tasks import get_task
 from spacy_taskoov.training.data import read_data

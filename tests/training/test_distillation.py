@@ -8,9 +8,9 @@ from spacy.tokens import Doc
 
 from spacy_taskoov.annotators.base import tagged
 from spacy_taskoov.annotators.pipelines import PipelineAnnotator, likely_entities
-from spacy_taskoov.batch.layers import Layers
 from spacy_taskoov.corpora import ReadOptions, read_docs
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.pipeline.layers import Layers
 from spacy_taskoov.pipeline.learning.training_text import TrainingText
 from spacy_taskoov.text.lexicon import Lexicon
 from spacy_taskoov.text.schemes import FREE

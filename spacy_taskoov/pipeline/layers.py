@@ -6,6 +6,7 @@ from spacy.language import Language
 from spacy.tokens import Doc
 
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.tasks import TASKS, Task
 from spacy_taskoov.tasks.morph import MORPH
 
 
@@ -16,8 +17,7 @@ class Layers(NamedTuple):
 
 
 def find_layers(nlp: Language, name: str) -> Layers:
-    """By trial, since components such as the attribute ruler do not declare what they set."""
-    doc = nlp(Doc(nlp.vocab, words=["a", "."]))
+    doc = _trial(nlp)
     tags = tuple(layer for layer in ("pos", "tag") if doc.has_annotation(layer.upper()))
     # Other pipelines keep their columns, though many of them set some features.
     if any(nlp.pipe_factories[component] == MORPH.factory for component in nlp.pipe_names):
@@ -29,3 +29,17 @@ def find_layers(nlp: Language, name: str) -> Layers:
             f"{nlp.pipe_names}."
         )
     return layers
+
+
+def tasks_set_by(nlp: Language) -> list[Task]:
+    doc = _trial(nlp)
+    return [
+        task
+        for task in TASKS.values()
+        if task.spans_key in doc.spans or any(map(doc.has_annotation, task.attributes))
+    ]
+
+
+def _trial(nlp: Language) -> Doc:
+    """Some components, such as the attribute ruler, do not declare what they set, so try them."""
+    return nlp(Doc(nlp.vocab, words=["a", "."]))
