@@ -42,12 +42,27 @@ def panels(weights: np.ndarray) -> np.ndarray:
     return aligned_copy(whole.reshape(*outer, -(-columns // PANEL), PANEL).swapaxes(-2, -3))
 
 
+def prediction_panels(weights: np.ndarray) -> np.ndarray:
+    """`panels`, each followed by its rounded copy. See c/products.h.
+
+    A row of inputs is scaled to a norm of 2**15, and a column of weights to less than 2**16, so no
+    sum passes 2**31. A result is off by about 1e-5 of the product of the two norms.
+    """
+    *outer, depth, columns = weights.shape
+    weights = weights.astype(np.float32, order="C")
+    largest = np.abs(weights).max(axis=-2, keepdims=True, initial=1e-30)
+    units = np.maximum(largest / 32_000, np.linalg.norm(weights, axis=-2, keepdims=True) / 60_000)
+    whole, pairs = np.rint(weights / units), np.zeros((*outer, (depth + 1) // 2, columns, 2), "i2")
+    pairs[..., 0], pairs[..., : depth // 2, :, 1] = whole[..., ::2, :], whole[..., 1::2, :]
+    return panels(np.concatenate([weights, pairs.view(np.float32)[..., 0], units], axis=-2))
+
+
 class Linear:
     """inputs @ weights + bias, for [inputs, outputs] weights."""
 
     def __init__(self, weights: np.ndarray, bias: np.ndarray | None = None) -> None:
         self.width = weights.shape[1]
-        self._weights = panels(weights)
+        self._weights = prediction_panels(weights)
         self._bias = padded(np.zeros(self.width) if bias is None else bias)
 
     def __call__(self, inputs: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:

@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from spacy_taskoov import kernels
-from spacy_taskoov.kernels.matrices import PANEL, Linear, aligned_empty, padded, panels
+from spacy_taskoov.kernels.matrices import PANEL, Linear, aligned_empty, padded, prediction_panels
 from spacy_taskoov.memory.word_means import MEMORY, WordMeans, describe_mentions
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.decoding import CrfPaths, TransitionLayout
@@ -143,8 +143,8 @@ class _Network:
         recurrent, self._tags = weights.arrays["teacher.encoder.recurrent"], weights.scheme.width
         width, (output, bias) = recurrent.shape[1], _output_layer(weights)
         self._layers = (
-            panels(padded(_whole_gates(recurrent, width), axis=1)),
-            panels(padded(output.reshape(2, width, self._tags), axis=1)),
+            prediction_panels(padded(_whole_gates(recurrent, width), axis=1)),
+            prediction_panels(padded(output.reshape(2, width, self._tags), axis=1)),
             padded(bias),
         )
         self._rows = _WordRows(weights)

@@ -19,12 +19,10 @@
 #define INLINE static __forceinline
 #define UNROLLED
 #define PREFETCH(address)
-#define PREFETCH_FAR(address)
 #else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 #define PREFETCH(address) __builtin_prefetch(address)
-#define PREFETCH_FAR(address) __builtin_prefetch(address, 0, 2) /* Not into the nearest cache. */
 #endif
 
 #define MOST_ARGUMENTS 16

@@ -155,41 +155,40 @@ static const char *lstm_emissions(Call *call) {
     const float *table = call->arrays[2], *extra = call->arrays[3], *recurrent = call->arrays[4];
     const float *output = call->arrays[5], *bias = call->arrays[6];
     float *emissions = call->arrays[7];
-    Int width = SIZE('w'), tags = SIZE('e');
+    Int width = SIZE('h') / 8, height = with_rounded_copy(width), tags = SIZE('e');
     REQUIRE(width % PANEL == 0 && SIZE('h') == 8 * width && SIZE('p') * PANEL == 4 * width);
-    REQUIRE(tags == SIZE('q') * PANEL);
+    REQUIRE(width > 0 && SIZE('d') == height && tags == SIZE('q') * PANEL);
     for (Int t = 0; t < SIZE('t'); t++) REQUIRE(index[t] >= -SIZE('x') && index[t] < SIZE('r'));
     Sequence *sequences = sorted_sequences(call);
     float *room = scratch(call, IN_STEP * 6 * width, sizeof(float));
     REQUIRE(sequences && room);
-    float *gates[IN_STEP], *states[IN_STEP], *cells = room + IN_STEP * 5 * width;
-    for (int i = 0; i < IN_STEP; i++) {
-        gates[i] = room + i * 4 * width;
-        states[i] = room + (IN_STEP * 4 + i) * width;
-    }
+    float *gates[IN_STEP], *states = room + IN_STEP * 4 * width, *cells = states + IN_STEP * width;
+    const float *inputs[IN_STEP] = {NULL};
+    for (int i = 0; i < IN_STEP; i++) gates[i] = room + i * 4 * width;
     for (int side = 0; side < 2; side++)
         for (Sequence *group = sequences; group < sequences + SIZE('s'); group += IN_STEP) {
             memset(cells, 0, IN_STEP * width * sizeof(float));
             for (Int step = 0; step < group->length; step++) {
                 Int tokens[IN_STEP];
                 int count = tokens_at(tokens, group, side, step);
-                const float *rows[IN_STEP], *so_far[IN_STEP], **inputs = (const float **)states;
+                const float *rows[IN_STEP], *next_rows[IN_STEP], *so_far[IN_STEP];
                 float *scores[IN_STEP];
                 for (int i = 0; i < count; i++) {
+                    Int next = step + 1 < group[i].length ? tokens[i] + 1 - 2 * side : tokens[i];
                     rows[i] = gate_row(table, extra, index[tokens[i]], side, width);
+                    next_rows[i] = gate_row(table, extra, index[next], side, width);
                     scores[i] = emissions + tokens[i] * tags;
                     so_far[i] = side ? scores[i] : bias;
                 }
-                const float *matrix = recurrent + side * 4 * width * width;
-                multiply_rows((Product){gates, rows, inputs, matrix, step ? width : 0}, count, 4 * width);
-                for (int i = 0; i < count; i++) {
-                    advance(gates[i], cells + i * width, cells + i * width, states[i], width);
-                    if (step + 1 == group[i].length) continue;
-                    const float *next = gate_row(table, extra, index[tokens[i] + 1 - 2 * side], side, width);
-                    for (Int j = 0; j < 4 * width; j += PANEL) PREFETCH_FAR(next + j);
-                }
-                matrix = output + side * tags * width;
-                multiply_rows((Product){scores, so_far, inputs, matrix, width}, count, tags);
+                const float *matrix = recurrent + side * 4 * width * height;
+                Product product = {gates, rows, inputs, matrix, step ? width : 0, step > 0, next_rows};
+                multiply_rows(product, count, 4 * width);
+                for (int i = 0; i < count; i++)
+                    advance(gates[i], cells + i * width, cells + i * width, states + i * width, width);
+                for (int i = 0; i < count; i++)
+                    inputs[i] = rounded_row(states + i * width, width, states + i * width);
+                matrix = output + side * tags * height;
+                multiply_rows((Product){scores, so_far, inputs, matrix, width, 1}, count, tags);
             }
         }
     return NULL;

@@ -1,4 +1,17 @@
-/* Matrix products. Weights are [columns / PANEL, depth, PANEL], so that they are read in order. */
+/* Matrix products. Weights are [columns / PANEL, depth, PANEL], so that they are read in order.
+ *
+ * For prediction, each panel goes on with a rounded copy of itself: pairs of 16-bit integers in
+ * the place of floats, and then each column's unit. An instruction set that ROUNDS uses that copy,
+ * and inputs from `rounded_row`, which have the same form. kernels/matrices.py has the scales. */
+
+#ifndef ROUNDS
+#define ROUNDS 0
+#define add_pair_products times_add
+#define as_floats(sums) (sums)
+#define rounded_row(row, depth, room) ((void)(room), (row))
+#endif
+
+INLINE Int with_rounded_copy(Int depth) { return depth + (depth + 1) / 2 + 1; }
 
 #define TILE_ROWS 6
 
@@ -8,60 +21,69 @@ typedef struct {
     const float *const *starts, *const *inputs;
     const float *weights;
     Int depth;
+    int predicts; /* If so, the inputs come from `rounded_row` and the weights have their copy. */
+    const float *const *soon; /* Rows as wide as `outs` to fetch from memory meanwhile, or NULL. */
 } Product;
 
-/* The sums of one tile stay in registers. `rows` and `vectors` are constants at each call. */
-INLINE void multiply_tile(const Product *product, Int row, Int column, int rows, int vectors) {
+/* The sums of one tile stay in registers. The `int` arguments are constants at each call. */
+INLINE void multiply_tile(const Product *product, Int row, Int column, int rows, int vectors, int rounds) {
     Vector sums[TILE_ROWS][TILE_VECTORS];
     const float *weights[TILE_VECTORS], *inputs[TILE_ROWS];
-    Int depth = product->depth;
+    const float *const *soon = product->soon ? product->soon : product->starts;
+    Int depth = product->depth, height = product->predicts ? with_rounded_copy(depth) : depth;
+    Int first = rounds ? depth : 0, steps = rounds ? (depth + 1) / 2 : depth;
     UNROLLED for (int v = 0; v < vectors; v++) {
         Int at = column + v * LANES;
-        weights[v] = product->weights + at / PANEL * depth * PANEL + at % PANEL;
+        weights[v] = product->weights + (at / PANEL * height + first) * PANEL + at % PANEL;
         UNROLLED for (int r = 0; r < rows; r++) {
             sums[r][v] = splat(0);
-            PREFETCH(product->starts[row + r] + at);
+            if (v * LANES % PANEL == 0) PREFETCH(soon[row + r] + at);
         }
     }
     UNROLLED for (int r = 0; r < rows; r++) inputs[r] = product->inputs[row + r];
-    for (Int i = 0; i < depth; i++) {
+    for (Int i = 0; i < steps; i++) {
         Vector loaded[TILE_VECTORS];
         UNROLLED for (int v = 0; v < vectors; v++) loaded[v] = load(weights[v] + i * PANEL);
         UNROLLED for (int r = 0; r < rows; r++) {
             Vector input = splat(inputs[r][i]);
             UNROLLED for (int v = 0; v < vectors; v++)
-                sums[r][v] = times_add(input, loaded[v], sums[r][v]);
+                sums[r][v] = rounds ? add_pair_products(input, loaded[v], sums[r][v])
+                                    : times_add(input, loaded[v], sums[r][v]);
         }
     }
     UNROLLED for (int r = 0; r < rows; r++) {
         const float *start = product->starts[row + r] + column;
         float *out = product->outs[row + r] + column;
-        UNROLLED for (int v = 0; v < vectors; v++)
-            store(out + v * LANES, add(sums[r][v], load(start + v * LANES)));
+        UNROLLED for (int v = 0; v < vectors; v++) {
+            Vector sum = sums[r][v], unit = splat(rounds ? inputs[r][steps] : 1);
+            if (rounds) sum = times(as_floats(sum), load(weights[v] + steps * PANEL));
+            store(out + v * LANES, times_add(sum, unit, load(start + v * LANES)));
+        }
     }
 }
 
-INLINE void multiply_columns(const Product *product, Int rows, Int column, int vectors) {
+INLINE void multiply_columns(const Product *product, Int rows, Int column, int vectors, int rounds) {
     Int row = 0;
     for (; row + TILE_ROWS <= rows; row += TILE_ROWS)
-        multiply_tile(product, row, column, TILE_ROWS, vectors);
+        multiply_tile(product, row, column, TILE_ROWS, vectors, rounds);
     switch (rows - row) {
-        case 1: multiply_tile(product, row, column, 1, vectors); break;
-        case 2: multiply_tile(product, row, column, 2, vectors); break;
-        case 3: multiply_tile(product, row, column, 3, vectors); break;
-        case 4: multiply_tile(product, row, column, 4, vectors); break;
-        case 5: multiply_tile(product, row, column, 5, vectors); break;
+        case 1: multiply_tile(product, row, column, 1, vectors, rounds); break;
+        case 2: multiply_tile(product, row, column, 2, vectors, rounds); break;
+        case 3: multiply_tile(product, row, column, 3, vectors, rounds); break;
+        case 4: multiply_tile(product, row, column, 4, vectors, rounds); break;
+        case 5: multiply_tile(product, row, column, 5, vectors, rounds); break;
     }
 }
 
 static void multiply_rows(Product product, Int rows, Int columns) {
     Int column = 0;
     for (; column + TILE_VECTORS * LANES <= columns; column += TILE_VECTORS * LANES)
-        multiply_columns(&product, rows, column, TILE_VECTORS);
-#if TILE_VECTORS * LANES > PANEL
+        if (ROUNDS && product.predicts) multiply_columns(&product, rows, column, TILE_VECTORS, 1);
+        else multiply_columns(&product, rows, column, TILE_VECTORS, 0);
+#if TILE_VECTORS * LANES > PANEL /* None of these instruction sets rounds. */
     for (; column + 2 * LANES <= columns; column += 2 * LANES)
-        multiply_columns(&product, rows, column, 2);
-    if (column < columns) multiply_columns(&product, rows, column, 1);
+        multiply_columns(&product, rows, column, 2, 0);
+    if (column < columns) multiply_columns(&product, rows, column, 1, 0);
 #endif
 }
 
@@ -73,7 +95,8 @@ static const char *multiply(Call *call) {
     const Int *rows = call->arrays[4];
     Int count = SIZE('n'), depth = SIZE('d'), width = SIZE('w');
     REQUIRE(width == SIZE('p') * PANEL && (SIZE('b') == 0 || SIZE('b') == width));
-    REQUIRE(all_below(rows, count, SIZE('r')));
+    float *room = scratch(call, least(BLOCK, count) * (depth + LANES), sizeof(float));
+    REQUIRE(room && SIZE('h') == with_rounded_copy(depth) && all_below(rows, count, SIZE('r')));
     for (Int first = 0; first < count; first += BLOCK) {
         float *outs[BLOCK];
         const float *starts[BLOCK], *given[BLOCK];
@@ -81,9 +104,10 @@ static const char *multiply(Call *call) {
         for (Int i = 0; i < size; i++) {
             outs[i] = out + rows[first + i] * width;
             starts[i] = SIZE('b') ? bias : outs[i];
-            given[i] = inputs + (first + i) * depth;
+            given[i] = rounded_row(inputs + (first + i) * depth, depth, room + i * (depth + LANES));
         }
-        multiply_rows((Product){outs, starts, given, call->arrays[1], depth}, size, width);
+        Product product = {outs, starts, given, call->arrays[1], depth, 1, (const float **)outs};
+        multiply_rows(product, size, width);
     }
     return NULL;
 }

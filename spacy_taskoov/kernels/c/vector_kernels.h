@@ -11,10 +11,10 @@
 #include "pooling.h"
 
 const Kernel KERNELS[] = {
-    {"multiply", "fnd fpdV fb Frw qn", multiply},
+    {"multiply", "fnd fphV fb Frw qn", multiply},
     {"lstm_forward", "Ft2g qs f2pwV Ft2w Ft2w", lstm_forward},
     {"lstm_backward", "ft2g qs f2pgV ft2w Ft2w Ft2g", lstm_backward},
-    {"lstm_emissions", "qt qs frh fxh f2pwV f2qwV fe Fte", lstm_emissions},
+    {"lstm_emissions", "qt qs frh fxh f2pdV f2qdV fe Fte", lstm_emissions},
     {"pool_characters", "qn qc f5af Fnf Fpf", pool_characters},
     {"tap_gradients", "qn qc F5af fnf fnf", tap_gradients},
     {"sum_rows", "qn qm ftw Fnw", sum_rows},
