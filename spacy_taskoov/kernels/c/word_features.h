@@ -67,27 +67,46 @@ static const char *tap_gradients(Call *call) {
     return NULL;
 }
 
-INLINE void add_scaled(float *out, const float *row, float scale, Int width) {
+/* Rows that wait to be scaled and added to `out`, so that their sums can stay in registers. */
+typedef struct {
+    const float *rows[64];
+    float scales[64], *out;
+    Int count, width;
+} RowSum;
+
+static void add_waiting_rows(RowSum *sum) {
+    enum { VECTORS = 4 };
     Int j = 0;
-    for (; j + LANES <= width; j += LANES)
-        store(out + j, times_add(splat(scale), load(row + j), load(out + j)));
-    for (; j < width; j++) out[j] += scale * row[j];
+    for (; j + VECTORS * LANES <= sum->width; j += VECTORS * LANES) {
+        Vector totals[VECTORS];
+        UNROLLED for (int v = 0; v < VECTORS; v++) totals[v] = load(sum->out + j + v * LANES);
+        for (Int i = 0; i < sum->count; i++)
+            UNROLLED for (int v = 0; v < VECTORS; v++)
+                totals[v] = times_add(splat(sum->scales[i]), load(sum->rows[i] + j + v * LANES), totals[v]);
+        UNROLLED for (int v = 0; v < VECTORS; v++) store(sum->out + j + v * LANES, totals[v]);
+    }
+    for (Int i = 0; j < sum->width && i < sum->count; i++)
+        for (Int k = j; k < sum->width; k++) sum->out[k] += sum->scales[i] * sum->rows[i][k];
+    sum->count = 0;
+}
+
+INLINE void add_row(RowSum *sum, const float *table, Int row, float scale) {
+    if (sum->count == sizeof sum->scales / sizeof(float)) add_waiting_rows(sum);
+    sum->rows[sum->count] = table + row * sum->width;
+    sum->scales[sum->count++] = scale;
 }
 
 /* Add each word's rows of a table to zeros. Arguments: offsets, rows, table, zeros. */
 static const char *sum_rows(Call *call) {
-    enum { AHEAD = 8, LINE = 16 }; /* The table is too large for the CPU's cache. */
     const Int *offsets = call->arrays[0], *rows = call->arrays[1];
-    const float *table = call->arrays[2];
-    float *out = call->arrays[3];
-    Int words = SIZE('n'), total = SIZE('m'), width = SIZE('w');
+    Int words = SIZE('n'), total = SIZE('m');
     REQUIRE(ascend_within(offsets, words, total) && all_below(rows, total, SIZE('t')));
-    for (Int word = 0; word < words; word++)
-        for (Int i = offsets[word]; i < stop_of(offsets, word, words, total); i++) {
-            const float *later = table + rows[least(i + AHEAD, total - 1)] * width;
-            for (Int j = 0; j < width; j += LINE) PREFETCH(later + j);
-            add_scaled(out + word * width, table + rows[i] * width, 1, width);
-        }
+    RowSum sum = {.out = call->arrays[3], .width = SIZE('w')};
+    for (Int word = 0; word < words; word++, sum.out += sum.width) {
+        for (Int i = offsets[word]; i < stop_of(offsets, word, words, total); i++)
+            add_row(&sum, call->arrays[2], rows[i], 1);
+        add_waiting_rows(&sum);
+    }
     return NULL;
 }
 
@@ -108,11 +127,11 @@ static const char *add_count_features(Call *call) {
     const Int *own_rows = call->arrays[0], *relatives = call->arrays[1], *edges = call->arrays[3];
     const Int *columns = call->arrays[4], *counts = call->arrays[5];
     const float *matches = call->arrays[2], *fixed = call->arrays[6], *by_tag = call->arrays[7];
-    Int width = SIZE('w'), tags = SIZE('t') / (1 + RELATIVES);
+    Int tags = SIZE('t') / (1 + RELATIVES);
+    RowSum sum = {.out = call->arrays[8], .width = SIZE('w')};
     REQUIRE(SIZE('f') == FIRST_MATCH + 3 * RELATIVES);
-    for (Int word = 0; word < SIZE('n'); word++)
+    for (Int word = 0; word < SIZE('n'); word++, sum.out += sum.width) {
         for (int slot = 0; slot <= RELATIVES; slot++) { /* Slot 0 is the word itself. */
-            float *out = (float *)call->arrays[8] + word * width;
             Int row = slot ? relatives[word * RELATIVES + slot - 1] : own_rows[word];
             if (slot && !row) continue;
             REQUIRE(SIZE('e') > 0 && is_below(row, SIZE('e') - 1));
@@ -128,18 +147,20 @@ static const char *add_count_features(Call *call) {
                 if (columns[cell] < FIRST_TAG) continue;
                 float share = 2 * sqrtf(counts[cell] / (float)(total + 0.5)) * (slot ? match[2] : 1);
                 Int input = (columns[cell] - FIRST_TAG) * (1 + RELATIVES) + slot;
-                add_scaled(out, by_tag + input * width, share, width);
+                add_row(&sum, by_tag, input, share);
             }
             for (int part = 0; slot && part < 3; part++) {
                 Int input = FIRST_MATCH + 3 * (slot - 1) + part;
-                add_scaled(out, fixed + input * width, match[part], width);
+                add_row(&sum, fixed, input, match[part]);
             }
             if (slot) continue;
-            add_scaled(out, fixed + band_of(total, COUNT_BANDS) * width, 1, width);
+            add_row(&sum, fixed, band_of(total, COUNT_BANDS), 1);
             for (int kind = 0; kind < CASES; kind++) {
                 Int input = COUNT_BANDS + kind * CASE_BANDS + band_of(by_case[kind], CASE_BANDS);
-                add_scaled(out, fixed + input * width, 1, width);
+                add_row(&sum, fixed, input, 1);
             }
         }
+        add_waiting_rows(&sum);
+    }
     return NULL;
 }
