@@ -65,11 +65,14 @@ class Linear:
         self._weights = prediction_panels(weights)
         self._bias = padded(np.zeros(self.width) if bias is None else bias)
 
-    def __call__(self, inputs: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-        if out is None:
-            out = np.empty((len(inputs), len(self._bias)), np.float32)
-        kernels.native.multiply(inputs, self._weights, self._bias, out, np.arange(len(inputs)))
+    def __call__(self, inputs: np.ndarray) -> np.ndarray:
+        out = np.empty((len(inputs), len(self._bias)), np.float32)
+        self.write_to(out, np.arange(len(inputs)), inputs)
         return np.ascontiguousarray(out[:, : self.width])
+
+    def write_to(self, out: np.ndarray, rows: np.ndarray, inputs: np.ndarray) -> None:
+        """out[rows] = inputs @ weights + bias"""
+        kernels.native.multiply(inputs, self._weights, self._bias, out, rows)
 
     def add_to(self, out: np.ndarray, rows: np.ndarray, inputs: np.ndarray) -> None:
         """out[rows] += inputs @ weights"""

@@ -114,19 +114,26 @@ class _WordRows:
     def make_tables(self, rows: int) -> Tables:
         return aligned_empty((rows, self._project.width)), np.empty(rows, np.int64)
 
-    def fill(self, below: int, words: list[str], table: np.ndarray, counts: np.ndarray) -> None:
+    def fill(
+        self,
+        below: int,
+        words: list[str],
+        rows: np.ndarray,
+        table: np.ndarray,
+        all_counts: np.ndarray,
+    ) -> None:
         """The student shifts the rows of words that training held fewer than `below` times."""
         spellings = self._vocabulary.spell(words)
-        counts[:] = spellings.counts
+        all_counts[rows] = counts = spellings.counts
         vectors = self._words.take(spellings.ids * (counts >= self._min_count), axis=0)
         inputs = [vectors, *(feature(spellings) for feature in self._features)]
         if self.names:
             inputs.append(self._read_flags(self.names.word_flags(words)))
-        self._project(np.concatenate(inputs, axis=1), out=table)
+        self._project.write_to(table, rows, np.concatenate(inputs, axis=1))
         if self.memory and len(rare := (counts < below).nonzero()[0]):
             read, mentions, means = self.memory.find([spellings.keys[i] for i in rare.tolist()])
             if len(read):
-                self._add_shifts(table, rare[read], mentions, means)
+                self._add_shifts(table, rows[rare[read]], mentions, means)
 
     def _add_shifts(
         self, table: np.ndarray, rows: np.ndarray, mentions: np.ndarray, means: np.ndarray

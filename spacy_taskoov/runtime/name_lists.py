@@ -243,9 +243,10 @@ def _describe_words(
     pieces: _Trie,
     openings: _Openings,
     words: list[str],
-    numbers: np.ndarray,
-    keys: np.ndarray,
+    rows: np.ndarray,
+    *tables: np.ndarray,
 ) -> None:
+    numbers, keys = _word_tables(len(words))
     keys[:, 0] = typed = [name_key(word[: MAX_NAME_CHARACTERS + 1]) for word in words]
     keys[:, 1] = lower = [*map(str.casefold, typed)]
     numbers[:] = 0
@@ -258,6 +259,7 @@ def _describe_words(
     numbers[names, _ALONE] = lists
     in_case, lists = cased.look_up(keys[:, 0], names)
     numbers[in_case, _ALONE_IN_CASE] = lists
+    tables[0][rows], tables[1][rows] = numbers, keys
 
 
 def _places(matches: NameMatches) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

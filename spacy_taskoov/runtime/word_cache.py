@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from itertools import repeat
+from weakref import ref
 
 import numpy as np
 
@@ -9,46 +10,70 @@ from spacy_taskoov.runtime.locks import ForkSafeLock
 
 CAPACITY = 32_768  # Words. A network's row takes 2 kB with the default sizes.
 _MAX_CHARACTERS = 64 * CAPACITY
-_BLOCK = 480  # Words computed at once, so that their features stay in the processor's cache.
+_BLOCK = 2048  # Words computed at once.
 
 Tables = tuple[np.ndarray, ...]
 
 
 class WordCache:
-    """Tables with a row for each word. When full it is emptied, as common words soon return.
+    """Tables with a row for each word. When they are full, the words unused for longest go.
 
-    `make_tables(rows)` gives empty tables, and `fill(words, *tables)` writes the words' rows.
+    `make_tables(size)` gives empty tables, and `fill(words, rows, *tables)` writes the words' rows.
     """
 
     def __init__(self, make_tables: Callable[[int], Tables], fill: Callable[..., None]) -> None:
         self._make_tables, self._fill = make_tables, fill
-        self._slots: dict[str, int] = {}
-        self._rows = self._characters = 0
-        self._tables = make_tables(CAPACITY)
         self._lock = ForkSafeLock()
+        self._start_anew(CAPACITY)
 
     def look_up(self, words: Sequence[str]) -> tuple[Tables, np.ndarray]:
-        """The tables, and the [words] rows of these words. A row never changes."""
-        with self._lock:
-            slots = np.fromiter(map(self._slots.get, words, repeat(-1)), np.int64, len(words))
-            new = (slots < 0).nonzero()[0]
-            if not len(new):
-                return self._tables, slots
-            first = self._rows
-            if first + len(new) > len(self._tables[0]) or self._characters > _MAX_CHARACTERS:
-                # Other threads may still be reading the old tables.
-                self._slots, self._rows, self._characters = {}, 0, 0
-                self._tables = self._make_tables(max(CAPACITY, len(words)))
-                first, new = 0, np.arange(len(words))
-            self._add([words[place] for place in new.tolist()], first)
-            slots[new] = np.arange(first, first + len(new))
-            return self._tables, slots
+        """The tables, and an array of these words' rows.
 
-    def _add(self, words: list[str], first: int) -> None:
-        for start in range(0, len(words), _BLOCK):
-            block = words[start : start + _BLOCK]
-            rows = slice(first + start, first + start + len(block))
-            self._fill(block, *(table[rows] for table in self._tables))
-        self._rows = first + len(words)  # A word that is given twice takes two.
-        self._slots.update(zip(words, range(first, first + len(words)), strict=True))
+        Keep that array while you read the tables: until it is freed, no thread changes those rows.
+        """
+        with self._lock:
+            rows = np.fromiter(map(self._rows.get, words, repeat(-1)), np.int64, len(words))
+            self._readers = [reader for reader in self._readers if reader() is not None]
+            self._readers.append(ref(rows))
+            self._turn += 1
+            new = (rows < 0).nonzero()[0]
+            if len(new) > len(self._free):
+                self._drop_oldest(max(len(new), CAPACITY // 8))
+            if len(new) > len(self._free) or (len(new) and self._characters > _MAX_CHARACTERS):
+                self._start_anew(max(CAPACITY, len(words)))
+                return self.look_up(words)
+            for start in range(0, len(new), _BLOCK):
+                places = new[start : start + _BLOCK]
+                rows[places] = self._add([words[place] for place in places.tolist()])
+            self._last_turns[rows] = self._turn
+            return self._tables, rows
+
+    def _start_anew(self, size: int) -> None:
+        """With new tables, since other threads may still be reading the old ones."""
+        self._rows: dict[str, int] = {}
+        self._readers: list[ref[np.ndarray]] = []
+        self._turn = self._characters = 0
+        self._tables, self._free = self._make_tables(size), np.arange(size)
+        self._words, self._last_turns = np.full(size, "", object), np.zeros(size, np.int64)
+
+    def _add(self, words: list[str]) -> np.ndarray:
+        """A word that is given twice takes two rows."""
+        rows, self._free = self._free[: len(words)], self._free[len(words) :]
+        self._fill(words, rows, *self._tables)
+        self._words[rows] = np.array(words, object)
+        self._rows.update(zip(words, rows.tolist(), strict=True))
         self._characters += sum(map(len, words))
+        return rows
+
+    def _drop_oldest(self, count: int) -> None:
+        """Free up to that many rows, with those that are free already."""
+        for reader in self._readers:
+            if (rows := reader()) is not None:
+                self._last_turns[rows[rows >= 0]] = self._turn
+        count = min(count, len(self._words))
+        oldest = np.sort(self._last_turns.argpartition(count - 1)[:count])
+        oldest = oldest[self._last_turns[oldest] < self._turn]
+        for word in self._words[oldest].tolist():
+            self._rows.pop(word, None)
+            self._characters -= len(word)
+        self._words[oldest], self._last_turns[oldest], self._free = "", 0, oldest

@@ -140,24 +140,41 @@ def test_a_loaded_pipeline_predicts_without_building_what_trains(ner_folder, ner
     assert nlp.update(samples.examples(nlp, 10), sgd=nlp.resume_training())["ner"] > 0
 
 
+def cache_of_lengths(computed):
+    def fill(words, rows, table):
+        table[rows] = [len(word) for word in words]
+        computed.extend(words)
+
+    return word_cache.WordCache(lambda size: (np.zeros(size),), fill)
+
+
 def test_a_cached_word_keeps_its_row_when_words_are_given_twice():
     """Training lists a word once for each of its tags."""
 
-    def fill(words, table):
-        table[:] = [len(word) for word in words]
-
-    cache = word_cache.WordCache(lambda rows: (np.zeros(rows),), fill)
+    cache = cache_of_lengths([])
     for words in (["a", "a", "bb"], ["ccc"], ["a", "bb", "ccc"]):
         (table,), slots = cache.look_up(words)
         assert table[slots].tolist() == [len(word) for word in words]
+
+
+def test_a_full_cache_keeps_the_words_in_use_and_the_rows_that_are_being_read(monkeypatch):
+    monkeypatch.setattr(word_cache, "CAPACITY", 8)
+    cache = cache_of_lengths(computed := [])
+    (held_table,), held = cache.look_up(["held"])
+    for size in range(5, 40):
+        (table,), slots = cache.look_up(["a", "x" * size])
+        assert table is held_table and table[slots].tolist() == [1, size]
+    assert computed.count("a") == 1 and held_table[held] == 4
+    (table,), slots = cache.look_up(["y" * size for size in range(20)])
+    assert table[slots].tolist() == [*range(20)] and held_table[held] == 4
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="This system cannot fork.")
 def test_a_forked_child_can_use_a_cache_that_another_thread_held():
     entered, release = threading.Event(), threading.Event()
 
-    def fill(words, table):
-        table[:] = 7
+    def fill(words, rows, table):
+        table[rows] = 7
         if words == ["slow"]:
             entered.set()
             release.wait()
