@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from spacy.tokens import Doc, Span, Token
 
+from spacy_taskoov.kernels.distinct import distinct
 from spacy_taskoov.models.tokens import DocTokens
 
 _EXTENSIONS: dict[str, tuple[Any, Any]] = {
@@ -36,9 +37,15 @@ def set_extension(
     lasts: np.ndarray | None = None,
 ) -> None:
     """Set a token attribute at ascending places among all tokens; with `lasts`, a span's."""
-    ends = repeat(None) if lasts is None else tokens.end_chars(lasts)
-    starts = tokens.start_chars[firsts].tolist()
-    items = zip(zip(repeat("._."), repeat(name), starts, ends), values, strict=False)
+    starts = tokens.start_chars[firsts]
+    if lasts is None and len(tokens.docs) > 1:  # Docs share keys, which are slow to make.
+        places, numbers = distinct(starts.view(np.int64))
+        shared = [("._.", name, start, None) for start in starts[places].tolist()]
+        keys: Iterable[Any] = np.fromiter(shared, object)[numbers].tolist()
+    else:
+        ends = repeat(None) if lasts is None else tokens.end_chars(lasts)
+        keys = zip(repeat("._."), repeat(name), starts.tolist(), ends)
+    items = zip(keys, values, strict=False)
     edges = firsts.searchsorted(tokens.offsets)
     for doc, count in zip(tokens.docs, (edges[1:] - edges[:-1]).tolist(), strict=True):
         if count:
