@@ -8,8 +8,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from spacy_taskoov.kernels.hashes import find_hashes
 from spacy_taskoov.memory.contexts import ContextSpace, Sentences
-from spacy_taskoov.memory.word_means import WIDTH, WordMeans, find_sorted
+from spacy_taskoov.memory.word_means import WIDTH, WordMeans
 from spacy_taskoov.text.identity import text_id
 
 MAX_WORDS = 200_000  # Each takes about 220 bytes on disk.
@@ -42,7 +43,7 @@ class TextMemory(WordMeans):
             by_id = {text_id(words): words for words in block}
             ids = np.fromiter(by_id, np.int64, len(by_id))
             unread = [
-                n for n in ids[~find_sorted(self.sentence_ids, ids)[1]].tolist() if n not in new_ids
+                n for n in ids[find_hashes(ids, self.sentence_ids) < 0].tolist() if n not in new_ids
             ]
             if unread:
                 text = Sentences([by_id[number] for number in unread])

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from spacy_taskoov.kernels.hashes import find_hashes
 from spacy_taskoov.text.identity import word_hash, word_hashes
 from spacy_taskoov.text.words import clip, normalize
 
@@ -37,16 +38,18 @@ class WordMeans:
 
     def find(self, keys: Sequence[str]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """The places of the normalized words that have mentions, and `look_up` of those."""
-        places, known = find_sorted(self.words, word_hashes(clip(keys)))
+        places = find_hashes(word_hashes(clip(keys)), self.words)
+        known = (places >= 0).nonzero()[0]
         rows = places[known]
-        return known.nonzero()[0], self.counts[rows], self.means[rows].astype(np.float32)
+        return known, self.counts[rows], self.means[rows].astype(np.float32)
 
     def look_up(self, words: Sequence[str]) -> tuple[np.ndarray, np.ndarray]:
         """The [words] numbers of mentions and their [words, WIDTH] means, in any case."""
         return self.look_up_hashes(word_hashes(clip(map(normalize, words))))
 
     def look_up_hashes(self, hashes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        places, known = find_sorted(self.words, hashes)
+        places = find_hashes(hashes, self.words)
+        known = places >= 0
         counts, means = np.zeros(len(hashes)), np.zeros((len(hashes), WIDTH), np.float32)
         counts[known], means[known] = self.counts[places[known]], self.means[places[known]]
         return counts, means
@@ -62,14 +65,6 @@ def describe_mentions(mentions: np.ndarray, means: np.ndarray) -> np.ndarray:
     of_all = 2 * np.sqrt(cases / (mentions + 0.5))
     bands = np.minimum(np.frexp(mentions)[1], _BANDS) == np.arange(1, _BANDS + 1)
     return np.concatenate([contexts, of_cased, of_all, bands], axis=1)
-
-
-def find_sorted(ascending: np.ndarray, wanted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Where each wanted number belongs, and whether it is there."""
-    places = ascending.searchsorted(wanted)
-    if not len(ascending):
-        return places, np.zeros(len(wanted), bool)
-    return places, ascending.take(places, mode="clip") == wanted
 
 
 @lru_cache(4096)

@@ -48,7 +48,7 @@ class DocTokens:
             shaping = [kind for kind in hidden_kinds if layout.shapes_text(texts[kind])]
         self.has_layout = bool(shaping)
         if shaping:
-            for d in np.unique(self.owners(np.flatnonzero(np.isin(kinds, shaping)))).tolist():
+            for d in set(self.owners(np.flatnonzero(np.isin(kinds, shaping))).tolist()):
                 own = slice(*self.offsets[d : d + 2])
                 tokens = [*map(texts.__getitem__, kinds[own].tolist())]
                 hidden, breaks = layout.arrange(tokens, docs[d].to_array(SPACY).tolist())

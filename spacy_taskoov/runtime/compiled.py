@@ -14,7 +14,7 @@ from spacy_taskoov.memory.word_means import MEMORY, WordMeans, describe_mentions
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.decoding import CrfPaths, TransitionLayout
 from spacy_taskoov.runtime.features import WORD_FEATURES
-from spacy_taskoov.runtime.name_lists import FLAG_SCALE, NAMES, NameLists
+from spacy_taskoov.runtime.name_lists import FLAG_SCALE, NAMES, NameLists, word_tables
 from spacy_taskoov.runtime.predictor import Predictor
 from spacy_taskoov.runtime.weights import FROM_CONFIG, Weights
 from spacy_taskoov.runtime.word_cache import Tables, WordCache
@@ -111,24 +111,21 @@ class _WordRows:
                 self.make_tables(0)[0], np.zeros(0, np.int64), *self.memory.find([])[1:]
             )
 
-    def make_tables(self, rows: int) -> Tables:
-        return aligned_empty((rows, self._project.width)), np.empty(rows, np.int64)
+    def make_tables(self, size: int) -> Tables:
+        """Each word's gates and training count, and what any name lists keep of it."""
+        for_names = word_tables(size) if self.names else ()
+        return aligned_empty((size, self._project.width)), np.empty(size, np.int64), *for_names
 
-    def fill(
-        self,
-        below: int,
-        words: list[str],
-        rows: np.ndarray,
-        table: np.ndarray,
-        all_counts: np.ndarray,
-    ) -> None:
+    def fill(self, below: int, words: list[str], rows: np.ndarray, *tables: np.ndarray) -> None:
         """The student shifts the rows of words that training held fewer than `below` times."""
+        table, all_counts, *for_names = tables
         spellings = self._vocabulary.spell(words)
         all_counts[rows] = counts = spellings.counts
         vectors = self._words.take(spellings.ids * (counts >= self._min_count), axis=0)
         inputs = [vectors, *(feature(spellings) for feature in self._features)]
         if self.names:
-            inputs.append(self._read_flags(self.names.word_flags(words)))
+            self.names.describe_words(words, rows, *for_names)
+            inputs.append(self._read_flags(self.names.unpacked(for_names[0][rows])))
         self._project.write_to(table, rows, np.concatenate(inputs, axis=1))
         if self.memory and len(rare := (counts < below).nonzero()[0]):
             read, mentions, means = self.memory.find([spellings.keys[i] for i in rare.tolist()])
@@ -159,11 +156,11 @@ class _Network:
 
     def __call__(self, batch: Batch, replace_below: int) -> tuple[np.ndarray, np.ndarray]:
         """[tokens, tags] emissions, and how often training held each token's word."""
-        (table, counts), slots = self.cache(replace_below).look_up(batch.words)
+        (table, counts, *for_names), slots = self.cache(replace_below).look_up(batch.words)
         index = slots[batch.index]
         counts, own_rows = counts[index], table[:0]
         if self._rows.names:  # A token in a name of several words gets a row of its own.
-            tokens, flags = self._rows.names.further_flags(batch)
+            tokens, flags = self._rows.names.further_flags(batch, index, *for_names)
             if len(tokens):
                 own_rows, index[tokens] = table[index[tokens]], ~np.arange(len(tokens))
                 self._rows.add_name_flags(own_rows, flags)

@@ -130,7 +130,7 @@ def span_probabilities(
 
 def _number_groups(groups: np.ndarray, left_out: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The groups of the tags that are not left out, and each tag's place among those groups."""
-    kept = np.unique(np.delete(groups, left_out))
+    kept = np.bincount(np.delete(groups, left_out)).nonzero()[0]
     places = np.searchsorted(kept, groups)
     places[left_out] = len(kept)
     return kept, places

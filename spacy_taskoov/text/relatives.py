@@ -21,11 +21,17 @@ class Relatives:
     def __init__(self, known: Sequence[str]) -> None:
         """`known` holds the normalized words of rows 1, 2, 3 and so on. "" is no relative."""
         words = ["", *clip(known)]
-        self._sides = _sorted(words), _sorted([word[::-1] for word in words])
         self._arrays: list[np.ndarray] = []
-        if kernels.native:  # Its arrays take less memory, so the lists go.
-            self._arrays = [array for side in self._sides for array in _index(*side)]
-            del self._sides
+        if not kernels.native:
+            self._sides = _sorted(words), _sorted([word[::-1] for word in words])
+            return
+        lengths = np.fromiter(map(len, words), np.int64, len(words))
+        rows, codes = lengths.nonzero()[0], code_points("".join(words))
+        for step in (1, -1):  # Backwards, both the words and their letters are in reverse order.
+            own_rows, own_codes = rows[::step].copy(), codes[::step].copy()
+            heads, entries = np.empty(len(rows), np.int64), np.empty((len(rows), 4), np.int64)
+            kernels.native.index_words(lengths[own_rows], own_rows, own_codes, heads, entries)
+            self._arrays += heads, entries, own_codes
 
     def find(self, keys: list[str], rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The [words, RELATIVES] rows of normalized words' relatives, and how well each matches.
@@ -50,15 +56,6 @@ def _sorted(words: list[str]) -> tuple[list[str], list[int]]:
     """The words that are not empty, and their rows."""
     rows = sorted(range(len(words)), key=words.__getitem__)[words.count("") :]
     return [words[row] for row in rows], rows
-
-
-def _index(words: list[str], rows: list[int]) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The sorted words as `find_relatives` takes them."""
-    lengths = np.fromiter(map(len, words), np.int64, len(words))
-    entries = np.column_stack([lengths.cumsum() - lengths, lengths, rows, lengths]).astype(np.int64)
-    arrays = np.empty(len(words), np.int64), entries, code_points("".join(words))
-    kernels.native.index_words(*arrays)
-    return arrays
 
 
 def _two_relatives(

@@ -1,6 +1,7 @@
 """The kernels that read words, and the pooled memory's, against their references."""
 
 import random
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -8,6 +9,7 @@ from network_samples import INSTRUCTION_SETS, REFERENCE, using
 
 from spacy_taskoov import kernels
 from spacy_taskoov.kernels.distinct import distinct
+from spacy_taskoov.kernels.hashes import find_hashes, key_hashes
 from spacy_taskoov.kernels.pooling import CONTINUE, FRESH, MAX, MEAN, MIN, add_and_pool
 from spacy_taskoov.text.identity import word_hash, word_hashes
 from spacy_taskoov.text.ngrams import NgramIndex
@@ -32,6 +34,24 @@ def assert_as_reference(compute, **tolerance):
 def test_hashes_are_blake2b():
     words = [*random_words(300, 150), *("a" * size for size in (127, 128, 129, 256))]
     assert word_hashes(words).tolist() == [word_hash(word) for word in words]
+
+
+def test_the_hashes_of_keys_never_change_and_can_be_joined():
+    words = random_words(50, 9)
+    with using(REFERENCE):
+        hashes, factors = key_hashes(words).T
+    assert key_hashes(words).T.tolist() == [hashes.tolist(), factors.tolist()]
+    joined = key_hashes([first + second for first, second in pairwise(words)])[:, 0]
+    assert joined.tolist() == (hashes[:-1] * factors[1:] + hashes[1:]).tolist()
+    assert key_hashes(["a "])[0, 0] == -2504009929597364345
+
+
+@pytest.mark.parametrize("count", [0, 1, 2, 500])
+def test_finding_hashes(count):
+    extremes = np.iinfo(np.int64).min, np.iinfo(np.int64).max
+    wanted = np.append(extremes, word_hashes(map(str, range(600))))
+    for listed in (wanted[:count], wanted[2:][:count], np.arange(count)):
+        assert_as_reference(lambda listed=listed: [find_hashes(wanted, np.sort(listed))])
 
 
 def test_distinct():

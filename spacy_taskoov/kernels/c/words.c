@@ -84,21 +84,38 @@ static const char *hash_words(Call *call) {
     return NULL;
 }
 
-/* For runtime/name_lists.py. Arguments: name keys, and room for the CRC-32 of each one's first two
- * pieces, which end with spaces. A piece that it lacks gives 0. */
-static const char *opening_hashes(Call *call) {
-    Int *hashes = call->arrays[1];
+/* kernels/hashes.py describes these two. */
+
+static const char *hash_keys(Call *call) {
+    const uint64_t base = 0x9E3779B97F4A7C15;
+    uint64_t *out = call->arrays[1];
     for (Int i = 0; i < SIZE('n'); i++) {
         Word key = word_at(call->words, i);
-        for (Int piece = 0, at = 0; piece < 2; piece++, at++) {
-            uint32_t crc = 0xFFFFFFFF;
-            for (; at < key.length && key.codes[at] != ' '; at++)
-                for (int left = later_bytes(key.codes[at]); left >= 0; left--) {
-                    crc ^= utf8_byte(key.codes[at], left);
-                    UNROLLED for (int bit = 0; bit < 8; bit++) crc = crc >> 1 ^ (crc & 1) * 0xEDB88320;
-                }
-            hashes[2 * i + piece] = (uint32_t)~crc;
+        uint64_t hash = 0, factor = 1;
+        for (Int j = 0; j < key.length; j++) hash = (hash + key.codes[j] + 1) * base, factor *= base;
+        out[2 * i] = hash, out[2 * i + 1] = factor;
+    }
+    return NULL;
+}
+
+/* Hashes are evenly spread, so a few guesses lead close to each, and a binary search does the rest.
+ * All take their turns together, so that the CPU waits for memory for many at once. */
+static const char *find_hashes(Call *call) {
+    const Int *wanted = call->arrays[0], *ascending = call->arrays[1], last = SIZE('s') - 1;
+    Int *places = call->arrays[2];
+    for (int turn = 0; turn < 4 && last >= 0; turn++)
+        for (Int i = 0; i < SIZE('n'); i++) {
+            Int at = turn ? places[i] : last / 2;
+            at += (Int)(((double)wanted[i] - (double)ascending[at]) * (last / 0x1p64));
+            places[i] = at < 0 ? 0 : least(at, last);
         }
+    for (Int i = 0; i < SIZE('n') && last >= 0; i++) {
+        Int low = places[i] - least(places[i], 3), high = least(places[i] + 4, last);
+        if (ascending[low] > wanted[i]) low = 0;
+        if (ascending[high] < wanted[i]) high = last;
+        for (Int size = high - low + 1; size > 1; size -= size / 2)
+            low += (ascending[low + size / 2] <= wanted[i]) * (size / 2);
+        places[i] = ascending[low] == wanted[i] ? low : -1;
     }
     return NULL;
 }
@@ -221,16 +238,39 @@ static Int stem_of(const Known *known, Int i) {
     return is_below(known->entries[i].stem, i) ? known->entries[i].stem : -1;
 }
 
-/* Arguments: heads and entries, of which it fills in the heads and stems, and the code points. */
+typedef struct { Int head, row; Word word; } Unsorted;
+
+static int sorts_before(Word a, Word b) {
+    Int same = shared_start(a, b);
+    return same < b.length && (same == a.length || a.codes[same] < b.codes[same]);
+}
+
+static int by_spelling(const void *first, const void *second) {
+    const Unsorted *a = first, *b = second;
+    if (a->head != b->head) return a->head < b->head ? -1 : 1;
+    int order = sorts_before(b->word, a->word) - sorts_before(a->word, b->word);
+    return order ? order : (a->row > b->row) - (a->row < b->row);
+}
+
+/* Arguments: the lengths and rows of some words, their code points, and room for the heads and
+ * entries of those words in sorted order. */
 static const char *index_words(Call *call) {
-    Int *heads = call->arrays[0];
-    Known known = {call->arrays[2], heads, call->arrays[1], SIZE('k'), SIZE('c')};
+    const Int *lengths = call->arrays[0], *rows = call->arrays[1];
+    Int *heads = call->arrays[3];
+    Known known = {call->arrays[2], heads, call->arrays[4], SIZE('k'), SIZE('c')};
+    Unsorted *words = scratch(call, known.count, sizeof(Unsorted));
+    REQUIRE(words && longest_of(lengths, known.count, known.code_count) >= 0);
+    for (Int i = 0, start = 0; i < known.count; start += lengths[i++]) {
+        Word word = {known.codes + start, lengths[i]};
+        words[i] = (Unsorted){head_of(word), rows[i], word};
+    }
+    qsort(words, (size_t)known.count, sizeof(Unsorted), by_spelling);
     for (Int i = 0; i < known.count; i++) {
-        Word word = known_word(&known, i);
-        Int stem = i - 1, shared = i ? shared_start(word, known_word(&known, stem)) : 0;
+        Word word = words[i].word;
+        Int stem = i - 1, shared = i ? shared_start(word, words[stem].word) : 0;
         while (stem >= 0 && known.entries[stem].length > shared) stem = stem_of(&known, stem);
-        heads[i] = head_of(word);
-        known.entries[i].stem = stem;
+        heads[i] = words[i].head;
+        known.entries[i] = (Entry){word.codes - known.codes, word.length, words[i].row, stem};
     }
     return NULL;
 }
@@ -241,12 +281,7 @@ static Int sorted_place(const Known *known, Word word) {
     while (low < high) {
         Int middle = (low + high) / 2;
         int is_before = known->heads[middle] < head;
-        if (known->heads[middle] == head) {
-            Word other = known_word(known, middle);
-            Int same = shared_start(word, other);
-            is_before = same < word.length &&
-                        (same == other.length || other.codes[same] < word.codes[same]);
-        }
+        if (known->heads[middle] == head) is_before = sorts_before(known_word(known, middle), word);
         low = is_before ? middle + 1 : low;
         high = is_before ? high : middle;
     }
@@ -309,11 +344,12 @@ static const char *find_relatives(Call *call) {
 
 const Kernel word_kernels[] = {
     {"hash_words", "wn Qn", hash_words},
-    {"opening_hashes", "wn Qn2", opening_hashes},
+    {"hash_keys", "wn Qn2", hash_keys},
+    {"find_hashes", "qn qs Qn", find_hashes},
     {"index_ngrams", "wn Qs2", index_ngrams},
     {"find_ngrams", "wn qs2 x Qm Qn", find_ngrams},
     {"number_distinct", "qn Qn Qn", number_distinct},
-    {"index_words", "Qk Qk4 uc", index_words},
+    {"index_words", "qk qk uc Qk Qk4", index_words},
     {"find_relatives", "wn qn Qn4 Fn43 qk qk4 uc qk qk4 uc", find_relatives},
     {NULL},
 };
