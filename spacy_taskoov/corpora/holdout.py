@@ -32,21 +32,22 @@ def hold_out(
             "sentences end, add data, or give a dev file."
         )
     random.Random(seed).shuffle(groups)
-    held = _choose(groups, docs, target)
+    held = _choose_held_out(groups, docs, target)
     return (
         [doc for i, doc in enumerate(docs) if i not in held],
         [doc for i, doc in enumerate(docs) if i in held],
     )
 
 
-def _choose(groups: list[list[int]], docs: Sequence[Doc], target: float) -> set[int]:
+def _choose_held_out(groups: list[list[int]], docs: Sequence[Doc], target: float) -> set[int]:
+    """One labelled group goes to each side first, and the rest fill dev up to `target` tokens."""
     sizes = [len(group) * len(docs[group[0]]) for group in groups]
     labelled = [i for i, group in enumerate(groups) if _has_labels(docs[group[0]])]
     candidates = labelled if len(labelled) > 1 else range(len(groups))
     first = next((i for i in candidates if sizes[i] <= target), None)
     first = min(candidates, key=sizes.__getitem__) if first is None else first
     kept_for_training = next(i for i in [*reversed(labelled), *range(len(groups))] if i != first)
-    if labelled == [first]:
+    if labelled == [first]:  # Training needs the only labels more.
         first, kept_for_training = kept_for_training, first
     held, size = set(groups[first]), sizes[first]
     for i, group in enumerate(groups):

@@ -1,22 +1,15 @@
 """The names of numbered tags, as `--labels` and Hugging Face's metadata give them."""
 
 import json
-import re
 from collections.abc import Sequence
-from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+from spacy_taskoov.corpora.headers import header_key
 from spacy_taskoov.errors import TaskoovError
 
 _LARGEST_NUMBER = 100_000
-
-
-@lru_cache(maxsize=1024)
-def header_key(name: str) -> str:
-    """A column's or field's name without its case, spaces and punctuation."""
-    return re.sub(r"[\W_]+", "", name.lower())
 
 
 def read_label_names(value: str | PathLike[str], fields: Sequence[str]) -> tuple[str, ...]:

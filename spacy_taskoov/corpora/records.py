@@ -40,13 +40,14 @@ class TokenRest(str):
 
 
 class Standoff(NamedTuple):
-    """Labels that a file keeps apart from its text. `copies.py` turns them into entities."""
+    """Labels that a file keeps apart from its text. `align/copies.py` turns them into entities."""
 
     spans: list[Span]
     complete: bool = True  # Is the text outside the spans known to hold no entity?
     revision: str = ""  # If set, only the highest among the copies with one id is read.
     is_review: bool = False  # It then replaces the copies that it reviewed.
-    predicted: str | None = None  # If `tag` labelled the text first: its spans, if they are known.
+    is_prelabelled: bool = False  # Did `tag` label the text before the annotators did?
+    predicted: str | None = None  # If so, its spans as it noted them: `0-3:PER 12-15:LOC`.
     unit: str = "characters"  # What the format's offsets usually count.
     inclusive: bool = False  # Do its spans of tokens usually include their end?
 
@@ -125,9 +126,8 @@ def cut(record: Record, starts: Iterable[int]) -> Iterator[Record]:
         entities, carried = [], []
         while waiting and waiting[-1].start < end:
             entity = waiting.pop()
-            entities.append(
-                Entity(entity.start - start, min(entity.end, end) - start, entity.label)
-            )
+            first, last = entity.start - start, min(entity.end, end) - start
+            entities.append(Entity(first, last, entity.label))
             if entity.end > end:
                 carried.append(entity._replace(start=end))
         waiting += carried

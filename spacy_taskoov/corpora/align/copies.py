@@ -2,32 +2,26 @@
 
 Annotation tools export a text once for each pass, member or annotation, often with no spans. Read
 alone, such a copy would teach that its entities are O. The records wait in a temporary file, so
-memory holds only two numbers for each.
+memory holds only a few numbers for each.
 """
 
-import marshal
+import pickle
 import tempfile
 from array import array
-from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields
 from itertools import groupby
 from operator import attrgetter
 from pathlib import Path
 from typing import IO
 
-import numpy
+import numpy as np
 
-from spacy_taskoov.corpora.align.offsets import Counting, Evidence, place_spans
+from spacy_taskoov.corpora.align.offsets import Counting, OffsetSample, place_spans
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
-from spacy_taskoov.corpora.records import Entity, Record, Span, Standoff
+from spacy_taskoov.corpora.records import Entity, Record
 
-_PLAIN_FIELDS = [
-    field.name for field in fields(Record) if field.name not in ("entities", "standoff")
-]
-_get_plain_fields = attrgetter(*_PLAIN_FIELDS)
 _Copy = tuple[Record, Counting]
 
 
@@ -40,24 +34,23 @@ def merge_duplicate_records(
     """
     with tempfile.TemporaryFile() as file:
         spool = _Spool(file)
-        firsts, countings = [], []  # For each file, its first record's number and its counting.
+        countings: list[Counting] = []  # One for each file.
         for _, of_one_file in groupby(records, attrgetter("source")):
-            evidence, first = Evidence(), len(spool.keys)
+            sample = OffsetSample()
             for record in of_one_file:
                 if record.standoff is None and not spool.keys:
                     yield record
                 else:
-                    evidence.add(record)
-                    spool.add(record)
-            firsts.append(first)
-            countings.append(evidence.choose(options, findings))
-        starts_document = False
-        for number, numbers in enumerate(spool.groups()):
-            if not numbers:
-                starts_document |= spool[number].starts_document
+                    sample.add(record)
+                    spool.add(record, len(countings))
+            countings.append(sample.best_counting(options, findings))
+        starts_document = False  # Carried over the records that are dropped.
+        for number, group in enumerate(spool.groups()):
+            loaded = [spool[i] for i in group or [number]]
+            starts_document |= loaded[0][0].starts_document
+            if not group:
                 continue
-            copies = [(spool[i], countings[bisect_right(firsts, i) - 1]) for i in numbers]
-            starts_document |= copies[0][0].starts_document
+            copies = [(copy, countings[file_number]) for copy, file_number in loaded]
             record = _merge(copies, options, findings)
             if record.left_out is None:
                 record.starts_document, starts_document = starts_document, False
@@ -65,16 +58,16 @@ def merge_duplicate_records(
 
 
 class _Spool:
+    """Records in a file, each with a key that its copies share."""
+
     def __init__(self, file: IO[bytes]) -> None:
         self.keys = array("q")
-        self._file, self._ends = file, array("q", [0])
+        self._file, self._offsets = file, array("q")
         self._position = 0  # In its document.
 
-    def add(self, record: Record) -> None:
-        given = record.standoff
-        standoff = None if given is None else ([(*span,) for span in given.spans], *given[1:])
-        row = _get_plain_fields(record), list(map(tuple, record.entities)), standoff
-        self._ends.append(self._ends[-1] + self._file.write(marshal.dumps(row)))
+    def add(self, record: Record, file_number: int) -> None:
+        self._offsets.append(self._file.tell())
+        pickle.dump((record, file_number), self._file)
         # A document may repeat a sentence. There, a copy also has the same id or position.
         self._position = 0 if record.starts_document else self._position + 1
         place = None
@@ -82,39 +75,30 @@ class _Spool:
             name = (record.extra or {}).get("_input_hash", record.id)
             is_own = name not in (None, record.document_id)
             place = (record.document_id, str(name) if is_own else self._position)
-        self.keys.append(hash((record.text, place) if standoff else len(self.keys)))
+        self.keys.append(hash((record.text, place) if record.standoff else len(self.keys)))
 
-    def __getitem__(self, number: int) -> Record:
-        self._file.seek(start := self._ends[number])
-        plain, entities, standoff = marshal.loads(self._file.read(self._ends[number + 1] - start))
-        return Record(
-            **dict(zip(_PLAIN_FIELDS, plain, strict=True)),
-            entities=list(map(Entity._make, entities)),
-            standoff=standoff and Standoff(list(map(Span._make, standoff[0])), *standoff[1:]),
-        )
+    def __getitem__(self, number: int) -> tuple[Record, int]:
+        self._file.seek(self._offsets[number])
+        return pickle.load(self._file)
 
     def groups(self) -> Iterator[list[int]]:
         """For each record, its own number and its copies', or none if it is a later copy."""
-        order = numpy.argsort(self.keys, kind="stable")
-        ordered = numpy.asarray(self.keys)[order]
-        same = (ordered[1:] == ordered[:-1]).nonzero()[0]
-        following, is_later = numpy.zeros(len(order), "int64"), numpy.zeros(len(order), bool)
-        following[order[same]], is_later[order[same + 1]] = order[same + 1], True
-        for number in range(len(order)):
-            group = [] if is_later[number] else [number]
-            while group and following[group[-1]]:
-                group.append(int(following[group[-1]]))
-            yield group
+        keys = np.asarray(self.keys)
+        order = keys.argsort(kind="stable")
+        starts = keys.searchsorted(keys, "left", order)
+        ends = keys.searchsorted(keys, "right", order)
+        for number, (start, end) in enumerate(zip(starts, ends, strict=True)):
+            yield order[start:end].tolist() if order[start] == number else []
 
 
 def _merge(copies: Sequence[_Copy], options: ReadOptions, findings: Findings) -> Record:
-    copies = _reviews(copies, findings)
+    copies = _reviews_or_all(copies, findings)
     done = [copy for copy in copies if copy[0].left_out is None]
     for record, _ in copies:
         if record.left_out is not None:
             findings.note(record.left_out, record.place)
     if len(done) > 1:
-        done = _latest(done, findings)
+        done = _latest_revisions(done, findings)
         _drop_predictions([record for record, _ in done], findings)
     complete = False
     for record, counting in done:
@@ -124,7 +108,7 @@ def _merge(copies: Sequence[_Copy], options: ReadOptions, findings: Findings) ->
     if len(done) > 1:
         records = [record for record, _ in done]
         findings.note("Texts with several copies, merged", merged.place, f"{len(done)} copies")
-        merged.entities = _agreed(records, options, findings)
+        merged.entities = _combined_entities(records, options, findings)
         merged.words = next((record.words for record in records if record.words), None)
     if not complete:
         merged.entities.append(Entity(0, len(merged.text or ""), None))
@@ -132,7 +116,7 @@ def _merge(copies: Sequence[_Copy], options: ReadOptions, findings: Findings) ->
     return merged
 
 
-def _reviews(copies: Sequence[_Copy], findings: Findings) -> Sequence[_Copy]:
+def _reviews_or_all(copies: Sequence[_Copy], findings: Findings) -> Sequence[_Copy]:
     """Prodigy's reviews of a text, or all its copies if it has none."""
     reviews = [copy for copy in copies if copy[0].standoff and copy[0].standoff.is_review]
     if 0 < len(reviews) < len(copies):
@@ -145,16 +129,16 @@ def _drop_predictions(copies: Sequence[Record], findings: Findings) -> None:
 
     Where several members have spans, one that may be ours needs a second member who has it too.
     """
-    worked = [(r, r.standoff) for r in copies if r.standoff and r.standoff.spans]
-    if len(worked) < 2 or worked[0][1].predicted is None:
+    with_spans = [(r, r.standoff) for r in copies if r.standoff and r.standoff.spans]
+    if len(with_spans) < 2 or not with_spans[0][1].is_prelabelled:
         return
-    holders = Counter(span[:3] for _, standoff in worked for span in set(standoff.spans))
-    admin = next((record for record, _ in worked if Path(record.source).stem == "admin"), None)
-    for record, standoff in worked:
+    holders = Counter(span[:3] for _, standoff in with_spans for span in set(standoff.spans))
+    admin = next((record for record, _ in with_spans if Path(record.source).stem == "admin"), None)
+    for record, standoff in with_spans:
         for span in [span for span in standoff.spans if holders[span[:3]] == 1]:
             spelt = f"{span.start}-{span.end}:{span.label}"
             is_ours = record is admin if admin else None  # None: it could be anyone's.
-            if standoff.predicted:
+            if standoff.predicted is not None:
                 is_ours = f" {spelt} " in f" {standoff.predicted} "
             if is_ours is not False:
                 findings.note(
@@ -165,7 +149,7 @@ def _drop_predictions(copies: Sequence[Record], findings: Findings) -> None:
                 standoff.spans.append(span._replace(label=None))
 
 
-def _latest(copies: Sequence[_Copy], findings: Findings) -> list[_Copy]:
+def _latest_revisions(copies: Sequence[_Copy], findings: Findings) -> list[_Copy]:
     """Of the annotations of one Label Studio task, the last revision alone counts."""
     tasks: dict[object, list[tuple[str, int]]] = {}
     for i, (record, _) in enumerate(copies):
@@ -177,7 +161,9 @@ def _latest(copies: Sequence[_Copy], findings: Findings) -> list[_Copy]:
     return [copies[max(revisions)[1]] for revisions in tasks.values()]
 
 
-def _agreed(copies: Sequence[Record], options: ReadOptions, findings: Findings) -> list[Entity]:
+def _combined_entities(
+    copies: Sequence[Record], options: ReadOptions, findings: Findings
+) -> list[Entity]:
     """Every copy's entities. Where they overlap and no one copy has them all, none is known.
 
     If the task's spans may overlap, only those of one label can conflict.

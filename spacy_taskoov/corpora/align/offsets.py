@@ -46,7 +46,8 @@ _SHIFTS = {
     (1, 1): "every start and end is one short",
 }
 _SAMPLE_CHARACTERS = 30_000  # For each unit, of the texts in which it makes a difference.
-_SEARCHED = 1_000
+_GOOD_FIT = 2.3  # A mean of `_fit` over a file's spans.
+_SEARCHED = 1_000  # Characters on each side of a misplaced span, for the words that it quotes.
 
 
 class Counting(NamedTuple):
@@ -56,12 +57,13 @@ class Counting(NamedTuple):
     shift: tuple[int, int] = (0, 0)
 
 
-class Evidence:
+class OffsetSample:
     """Collects the records of one file that can show how it counts."""
 
     def __init__(self) -> None:
-        self._sample: list[Record] = []
-        self._sizes: Counter[str] = Counter()
+        self._records: list[Record] = []
+        self._spans: list[Span] = []  # Theirs.
+        self._sizes: Counter[str] = Counter()  # For each unit, the characters that can show it.
 
     def add(self, record: Record) -> None:
         text = record.text or ""
@@ -70,24 +72,24 @@ class Evidence:
         units = ["characters"]
         if not text.isascii() or not text.isprintable():
             units += _UNITS
-        for name in units:
-            if self._sizes[name] < _SAMPLE_CHARACTERS and _differs(name, text):
-                self._sizes[name] += len(text)
-                if not self._sample or self._sample[-1] is not record:
-                    self._sample.append(record)
+        wanted = [n for n in units if self._sizes[n] < _SAMPLE_CHARACTERS and _differs(n, text)]
+        if wanted:
+            self._sizes.update(dict.fromkeys(wanted, len(text)))
+            self._records.append(record)
+            self._spans += _spans(record)
 
-    def choose(self, options: ReadOptions, findings: Findings) -> Counting:
+    def best_counting(self, options: ReadOptions, findings: Findings) -> Counting:
         """The counting that fits best, and among equals the one that the file's tool uses."""
-        if not self._sample:
+        if not self._records:
             return Counting()
-        first = self._sample[0]
+        first = self._records[0]
         assert first.standoff is not None
         possible = ["characters", *filter(self._sizes.__contains__, _UNITS)]
-        if all(record.words for record in self._sample):
+        if all(record.words for record in self._records):
             possible.append("tokens")
         possible.sort(key=first.standoff.unit.__ne__)
         units = [options.offsets] if options.offsets else possible
-        countings = [Counting(unit, self._shift(unit, options)) for unit in units]
+        countings = [Counting(unit, self._best_shift(unit, options)) for unit in units]
         best, *others = countings
         scores = {counting: self._scores(counting) for counting in countings}
         for other in others:
@@ -98,7 +100,10 @@ class Evidence:
             for other in countings
             if other.unit in _COMMON_UNITS
             and sum(scores[other]) == sum(scores[best]) > 0
-            and any(_moved(record, other) != _moved(record, best) for record in self._sample)
+            and any(
+                _in_characters(record, other) != _in_characters(record, best)
+                for record in self._records
+            )
         ]
         inclusive = Counting("tokens", (0, 1))
         if best == Counting("tokens") and not options.ends and all(self._scores(inclusive)):
@@ -118,34 +123,37 @@ class Evidence:
         if counting.unit in _COMMON_UNITS:
             return (mended, sum(scores)) > (0, sum(so_far))
         if counting.unit == "tokens":
-            return mended > 0.3 * len(scores) and not self._too_few
+            return mended > 0.3 * len(scores) and not self._has_too_few_spans
         return mended > 0.02 * len(scores)
 
     @property
-    def _too_few(self) -> bool:
+    def _has_too_few_spans(self) -> bool:
         """One or two spans that quote no text can fit anything by chance."""
-        spans = [span for record in self._sample for span in _spans(record)]
-        return len(spans) < 3 and any(span.text is None for span in spans)
+        return len(self._spans) < 3 and any(span.text is None for span in self._spans)
 
-    def _shift(self, unit: str, options: ReadOptions) -> tuple[int, int]:
+    def _best_shift(self, unit: str, options: ReadOptions) -> tuple[int, int]:
         if options.ends:
             return 0, int(options.ends == "inclusive")
-        spans = [span for record in self._sample for span in _spans(record)]
-        plain = self._scores(Counting(unit))
+        plain, count = self._scores(Counting(unit)), len(self._spans)
         if unit == "tokens":
             # Only an empty span, or one past the last token, tells the two kinds of end apart.
             gain = sum(self._scores(Counting(unit, (0, 1)))) - sum(plain)
-            usual = any(r.standoff and r.standoff.inclusive for r in self._sample[:1])
-            return 0, int(gain > 0.15 * len(spans) or (gain == 0 and usual and len(spans) < 50))
-        if self._too_few or sum(plain) > 2.3 * len(spans):
+            first = self._records[0].standoff
+            is_usual = first is not None and first.inclusive
+            return 0, int(gain > 0.15 * count or (gain == 0 and is_usual and count < 50))
+        if self._has_too_few_spans or sum(plain) > _GOOD_FIT * count:
             return 0, 0
         shifted = {shift: self._scores(Counting(unit, shift)) for shift in _SHIFTS}
         shift, scores = max(shifted.items(), key=lambda item: sum(item[1]))
-        clear = sum(scores) - sum(plain) > 0.8 * len(spans) and sum(scores) > 2.3 * len(spans)
-        return shift if clear and scores.count(0) <= plain.count(0) else (0, 0)
+        is_clear = sum(scores) - sum(plain) > 0.8 * count and sum(scores) > _GOOD_FIT * count
+        return shift if is_clear and scores.count(0) <= plain.count(0) else (0, 0)
 
     def _scores(self, counting: Counting) -> list[int]:
-        return [_fit(r.text or "", s, counting) for r in self._sample for s in _moved(r, counting)]
+        return [
+            _fit(r.text or "", s, counting)
+            for r in self._records
+            for s in _in_characters(r, counting)
+        ]
 
 
 def place_spans(
@@ -159,11 +167,11 @@ def place_spans(
             findings.note("Tokens that do not spell their text, ignored", record.place)
             record.words = None
     text = record.text or ""
-    spans = _moved(record, counting)
+    spans = _in_characters(record, counting)
     if not all(_is_sound(text, span) for span in spans):
         # Imported and newly drawn spans can count differently, as their quotations prove.
         for unit in ("characters", *_UNITS):
-            for i, span in enumerate(_moved(record, Counting(unit))):
+            for i, span in enumerate(_in_characters(record, Counting(unit))):
                 if span.text and _is_sound(text, span) and not _is_sound(text, spans[i]):
                     spans[i] = span
     for given, span in zip(_spans(record), spans, strict=True):
@@ -178,7 +186,7 @@ def place_spans(
         if options.misaligned == "refuse":
             raise TaskoovError(f"{record.place}: the span {detail}. Mend its offsets.")
         findings.note("Spans that do not fit their text, left unlabelled", record.place, detail)
-        record.entities += _suspected(text, span)
+        record.entities += _unknown_stretches(text, span)
 
 
 def _spans(record: Record) -> list[Span]:
@@ -189,7 +197,7 @@ def _differs(unit: str, text: str) -> bool:
     return unit not in _UNITS or _UNITS[unit].differs.search(text) is not None
 
 
-def _moved(record: Record, counting: Counting) -> list[Span]:
+def _in_characters(record: Record, counting: Counting) -> list[Span]:
     """The record's spans in characters. An end past the text stays past it."""
     text, spans = record.text or "", _spans(record)
     if any(counting.shift):
@@ -240,7 +248,7 @@ def _fit(text: str, span: Span, counting: Counting) -> int:
     if start == end or not _is_sound(text, span):
         return 0
     if span.text is not None:
-        return 2 + (end - start == len(span.text) or counting.unit == "tokens")
+        return 3 if end - start == len(span.text) or counting.unit == "tokens" else 2
     if counting.unit == "tokens":
         return 3
     for edge in (start, end):
@@ -248,14 +256,16 @@ def _fit(text: str, span: Span, counting: Counting) -> int:
         if all(map(_is_letter, pair)) and not UNSPACED.search(pair):
             return 0
     edges = text[start] + text[end - 1]
-    return 1 + (edges.strip() == edges) + all(map(_is_letter, edges))
+    if all(map(_is_letter, edges)):
+        return 3
+    return 2 if edges.strip() == edges else 1
 
 
 def _is_letter(character: str) -> bool:
     return character.isalnum() or unicodedata.category(character)[0] == "M"
 
 
-def _suspected(text: str, span: Span) -> Iterator[Entity]:
+def _unknown_stretches(text: str, span: Span) -> Iterator[Entity]:
     """Neither what the offsets cover nor the quoted words nearby may be learned as O."""
     start, end = sorted(max(0, min(offset, len(text))) for offset in (span.start, span.end))
     nearby = []

@@ -24,7 +24,7 @@ def join_words(words: Sequence[str]) -> str:
     return "".join(word + gap for word, gap in zip(words, [*gaps, ""], strict=True))
 
 
-def split_characters(record: Record, scripts: str = "unspaced") -> Record:
+def split_characters(record: Record, scripts: str) -> Record:
     """The tokenized record with a token for each character, and the same text and entities."""
     words = record.words or []
     pieces = [[word] if word.isspace() else BOUNDARIES[scripts].split(word) for word in words]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.align.scripts import is_unspaced, split_characters
-from spacy_taskoov.corpora.align.spans import SpanAligner, overlap
+from spacy_taskoov.corpora.align.spans import SpanAligner, any_overlap
 from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.corpora.records import Entity, Record, TokenRest, cut, word_starts
@@ -36,9 +36,8 @@ def tokenized(
     tokenizer = nlp.config["nlp"]["tokenizer"]
     if tokenizer.get("@tokenizers") == CHARACTER_TOKENIZER:
         # The model reads characters, so a file's words are cut as raw text will be.
-        return (
-            split_characters(record, tokenizer.get("scripts", "unspaced")) for record in records
-        )
+        scripts = tokenizer.get("scripts", "unspaced")
+        return (split_characters(record, scripts) for record in records)
     return iter(records)
 
 
@@ -47,7 +46,7 @@ def _with_words(
 ) -> Iterator[Record]:
     for record in records:
         if record.text is None:
-            if overlap(record.entities):
+            if any_overlap(record.entities):
                 record.entities = SpanAligner.for_tokens(record, options, findings).align()
             yield record
             continue
@@ -55,9 +54,8 @@ def _with_words(
         if record.entities and cuts:
             words, starts = _cut_at_spans(words, starts, record, options.split)
         ends = [start + len(word) for start, word in zip(starts, words, strict=True)]
-        spaces = [
-            end < start for end, start in zip(ends, [*starts[1:], len(record.text)], strict=False)
-        ]
+        following = [*starts[1:], len(record.text)]
+        spaces = [end < start for end, start in zip(ends, following, strict=False)]
         entities = SpanAligner(record, words, starts, options, findings).align()
         whole = replace(record, text=None, words=words, spaces=spaces, entities=entities)
         if record.lines and len(record.lines) != len(words):
@@ -115,7 +113,7 @@ def _tokens(record: Record, text: str, nlp: "Language") -> tuple[list[str], list
     # A Token object for each word would take a third of the time of reading a file.
     keys, starts, spaces = doc.to_array(["ORTH", "IDX", "SPACY"]).T.tolist()
     words = [nlp.vocab.strings[key] for key in keys]
-    if "".join(word + " " * space for word, space in zip(words, spaces, strict=True)) != text:
+    if "".join(f"{w} " if space else w for w, space in zip(words, spaces, strict=True)) != text:
         raise TaskoovError(f"{record.place}: the {nlp.lang!r} tokenizer changes this text.")
     if is_unspaced(text) and hasattr(nlp.tokenizer, "infix_finditer"):
         # Rules for spaces and punctuation alone would make one token of a whole clause.
@@ -152,7 +150,8 @@ def _with_whitespace(given: list[str], at: list[int], text: str) -> tuple[list[s
     """As in spaCy, whitespace is a token unless it is the one space after a word."""
     tokens, end = [], 0
     for word, start in zip([*given, ""], [*at, len(text)], strict=True):
-        end += 0 < end < start and text[end] == " "
+        if 0 < end < start and text[end] == " ":
+            end += 1
         tokens += [(text[end:start], end), (word, start)]
         end = start + len(word)
     return [word for word, _ in tokens if word], [start for word, start in tokens if word]

@@ -24,7 +24,7 @@ OVERLAPPING = {
 }
 
 
-def overlap(entities: Sequence[Entity]) -> bool:
+def any_overlap(entities: Sequence[Entity]) -> bool:
     """Whether any of the entities, which are in the order of their starts, share a token."""
     return any(a.end > b.start for a, b in pairwise(entities))
 
@@ -66,7 +66,7 @@ class SpanAligner:
                 self._note("Repeated spans, read once", span)
             else:
                 known[aligned] = span
-        if not unknown and not overlap(ordered := sorted(known)):
+        if not unknown and not any_overlap(ordered := sorted(known)):
             return ordered
         task = self.options.target
         may_overlap = task is not None and task.spans_key is not None

@@ -44,7 +44,8 @@ def _character_scripts(docs: Sequence[Doc], lang: str, task: Task) -> str | None
     """The character tokenizer's setting `scripts`, if the training tokens call for it."""
     words = [token.text for part in _sample(docs) for token in part if not token.is_space]
     longer = [word for word in words if len(word) > 1]
-    if len(longer) < 0.005 * len(words) < 0.015 * sum(not word.isascii() for word in words):
+    are_characters = len(longer) < 0.005 * len(words)
+    if are_characters and 3 * sum(not word.isascii() for word in words) > len(words):
         scripts, concerned = "all", words
     else:
         scripts, concerned = "unspaced", list(filter(UNSPACED.search, words))

@@ -19,7 +19,7 @@ _MANY_LABELS = 500
 _LONG_SENTENCE = 2_000
 _FEW_ENTITIES = 100
 _FEW_TAGGED = 0.1
-_SHORT = {"person": "per", "location": "loc", "organization": "org", "organisation": "org"}
+_SHORT_NAMES = {"person": "per", "location": "loc", "organization": "org", "organisation": "org"}
 
 
 def check_data(
@@ -62,7 +62,7 @@ def find_faults(train: Profile, dev: Profile | None) -> list[str]:
 def _tag_faults(train: Profile) -> Iterator[str]:
     share = train.items / train.tokens
     names = [label for label, _ in train.labels.most_common(5)]
-    like_entities = any(_SHORT.get(n, n) in _SHORT.values() for n in map(str.lower, names))
+    like_entities = any(n.lower() in (*_SHORT_NAMES, *_SHORT_NAMES.values()) for n in names)
     if share < _FEW_TAGGED or (share < 0.7 and (like_entities or len(names) == 1)):
         yield (
             f"Only {share:.0%} of the training tokens have a label ({', '.join(names)}), but "
@@ -136,11 +136,11 @@ def similar_labels(labels: Counter[str], task: str) -> Iterator[tuple[str, str]]
                 continue
             if get_task(task).labels_spans:
                 a, b = _differing_parts(rare, usual)
-                alike = a == b or _is_slip(a, b) or _SHORT.get(a, a) == _SHORT.get(b, b)
+                alike = _SHORT_NAMES.get(a, a) == _SHORT_NAMES.get(b, b) or _is_typo(a, b)
             else:
                 outnumbered = labels[rare] <= 3 and labels[usual] >= 50 * labels[rare]
                 longer = len(b) >= 4 and len(labels) < 60 and not a.startswith(b)
-                alike = rare.lower() == usual.lower() or (outnumbered and longer and _is_slip(a, b))
+                alike = rare.lower() == usual.lower() or (outnumbered and longer and _is_typo(a, b))
             if alike:
                 yield rare, usual
                 break
@@ -159,7 +159,7 @@ def _letters(label: str) -> str:
     return "".join(filter(str.isalnum, label.lower()))
 
 
-def _is_slip(a: str, b: str) -> bool:
+def _is_typo(a: str, b: str) -> bool:
     """Letters in another order, or a letter or so added, lost or changed; digits do not count."""
     if abs(len(a) - len(b)) > 1 or a.rstrip("0123456789") == b.rstrip("0123456789"):
         return False

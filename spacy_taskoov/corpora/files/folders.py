@@ -98,11 +98,8 @@ def _other_splits(files: Sequence[Path], source: Source) -> LeftOut:
     shared = Path(os.path.commonpath(files)) if files else Path()
     splits = {file: split_of(str(file.relative_to(shared))) for file in files}
     named = [split for split in splits.values() if split]
-    if (
-        len(set(named)) > 1
-        and 2 * len(named) > len(files)
-        and (chosen := choose_split(named, source))
-    ):
+    is_split = len(set(named)) > 1 and 2 * len(named) > len(files)
+    if is_split and (chosen := choose_split(named, source)):
         kept = (chosen, None) if chosen == "train" else (chosen,)
         kind = f"Files of other splits than {chosen}, left out"
         yield from ((file, kind) for file, split in splits.items() if split not in kept)

@@ -7,6 +7,7 @@ import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain, islice
 from pathlib import Path
@@ -27,30 +28,29 @@ DAMAGE = "\uffff"  # A noncharacter.
 codecs.register_error("taskoov_damage", lambda error: (DAMAGE, cast(UnicodeDecodeError, error).end))
 
 
+@dataclass(eq=False)
 class Source:
     """A file together with the options it is read under and the findings it adds to.
 
-    `is_one_of_many` says that it shares a folder with other data, and so is a document itself.
-    If `on_fault` is set, it gets the faults of single records and reading goes on. Undecodable
-    bytes then stand in the records as DAMAGE.
+    name: what messages call it. By default that is its path.
+    is_one_of_many: it shares a folder with other data, and so is a document itself.
+    siblings: the files that are read with it.
+    archive: the outermost zip archive that it was unpacked from.
+    on_fault: if set, it gets the faults of single records and reading goes on. Undecodable bytes
+        then stand in the records as DAMAGE.
     """
 
-    def __init__(
-        self,
-        path: Path,
-        options: ReadOptions,
-        findings: Findings,
-        name: str | None = None,
-        is_one_of_many: bool = False,
-    ) -> None:
-        self.path = path
-        self.options = options
-        self.findings = findings
-        self.name = name or str(path)
-        self.is_one_of_many = is_one_of_many
-        self.siblings: Sequence[Path] = ()  # The files that are read with it.
-        self.on_fault: Callable[[TaskoovError], None] | None = None
-        self.archive: Source | None = None  # The zip archive that it was unpacked from.
+    path: Path
+    options: ReadOptions
+    findings: Findings
+    name: str = ""
+    is_one_of_many: bool = False
+    siblings: Sequence[Path] = ()
+    archive: "Source | None" = None
+    on_fault: Callable[[TaskoovError], None] | None = None
+
+    def __post_init__(self) -> None:
+        self.name = self.name or str(self.path)
         self._unpacked = self._unpacked_inside = 0
 
     def place(self, line: int | None) -> str:
@@ -67,6 +67,9 @@ class Source:
 
     def note(self, kind: str, line: int | None, detail: str = "") -> None:
         self.findings.note(kind, self.place(line), detail)
+
+    def skip_title(self, line: int, text: str) -> None:
+        self.note("Title lines skipped", line, quote(text))
 
     def leave_unlabelled(self, what: str, line: int | None) -> None:
         """Report text that has no entities or was never labelled. A score depends on which."""
@@ -96,9 +99,7 @@ class Source:
 
     def check_unpacked(self, size: int) -> None:
         """`size` is what the file has unpacked to so far. An archive's files share its limit."""
-        outer = self
-        while outer.archive is not None:
-            outer = outer.archive
+        outer = self.archive or self
         outer._unpacked_inside += max(0, size - self._unpacked)
         self._unpacked = max(size, self._unpacked)
         limit = limits.unpacked_limit(outer.path.stat().st_size)
@@ -154,7 +155,7 @@ class Source:
                 break
         encoding = detector.close()["encoding"]
         if encoding is None or encoding == "ascii":
-            return "utf-8"
+            return "utf-8"  # Which also reads accents past the bytes that chardet saw.
         if not encoding.startswith("utf"):
             texts = codecs.iterdecode(self.chunks(), encoding, "replace")
             words = (word for text in texts for word in text.split() if not word.isascii())

@@ -44,10 +44,8 @@ def read_arrow(source: Source) -> Iterator[Record]:
                 schema, batches = table.schema_arrow, table.iter_batches(_BATCH_ROWS)
             elif source.start.startswith(b"ARROW1"):
                 table = ipc.open_file(file)
-                schema, batches = (
-                    table.schema,
-                    map(table.get_batch, range(table.num_record_batches)),
-                )
+                schema = table.schema
+                batches = map(table.get_batch, range(table.num_record_batches))
             else:
                 batches = ipc.open_stream(file)
                 schema = batches.schema

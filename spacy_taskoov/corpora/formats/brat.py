@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -45,9 +46,7 @@ def _partner(source: Source, suffix: str) -> Source:
     if not path.is_file():
         raise source.error(None, f"brat needs the file {path.name} beside it.")
     name = str(Path(source.name).with_name(path.name))
-    partner = Source(path, source.options, source.findings, name)
-    partner.archive = source.archive
-    return partner
+    return replace(source, path=path, name=name, on_fault=None)
 
 
 def _spans(source: Source, text: str) -> Iterator[Span]:
@@ -56,19 +55,16 @@ def _spans(source: Source, text: str) -> Iterator[Span]:
     for number, line in source.lines():
         line = line.strip()
         match = _TEXT_BOUND.fullmatch(line)
-        if match and (line.split()[0] in triggers) != (source.options.column == "events"):
-            source.note("Relations, events, attributes and notes, left out", number)
-        elif match:
+        if match and (line.split()[0] in triggers) == (source.options.column == "events"):
             offsets = list(map(int, re.split("[ ;]+", match[2])))
             pieces = list(zip(offsets[::2], offsets[1::2], strict=True))
-            if any(
-                text[end:start].strip() or start < end for (_, end), (start, _) in pairwise(pieces)
-            ):
+            gaps = ((end, start) for (_, end), (start, _) in pairwise(pieces))
+            if any(text[end:start].strip() or start < end for end, start in gaps):
                 source.note("Spans in separate pieces, left unlabelled", number, quote(line))
                 yield from (Span(start, end, None) for start, end in pieces)
             else:  # brat also cuts a span into pieces where it crosses a line break.
                 yield Span(offsets[0], offsets[-1], match[1], match[3] or None)
-        elif _OTHER.match(line):
+        elif match or _OTHER.match(line):
             source.note("Relations, events, attributes and notes, left out", number)
         elif line:
             raise source.error(

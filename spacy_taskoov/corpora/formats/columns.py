@@ -9,7 +9,7 @@ from itertools import pairwise
 from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.schemes import BLANK_TAGS, entity_evidence, is_entity_tag
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.headers import header_key
 from spacy_taskoov.corpora.options import ReadOptions
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import TASKS, Task
@@ -72,8 +72,9 @@ def find_columns(
     sentence, document = _named(keys, "sentence"), _named(keys, "document")
     free = [i for i in range(len(values)) if i not in (word, label, sentence, document)]
     counter = next((i for i in free if _counts_up(values[i])), None)
-    if len(free) <= (word is None) + (label is None and options.task is not None):
-        counter = None
+    missing = [word, label] if options.task else [word]
+    if len(free) <= missing.count(None):
+        counter = None  # The words or the labels need that column.
     free = [i for i in free if i != counter]
     if word is None:
         word = _guess_word(values, free)
@@ -141,24 +142,21 @@ def _share(flags: Sequence[bool]) -> float:
 
 
 def _counts_up(values: Cells) -> bool:
-    if not values or _share([value.isdecimal() and len(value) < 10 for value in values]) < 0.9:
-        return False
+    """Whether they number each sentence's tokens, from 0 or from 1."""
     numbers = [int(value) for value in values if value.isdecimal() and len(value) < 10]
-    steps = [b == a + 1 or b <= min(a, 1) and a > 1 for a, b in pairwise(numbers)]
+    if not numbers or len(numbers) / len(values) < 0.9:
+        return False
+    steps = [b == a + 1 or b <= 1 < a for a, b in pairwise(numbers)]
     return _share(steps) > 0.7 or len(numbers) == 1
 
 
 def _groups_rows(values: Cells) -> bool:
     """Ids such as `7` or `Sentence: 7`, on every row of a sentence or on its first."""
     filled = [value for value in values if value]
-    if not filled or not all(len(value) < 50 and _is_id(value) for value in filled):
+    if not filled or not all(len(value) < 50 and value[-1].isdecimal() for value in filled):
         return False
     changes = 1 + sum(a != b for a, b in pairwise(filled))
     return changes < len(values) and changes <= 2 * len(set(filled))
-
-
-def _is_id(value: str) -> bool:
-    return value[-1].isdecimal()
 
 
 def _is_entity_column(values: Cells) -> bool:
@@ -215,9 +213,8 @@ def _label_columns(
     bare = [i for i in reversed(free) if not outside.isdisjoint(values[i]) and any(values[i])]
     if found:
         return found + [i for i in named if i not in found]
-    return named or [i for i in free[-1:] if options.labels or i in bare] + [
-        i for i in bare if i != free[-1] and "O" in values[i]
-    ]
+    last = [i for i in free[-1:] if options.labels or i in bare]
+    return named or last + [i for i in bare if i != free[-1] and "O" in values[i]]
 
 
 def _no_labels(

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.formats.foreign import refuse_markup
-from spacy_taskoov.corpora.formats.rows import Row, read_rows
+from spacy_taskoov.corpora.formats.row_layout import Row
+from spacy_taskoov.corpora.formats.rows import read_rows
 from spacy_taskoov.corpora.formats.schemes import is_entity_tag
 from spacy_taskoov.corpora.records import Record
 

@@ -8,6 +8,7 @@ from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.conll import saved_with_quotes, unquote
 from spacy_taskoov.corpora.formats.marks import Marks, is_document_comment
+from spacy_taskoov.corpora.formats.row_layout import Row
 from spacy_taskoov.corpora.formats.schemes import entity_evidence, is_entity_tag
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
 from spacy_taskoov.corpora.records import Record
@@ -20,17 +21,14 @@ _DECLARATION = re.compile(r"#\s*global\.columns\s*=(.*)")
 _ID = re.compile(r"[0-9]{1,9}(?:[-.][0-9]{1,9})?")
 _NUMBERED = re.compile(r"([0-9]+):([^\W\d][^;]*)")
 
-_Row = tuple[int, list[str]]
-
 
 def is_conllu(source: Source) -> bool:
-    head = source.head
-    lines = [line for line in _plain(head) if line.strip() and not line.startswith("#")]
-    return sum(map(_is_row, lines)) * 2 > len(lines) or "form" in (_declared_columns(head) or ())
+    lines = [line for line in _unquoted_head(source) if line.strip() and not line.startswith("#")]
+    return sum(map(_is_row, lines)) * 2 > len(lines) or "form" in (_declared_columns(source) or ())
 
 
 def read_conllu(source: Source) -> Iterator[Record]:
-    head = _plain(source.head)
+    head = _unquoted_head(source)
     sample = [_split(line) for line in head if line.strip() and line[0] != "#"]
     names = _column_names(source, sample)
     sample = [row for row in sample if len(row) >= len(names)]
@@ -47,7 +45,7 @@ def read_conllu(source: Source) -> Iterator[Record]:
     form = names.index("form")
     by_name = not str(source.options.column).isdecimal()
     upos = column == "upos" and by_name
-    for rows in _sentences(source, marks, len(names)):
+    for rows in _sentences(source, marks, names):
         words = [row for row in rows if "id" not in names or row[1][0].isdecimal()]
         if not words:
             continue
@@ -85,7 +83,7 @@ def _with_pos(
         return cells[names.index("upos")].strip("_ ") if "upos" in names else ""
 
     def any_row(holds: Callable[[list[str]], object]) -> bool:
-        rows = (_split(_plain([line])[0]) for _, line in source.lines() if not line.startswith("#"))
+        rows = (_split(line) for _, line in _unquoted_lines(source) if not line.startswith("#"))
         return any(holds(cells) for cells in rows if len(cells) == len(names))
 
     has_features = any_row(lambda cells: get_features(cells).strip("_ "))
@@ -110,8 +108,13 @@ def _is_row(line: str) -> bool:
     return "\t" in line or "_" in row or row[COLUMNS.index("head")].isdecimal()
 
 
-def _plain(head: list[str]) -> list[str]:
-    return list(map(_unquoted, head)) if saved_with_quotes(head) else head
+def _unquoted_head(source: Source) -> list[str]:
+    return list(map(_unquoted, source.head)) if saved_with_quotes(source.head) else source.head
+
+
+def _unquoted_lines(source: Source) -> Iterator[tuple[int, str]]:
+    quoted = saved_with_quotes(source.head)
+    return ((number, _unquoted(line) if quoted else line) for number, line in source.lines())
 
 
 def _unquoted(line: str) -> str:
@@ -127,13 +130,13 @@ def _split(line: str) -> list[str]:
     return [cell.strip(" ") or cell for cell in cells] if " " in line else cells
 
 
-def _declared_columns(head: list[str]) -> list[str] | None:
-    matches = (_DECLARATION.match(line) for line in head[:10])
+def _declared_columns(source: Source) -> list[str] | None:
+    matches = (_DECLARATION.match(line) for line in source.head[:10])
     return next((match[1].lower().split() for match in matches if match), None)
 
 
 def _column_names(source: Source, sample: list[list[str]]) -> list[str]:
-    names = _declared_columns(source.head)
+    names = _declared_columns(source)
     if names is None:
         extra = sum(len(row) == 11 for row in sample) * 2 > len(sample)
         return [*COLUMNS, "11"] if extra else list(COLUMNS)
@@ -142,13 +145,11 @@ def _column_names(source: Source, sample: list[list[str]]) -> list[str]:
     return names
 
 
-def _sentences(source: Source, marks: Marks, width: int) -> Iterator[list[_Row]]:
-    declared = _declared_columns(source.head) or COLUMNS
-    numbered, form = declared[0] == "id", declared.index("form")
-    rows: list[_Row] = []
-    last, quoted = 0, saved_with_quotes(source.head)
-    for number, line in source.lines():
-        line = _unquoted(line) if quoted else line
+def _sentences(source: Source, marks: Marks, names: list[str]) -> Iterator[list[Row]]:
+    numbered, form, width = names[0] == "id", names.index("form"), len(names)
+    rows: list[Row] = []
+    last = 0  # The number of the word above.
+    for number, line in _unquoted_lines(source):
         cells = _split(line)
         is_row = len(cells) == width and (not numbered or _ID.fullmatch(cells[0]))
         if is_row and cells[form]:
@@ -164,7 +165,7 @@ def _sentences(source: Source, marks: Marks, width: int) -> Iterator[list[_Row]]
         elif cells[0].startswith("#"):
             marks.read_comment(line.strip())
         elif number <= 5 and not rows and len(cells) != width and not _ID.fullmatch(cells[0]):
-            source.note("Title lines skipped", number, quote(line))
+            source.skip_title(number, line)
         else:
             wanted = "a number and a word" if len(cells) == width else f"{width} columns"
             message = f"expected {wanted} as in CoNLL-U, but found {quote(line)}."
@@ -182,7 +183,7 @@ def _check_order(source: Source, line: int, word: int, last: int) -> None:
         source.reject(source.error(line, message))
 
 
-def _spaces(rows: list[_Row], form: int, misc: int) -> list[bool]:
+def _spaces(rows: list[Row], form: int, misc: int) -> list[bool]:
     """A multiword token's words touch if they spell it (`do` `n't`), and not otherwise."""
     words = [cells for _, cells in rows if cells[0].isdecimal()]
     spaces = ["SpaceAfter=No" not in cells[misc] for cells in words]

@@ -1,6 +1,7 @@
 """CSV, with commas, semicolons, bars or tabs between its cells."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import chain
@@ -8,25 +9,28 @@ from itertools import chain
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.columns import is_header
-from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row
-from spacy_taskoov.corpora.formats.tables import SAMPLE_ROWS, read_table, text_header
+from spacy_taskoov.corpora.formats.row_layout import Row
+from spacy_taskoov.corpora.formats.tables import (
+    SAMPLE_ROWS,
+    has_header,
+    has_token_header,
+    read_table,
+    text_header,
+)
 from spacy_taskoov.corpora.records import Record
 
 _SEPARATORS = "\t;,|"  # Among equals, the first is taken.
+# The line by which Excel names the separator, or a Markdown fence around the table.
+_NO_ROW = re.compile(r"sep=|```\w*", re.IGNORECASE)
 
 
 def is_csv(source: Source) -> bool:
     """Tokens between tabs are left to the CoNLL reader, to which a quote is just a character."""
     separator = find_separator(source)
     rows = sample_rows(source, separator)
-    if text_header(source, rows) is not None:
-        return True
     if separator == "\t":
-        return False
-    if any(is_header(row, source.options) for row in rows[:HEADER_WITHIN]):
-        return True
-    return _evenness(rows) > 0.6
+        return text_header(source, rows) is not None
+    return has_header(source, rows) or _evenness(rows) > 0.6
 
 
 def read_csv(source: Source) -> Iterator[Record]:
@@ -37,21 +41,22 @@ def read_csv(source: Source) -> Iterator[Record]:
 
 def find_separator(source: Source) -> str:
     """The one that gives a header, or else splits the most rows alike."""
-    lines = source.head[:SAMPLE_ROWS]
+    present = [each for each in _SEPARATORS if each in "".join(source.head[:SAMPLE_ROWS])]
+    if len(present) < 2:
+        return present[0] if present else ","
+    return max(present, key=lambda separator: _rank(source, separator))
 
-    def rank(separator: str) -> tuple[bool, float, bool, float]:
-        rows = [row for row in sample_rows(source, separator) if any(row)]
-        texts = text_header(source, rows)
-        named = any(is_header(row, source.options) for row in rows[:HEADER_WITHIN])
-        rows, width = [row for row in rows if not row[0].startswith("# ")], _usual_width(rows)
-        even = sum((len(row) > 1) + (len(row) == width > 1) for row in rows)
-        # A comma or a bar with a space after it is more likely part of a cell.
-        tight = sum(line.count(separator) - line.count(f"{separator} ") for line in lines)
-        is_tab = separator == "\t" and even > 0
-        return named or (texts is not None and len(rows[texts]) > 1), even, is_tab, tight
 
-    present = [each for each in _SEPARATORS if any(each in line for line in lines)]
-    return max(present, key=rank) if len(present) > 1 else next(iter(present), ",")
+def _rank(source: Source, separator: str) -> tuple[bool, int, bool, int]:
+    rows = [row for row in sample_rows(source, separator) if any(row)]
+    at = text_header(source, rows)
+    gives_header = has_token_header(source, rows) or (at is not None and len(rows[at]) > 1)
+    widths = [len(row) for row in rows if len(row) > 1 and not row[0].startswith("# ")]
+    alike = len(widths) + widths.count(_usual_width(rows))  # Those of the usual width count twice.
+    # A comma or a bar with a space after it is more likely part of a cell.
+    text = "\n".join(source.head[:SAMPLE_ROWS])
+    unspaced = text.count(separator) - text.count(f"{separator} ")
+    return gives_header, alike, separator == "\t" and alike > 0, unspaced
 
 
 def sample_rows(source: Source, separator: str) -> list[list[str]]:
@@ -84,10 +89,9 @@ def csv_rows(source: Source, separator: str) -> Iterator[Row]:
     for number, line in lines:
         cells = line.split(separator)
         if '"' in line and not (len(cells) == width and _has_bare_quote(cells)):
-            following = (
-                text + "\n"
-                for _, text in chain([(number, line.rstrip() if padded else line)], lines)
-            )
+            # A quoted cell may run over several lines, which the reader takes as it needs them.
+            first = line.rstrip() if padded else line
+            following = (text + "\n" for text in chain([first], (text for _, text in lines)))
             reader = csv.reader(
                 following, delimiter=separator, skipinitialspace=padded, strict=True
             )
@@ -99,7 +103,7 @@ def csv_rows(source: Source, separator: str) -> Iterator[Row]:
                     message += f". It runs to line {number + reader.line_num - 1}."
                 source.reject(source.error(number, message))
                 continue
-        if line.isspace() or line.rstrip(separator).lower() == f"sep={separator}".rstrip(separator):
+        if line.isspace() or _NO_ROW.fullmatch(line.rstrip(separator)):
             cells = []
         yield number, [cell.strip(" \t") for cell in cells] if padded else cells
 

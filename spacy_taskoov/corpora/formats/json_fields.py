@@ -9,7 +9,7 @@ from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import NAMES, other_tasks_advice
 from spacy_taskoov.corpora.formats.json_spans import is_span, quoted_text
 from spacy_taskoov.corpora.formats.schemes import is_entity_tag
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.headers import header_key
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.tasks import TASKS, Task
 
@@ -50,7 +50,7 @@ def are_tags(value: Any) -> bool:
     return isinstance(value, list) and bool(value) and _SCALARS.issuperset(map(type, value))
 
 
-class Layout:
+class FieldChoice:
     """What a file's first records show. Their keys are spelt as `header_key` does."""
 
     def __init__(self, source: Source, sample: Sequence[KeyedFields]) -> None:
@@ -63,13 +63,13 @@ class Layout:
         self._empty: set[str] = set()
         self._drawn: set[str] = set()  # The spans that are spelt as Label Studio's own are.
         for fields in sample:
-            self._look_at(fields)
+            self._note_lists(fields)
         self.text_fields, self.token_fields = self._text_fields(sample)
         self.label = next(iter(self._candidates(self.options.target)), None)
 
-    def follow(self, line: int, fields: Fields) -> None:
+    def update(self, line: int, fields: Fields) -> None:
         """Take in a field that the first records did not have, or had only empty."""
-        if self._look_at(fields):
+        if self._note_lists(fields):
             label = next(iter(self._candidates(self.options.target)), None)
             if label != self.label and self.kind:
                 raise self.source.error(
@@ -126,8 +126,8 @@ class Layout:
     def _quote(self, key: str | None) -> str:
         return quote(self._spellings.get(key or "", key))
 
-    def _look_at(self, fields: Fields) -> bool:
-        """Whether the record shows anything new."""
+    def _note_lists(self, fields: Fields) -> bool:
+        """Note what the record's lists hold, and return whether any of that is new."""
         before = sum(map(bool, self._kinds.values())) + len(self._empty)
         for name, value in fields.items():
             if type(value) is list and not self._kinds.get(name) and name not in _NEVER_LABELS:
@@ -197,7 +197,9 @@ class Layout:
         quoting: Counter[str] = Counter()
         lengths: Counter[str] = Counter()
         for fields in sample:
-            spans = [s for n in fields if self._kinds.get(n) == "spans" for s in _first(fields[n])]
+            spans = [
+                s for n in fields if self._kinds.get(n) == "spans" for s in _first_items(fields[n])
+            ]
             quoted = list(filter(None, map(quoted_text, spans)))
             for name, text in fields.items():
                 if isinstance(text, str):
@@ -206,9 +208,8 @@ class Layout:
         names = sorted(_ordered(list(+quoting), TEXT_FIELDS), key=lambda name: -quoting[name])[:1]
         names += TEXT_FIELDS
         has_spans = self.tool or "spans" in self._kinds.values()
-        if (has_spans or self.options.task is None) and set(self.keys).isdisjoint(
-            [*names, *TOKEN_FIELDS]
-        ):
+        is_unnamed = set(self.keys).isdisjoint([*names, *TOKEN_FIELDS])
+        if is_unnamed and (has_spans or self.options.task is None):
             names = [name for name, _ in (+lengths).most_common(1)]
         return names, TOKEN_FIELDS
 
@@ -223,7 +224,7 @@ def _last_tool(keys: Sequence[str], sample: Sequence[Fields]) -> str:
     return next((owners[key] for key in reversed([*keys, *fullest]) if key in owners), "")
 
 
-def _first(value: Any) -> list[Any]:
+def _first_items(value: Any) -> list[Any]:
     return value[:5] if isinstance(value, list) else []
 
 

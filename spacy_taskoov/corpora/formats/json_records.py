@@ -14,9 +14,9 @@ from spacy_taskoov.corpora.formats import label_studio
 from spacy_taskoov.corpora.formats.json_fields import (
     TEXT_FIELDS,
     TOKEN_FIELDS,
+    FieldChoice,
     Fields,
     KeyedFields,
-    Layout,
     are_tags,
     first_field,
 )
@@ -24,7 +24,7 @@ from spacy_taskoov.corpora.formats.json_objects import find_objects
 from spacy_taskoov.corpora.formats.json_spans import read_spans
 from spacy_taskoov.corpora.formats.json_values import json_values
 from spacy_taskoov.corpora.formats.tagging import TagReader, check_sentence_length
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.headers import header_key
 from spacy_taskoov.corpora.records import Record, Standoff, word_starts
 from spacy_taskoov.errors import TaskoovError
 
@@ -41,12 +41,12 @@ def read_json(source: Source) -> Iterator[Record]:
 def read_objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[Record]:
     """`values` are what JSON could hold, each with its line."""
     objects = find_objects(source, values)
-    head = _head(objects)
-    layout = Layout(source, [fields for _, fields in head if isinstance(fields, KeyedFields)])
-    has_text = not {*TEXT_FIELDS, *TOKEN_FIELDS}.isdisjoint(layout.keys)
-    if {"pattern", "paragraphs"} & set(layout.keys) and not has_text:
-        raise layout.no_labels(head[0][0])
-    reader, document = _Reader(source, layout, head), None
+    head = _first_objects(objects)
+    choice = FieldChoice(source, [fields for _, fields in head if isinstance(fields, KeyedFields)])
+    has_text = not {*TEXT_FIELDS, *TOKEN_FIELDS}.isdisjoint(choice.keys)
+    if {"pattern", "paragraphs"} & set(choice.keys) and not has_text:
+        raise choice.no_labels(head[0][0])
+    reader, document = _Reader(source, choice, head), None
     for line, fields in chain(head, objects):
         try:
             if isinstance(fields, TaskoovError):
@@ -60,12 +60,12 @@ def read_objects(source: Source, values: Iterable[tuple[int, Any]]) -> Iterator[
             document = record.document_id
             yield record
     reader.tags.finish()
-    if head and source.options.task and layout.label is None:
-        raise layout.no_labels(head[0][0])
-    layout.report()
+    if head and source.options.task and choice.label is None:
+        raise choice.no_labels(head[0][0])
+    choice.report()
 
 
-def _head(objects: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
+def _first_objects(objects: Iterator[tuple[int, Any]]) -> list[tuple[int, Any]]:
     head, size = [], 0
     for item in objects:
         head.append(item)
@@ -88,67 +88,64 @@ def _is_yes_or_no(fields: Fields) -> bool:
     return fields.get("viewid") in ("ner", "spans") and not fields.get("nomissing")
 
 
-def _predicted(fields: Fields) -> str | None:
-    """What `tag --to doccano` noted of its spans: "" if nothing, and " " if it found none."""
-    if fields.get("predictedby") != "taskoov":
-        return None
-    return f"{fields['predicted']} " if isinstance(fields.get("predicted"), str) else ""
+def _reason_to_leave_out(fields: Fields, tool: str) -> str | None:
+    if tool in ("", "Prodigy") and (answer := fields.get("answer")) in ("reject", "ignore"):
+        return f"Records answered {answer!r}, left out"
+    if (
+        tool == "Label Studio"
+        and "annotationid" in fields
+        and _id(fields, ["annotationid"]) is None
+    ):
+        return "Tasks that were skipped or never annotated, left out"
+    return None
 
 
 class _Reader:
-    def __init__(self, source: Source, layout: Layout, head: list[tuple[int, Any]]) -> None:
-        self.source, self.options, self.layout = source, source.options, layout
-        lists = (fields.get(layout.label) for _, fields in head if isinstance(fields, dict))
-        sample = (
-            tag for tags in lists if isinstance(tags, list) for tag in tags if isinstance(tag, str)
-        )
-        self.tags = TagReader(source, sample)
+    def __init__(self, source: Source, choice: FieldChoice, head: list[tuple[int, Any]]) -> None:
+        self.source, self.options, self.choice = source, source.options, choice
+        lists = (fields.get(choice.label) for _, fields in head if isinstance(fields, dict))
+        sample = chain.from_iterable(tags for tags in lists if isinstance(tags, list))
+        self.tags = TagReader(source, (tag for tag in sample if isinstance(tag, str)))
 
     def read(self, line: int, fields: KeyedFields) -> Record | None:
         record = Record(self.source.name, line, id=_id(fields, _ID_FIELDS))
         record.document_id = _id(fields, _DOCUMENT_FIELDS)
         self._set_text(record, fields)
-        text = next((n for n in self.layout.text_fields if isinstance(fields.get(n), str)), None)
-        record.extra = {n: value for n, value in fields.given.items() if header_key(n) != text}
+        record.extra = self._other_fields(record, fields)
         if self.options.task is None:
-            record.extra = {n: v for n, v in record.extra.items() if not v or v != record.words}
             return record
-        record.extra = {
-            name: value
-            for name, value in record.extra.items()
-            if type(value) is not list and header_key(name) != self.layout.label
-        }
-        self.layout.follow(line, fields)
-        labels = fields.get(self.layout.label or "")
-        tool = self.layout.tool
-        if (answer := fields.get("answer")) in ("reject", "ignore") and tool in ("", "Prodigy"):
-            record.left_out = f"Records answered {answer!r}, left out"
-        elif (
-            tool == "Label Studio"
-            and _id(fields, ["annotationid"]) is None
-            and "annotationid" in fields
-        ):
-            record.left_out = label_studio.UNANNOTATED
+        self.choice.update(line, fields)
+        labels = fields.get(self.choice.label or "")
+        record.left_out = _reason_to_leave_out(fields, self.choice.tool)
         if record.left_out:
             return self._with_spans(record, fields, [])
-        if self.layout.kind == "spans":
+        if self.choice.kind == "spans":
             return self._with_spans(record, fields, None if labels == "" else labels)
         if isinstance(labels, str):
             labels = labels.split() or None
-        has_tags = self.layout.kind or record.text is None
-        if are_tags(labels) or (labels is None and has_tags) or (labels == [] and self.layout.kind):
+        has_tags = self.choice.kind or record.text is None
+        if are_tags(labels) or (labels is None and has_tags) or (labels == [] and self.choice.kind):
             return self._with_tags(record, labels)
         return self._with_spans(record, fields, labels)
 
+    def _other_fields(self, record: Record, fields: KeyedFields) -> Fields:
+        """All but the text and its tokens; and where labels are read, no labels and no lists."""
+        text = next((n for n in self.choice.text_fields if isinstance(fields.get(n), str)), None)
+        used = (text, self.choice.label)
+        others = [(n, value) for n, value in fields.given.items() if header_key(n) not in used]
+        if self.options.task is None:
+            return {name: value for name, value in others if not value or value != record.words}
+        return {name: value for name, value in others if type(value) is not list}
+
     def _set_text(self, record: Record, fields: KeyedFields) -> None:
         """A record keeps both its text and its tokens only if they agree."""
-        text = first_field(fields, self.layout.text_fields, str)
-        tokens = first_field(fields, self.layout.token_fields, list)
+        text = first_field(fields, self.choice.text_fields, str)
+        tokens = first_field(fields, self.choice.token_fields, list)
         if text is None and not tokens and (tokens == [] or fields.get("text", "") is None):
             text = ""
         if text is None and tokens is None:
-            if self.options.task and self.layout.label is None:
-                raise self.layout.no_labels(record.line)
+            if self.options.task and self.choice.label is None:
+                raise self.choice.no_labels(record.line)
             raise self.source.error(
                 record.line,
                 f"has no text or tokens among its fields {quote(list(fields.given))}. Name their "
@@ -183,11 +180,9 @@ class _Reader:
     def _with_tags(self, record: Record, labels: Any) -> Record | None:
         words, text, line = record.words, record.text or "", record.line
         if words is None:
-            words = (
-                [c.strip() for c in text]
-                if len(labels or ()) == len(text) != len(text.split())
-                else text.split()
-            )
+            words = text.split()
+            if len(labels or ()) == len(text) != len(words):  # A tag for each character.
+                words = [character.strip() for character in text]
         if labels is None:
             self.source.note("Records with no tags, left unlabelled", line)
             labels = [None] * len(words)
@@ -197,7 +192,7 @@ class _Reader:
             )
         record.text, record.words = None, words
         self.tags.label(record, [self._tag(record, tag) for tag in labels], [line] * len(words))
-        record.upos = record.tags is not None and self.layout.label == "upos"
+        record.upos = record.tags is not None and self.choice.label == "upos"
         return record if record.words else None
 
     def _tag(self, record: Record, label: Any) -> str:
@@ -210,18 +205,19 @@ class _Reader:
         return str(label)
 
     def _with_spans(self, record: Record, fields: Fields, labels: Any) -> Record:
-        tool, unit = self.layout.tool, "characters"
+        tool, unit = self.choice.tool, "characters"
         if record.text is None:
             record.text, unit = join_words(record.words or []), "tokens"
+        is_answered = fields.get("answer") != "ignore" and not _is_yes_or_no(fields)
+        is_prelabelled = tool == "doccano" and fields.get("predictedby") == "taskoov"
         record.standoff = Standoff(
             list(read_spans(self.source, record.line, [] if labels is None else labels)),
             complete=self._is_complete(record, fields, labels),
             revision=label_studio.revision(fields) if tool == "Label Studio" else "",
             unit="utf-16" if tool in ("doccano", "Label Studio") else unit,
-            is_review="versions" in fields
-            and fields.get("answer") != "ignore"
-            and not _is_yes_or_no(fields),
-            predicted=_predicted(fields) if tool == "doccano" else None,
+            is_review=is_answered and "versions" in fields,
+            is_prelabelled=is_prelabelled,
+            predicted=first_field(fields, ["predicted"], str) if is_prelabelled else None,
             inclusive="tokenizedtext" in fields,
         )
         return record

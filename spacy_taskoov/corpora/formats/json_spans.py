@@ -32,11 +32,10 @@ def read_spans(source: Source, line: int, values: Any) -> Iterator[Span]:
         raise source.error(line, f"expected a list of spans, but found {quote(values)}.")
     for value in values:
         start, end, labels = _parts(value)
+        is_rejected = isinstance(value, dict) and value.get("answer", "accept") != "accept"
         if start is None or end is None:
             yield Span(-1, -1, None, _text(value))  # It is listed when it fits nowhere.
-        elif labels in ([], "", None) or (
-            isinstance(value, dict) and value.get("answer", "accept") != "accept"
-        ):
+        elif labels in ([], "", None) or is_rejected:
             source.note("Spans that were rejected or have no label, left unlabelled", line)
             yield Span(start, end, None, _text(value))
         else:
@@ -78,10 +77,7 @@ def _label(source: Source, line: int, label: Any) -> str:
         source.note("Spans whose label is a number, kept as its name (see --labels)", line)
     elif type(label) is int:
         label = label_name(source, str(label), line)
-    if (
-        type(label) not in (int, str)
-        or not str(label).strip().isprintable()
-        or not str(label).strip()
-    ):
+    name = str(label).strip() if type(label) in (int, str) else ""
+    if not name or not name.isprintable():
         raise source.error(line, f"expected the name of a label, but found {quote(label)}.")
-    return str(label).strip()
+    return name

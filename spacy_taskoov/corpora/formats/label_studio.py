@@ -6,8 +6,6 @@ from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.json_fields import Fields
 
-UNANNOTATED = "Tasks that were skipped or never annotated, left out"
-
 
 def is_task(fields: Fields) -> bool:
     """A task with its annotations, or, as cloud storage gets it, an annotation with its task."""

@@ -38,17 +38,14 @@ class Marks:
         self._has_documents = self._starts_document = True
         self._document_id = document_id
 
-    def enter_document(self, document_id: str | int) -> None:
-        """For ids that are repeated on every sentence or row of their document."""
-        if document_id != self._document_id:
-            self.start_document(document_id)
-
     def read_comment(self, text: str) -> bool:
         """Take what a `#` line says, and return whether it was a mark."""
         if match := _NEWDOC.match(text):
             self.start_document(match[1].strip() or None)
         elif match := _DOC_ID.match(text):
-            self.enter_document(match[1].strip())
+            # Such an id is repeated above every sentence of its document.
+            if match[1].strip() != self._document_id:
+                self.start_document(match[1].strip())
         elif match := _SENTENCE_ID.match(text):
             self.sentence_id = match[1]
         return bool(match)

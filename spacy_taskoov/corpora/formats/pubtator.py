@@ -35,7 +35,7 @@ def read_pubtator(source: Source) -> Iterator[Record]:
             elif passages and re.match(r"\S+\t[A-Za-z]", line):
                 source.note("Relations, left out", number)
             elif not begun:
-                source.note("Title lines skipped", number, quote(line))
+                source.skip_title(number, line)
             else:
                 message = f"expected a title, an abstract or its mention, but found {quote(line)}."
                 source.reject(source.error(number, message))

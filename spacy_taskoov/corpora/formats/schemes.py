@@ -22,6 +22,7 @@ _SUFFIXED = re.compile(r"(?P<label>\S.*)[-_](?P<role>[BIELSUM])", re.IGNORECASE)
 _CHUNK_TAG = re.compile(r"[BIES](?:-(?:NP|VP|PP|ADJP|ADVP|SBAR|PRT|NC|VC|PC))?")
 _ROLES = {"B": "B", "I": "I", "M": "I", "E": "E", "L": "E", "S": "S", "U": "S"}
 
+_FREE_B = "B where IOB1 would have I"
 _OPENED_INSIDE = "Entities with no opening tag, read as starting at their first token"
 _UNCLOSED = "Entities with no closing tag, read as ending at their last token"
 _CLOSED = "Closing tags in a file that otherwise has none, read as ending their entity"
@@ -34,7 +35,7 @@ def is_entity_tag(tag: str) -> bool:
     """Whether it is spelt as only entity tags are."""
     if len(tag) == 1:
         return tag in "OoBI"
-    return bool(_PREFIXED.fullmatch(tag) or _SUFFIXED.fullmatch(tag))
+    return bool(_match(tag))
 
 
 def entity_evidence(column: Iterable[str]) -> tuple[bool, int, int]:
@@ -109,7 +110,7 @@ class EntityDecoder:
         elif events[_CLOSED] >= events[_UNCLOSED]:
             scheme = "BILUO" if self._letters & set("LU") else "BIOES"
             repairs = [_OPENED_INSIDE, _UNCLOSED]
-        elif events[_OPENED_INSIDE] > events["free B"]:
+        elif events[_OPENED_INSIDE] > events[_FREE_B]:
             scheme, repairs = "IOB1", [_CLOSED]
         else:
             scheme, repairs = "IOB2", [_OPENED_INSIDE, _CLOSED]
@@ -140,7 +141,7 @@ class EntityDecoder:
         if role in "IE":
             self._event(_OPENED_INSIDE, tag, line)
         elif not touches_same_label:
-            self._events["free B"] += 1
+            self._events[_FREE_B] += 1
 
     def _event(self, kind: str, tag: str, line: int) -> None:
         self._events[kind] += 1

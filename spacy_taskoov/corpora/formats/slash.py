@@ -36,8 +36,8 @@ def read_slash(source: Source) -> Iterator[Record]:
     counts = sorted(token.count(separator, 1) for token in tokens)
     fields = max(1, counts[len(counts) // 10])
     rows = [row for token in tokens if len(row := token.rsplit(separator, fields)) > fields]
-    label = find_columns(source, None, rows, word=0).label if rows else 1
-    reader = TagReader(source, (row[label or 0] for row in rows))
+    label = (find_columns(source, None, rows, word=0).label or 0) if rows else 1
+    reader = TagReader(source, (row[label] for row in rows))
     marks = Marks(source.is_one_of_many or any(map(_marks_document, source.head)))
     for sentence in _sentences(source, marks, separator):
         rows = [token.rsplit(separator, fields) for _, token in sentence]
@@ -49,7 +49,7 @@ def read_slash(source: Source) -> Iterator[Record]:
                 break
         else:
             record = Record(source.name, sentence[0][0], [row[0] for row in rows])
-            reader.label(record, [row[label or 0] for row in rows], [line for line, _ in sentence])
+            reader.label(record, [row[label] for row in rows], [line for line, _ in sentence])
             if record.words:
                 yield marks.stamp(record)
     reader.finish()
@@ -61,7 +61,7 @@ def _sentences(source: Source, marks: Marks, separator: str) -> Iterator[list[_T
     for number, line in source.lines():
         tokens = [] if _is_mark(line) or line.isspace() else _TOKEN.findall(line)
         if tokens and not begun and number <= 5 and separator not in line and len(tokens) > 1:
-            source.note("Title lines skipped", number, quote(line))
+            source.skip_title(number, line)
             continue
         sentence += ((number, token) for token in tokens)
         check_sentence_length(source, number, len(sentence))

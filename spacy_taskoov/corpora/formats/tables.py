@@ -14,8 +14,9 @@ from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.columns import is_header
 from spacy_taskoov.corpora.formats.json_fields import TEXT_FIELDS, TOKEN_FIELDS
 from spacy_taskoov.corpora.formats.json_records import read_objects
-from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row, read_rows
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.formats.row_layout import HEADER_WITHIN, Row
+from spacy_taskoov.corpora.formats.rows import read_rows
+from spacy_taskoov.corpora.headers import header_key
 from spacy_taskoov.corpora.records import Record
 
 SAMPLE_ROWS = 100
@@ -38,8 +39,18 @@ def read_table(source: Source, rows: Iterator[Row], separator: str) -> Iterator[
         return read_rows(source, chain(head, rows), separator)
     for line, cells in head[:header]:
         if any(cells):
-            source.note("Title lines skipped", line, quote(separator.join(cells)))
-    return read_objects(source, _objects(source, head[header][1], chain(head[header + 1 :], rows)))
+            source.skip_title(line, separator.join(cells))
+    return read_objects(
+        source, _rows_as_objects(source, head[header][1], chain(head[header + 1 :], rows))
+    )
+
+
+def has_token_header(source: Source, rows: list[list[str]]) -> bool:
+    return any(is_header(row, source.options) for row in rows[:HEADER_WITHIN])
+
+
+def has_header(source: Source, rows: list[list[str]]) -> bool:
+    return has_token_header(source, rows) or text_header(source, rows) is not None
 
 
 def text_header(source: Source, rows: list[list[str]]) -> int | None:
@@ -52,15 +63,15 @@ def text_header(source: Source, rows: list[list[str]]) -> int | None:
         first = below[0] if below and len(cells) > 1 else []
         lists = (keys.index(name) for name in (*names, *TOKEN_FIELDS) if name in keys)
         if any(_is_list(first, j) and len(first[j]) > 4 for j in lists):
-            return i
+            return i  # Its cells are lists of tokens.
         if "annotationid" in keys:
             return i  # Label Studio's, whose text can have any name.
         if asked is None and not {"word", "token", "form"}.isdisjoint(keys):
             return None
         if (column := next((keys.index(n) for n in names if n in keys), None)) is not None:
-            listed = i == 0 and source.options.task is None and not is_header(cells, source.options)
-            if listed and "id" in keys:
-                return i
+            is_unlabelled = source.options.task is None and not is_header(cells, source.options)
+            if i == 0 and is_unlabelled and "id" in keys:
+                return i  # Texts beside their ids may be as short as tokens.
             could_head = i == 0 or len(cells) > 1
             return i if could_head and _holds_texts(below, column, len(cells)) else None
     return None if asked else _other_text_header(source, rows)
@@ -70,23 +81,21 @@ def _other_text_header(source: Source, rows: list[list[str]]) -> int | None:
     """A row of short titles above a column of much longer texts, whatever that is called."""
     filled = [i for i, cells in enumerate(rows) if any(cells)]
     wide = [i for i in filled[:HEADER_WITHIN] if sum(map(bool, rows[i])) > 1]
-    if not (at := (wide or filled)[:1]):
+    if not filled:
         return None
-    cells, below = rows[at[0]], [row for row in rows[at[0] + 1 :] if any(row)]
+    at = (wide or filled)[0]
+    cells, below = rows[at], [rows[i] for i in filled if i > at]
     even = [row for row in below if len(row) == len(cells)]
     is_table = {".csv", ".tsv", ".xlsx"} & set(map(str.lower, source.path.suffixes))
-    if (
-        2 * len(even) < len(below)
-        or not even
-        or not all(_TITLE.fullmatch(c.strip()) for c in cells)
-    ):
+    are_titles = all(_TITLE.fullmatch(cell.strip()) for cell in cells)
+    if not are_titles or not even or 2 * len(even) < len(below):
         return None
     lengths = [sum(len(row[i]) for row in even) / len(even) for i in range(len(cells))]
     column = lengths.index(max(lengths))
     is_named = _TEXT_TITLE.search(cells[column])
     is_likely = (is_table or is_named) if len(cells) > 1 else (is_table and is_named)
     is_longer = lengths[column] > max(20, 2 * len(cells[column]))
-    return at[0] if is_likely and is_longer and _holds_texts(even, column, len(cells)) else None
+    return at if is_likely and is_longer and _holds_texts(even, column, len(cells)) else None
 
 
 def _holds_texts(rows: list[list[str]], column: int, width: int) -> bool:
@@ -97,7 +106,9 @@ def _holds_texts(rows: list[list[str]], column: int, width: int) -> bool:
     return spaced * 2 > len(texts) or any(cell.startswith('[{"') for row in rows for cell in row)
 
 
-def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator[tuple[int, Any]]:
+def _rows_as_objects(
+    source: Source, header: list[str], rows: Iterator[Row]
+) -> Iterator[tuple[int, Any]]:
     """A cell may hold a list: in JSON, as Label Studio writes it, or as pandas does."""
     names = (*TEXT_FIELDS, *TOKEN_FIELDS, header_key(str(source.options.word_column)))
     texts = [i for i, name in enumerate(header) if header_key(name) in names]
@@ -117,7 +128,7 @@ def _objects(source: Source, header: list[str], rows: Iterator[Row]) -> Iterator
         elif any(cells) and cells != header:
             values: list[Any] = cells + [""] * (len(header) - len(cells))
             for i in (*lists, *(i for i in others if _is_list(cells, i))):
-                values[i] = _parsed(source, line, values[i])
+                values[i] = _parse_list(source, line, values[i])
             for i in spaced:
                 values[i] = values[i].split()
             yield line, dict(zip(header, values, strict=False))
@@ -127,7 +138,7 @@ def _is_list(cells: list[str], column: int) -> bool:
     return column < len(cells) and _LIST.match(cells[column]) is not None
 
 
-def _parsed(source: Source, line: int, cell: str) -> Any:
+def _parse_list(source: Source, line: int, cell: str) -> Any:
     try:
         return json.loads(cell.strip() or "null")
     except (ValueError, RecursionError):

@@ -25,11 +25,11 @@ class TagReader:
         names = source.options.labels
         self._entities = EntityDecoder(source, sample if names is None else names)
 
-    def label(self, record: Record, tags: Sequence[str], lines: Sequence[int]) -> Record:
+    def label(self, record: Record, tags: Sequence[str], lines: Sequence[int]) -> None:
         """`lines` gives the line of each tag."""
         options = self.source.options
         if options.target is None:
-            return record
+            return
         if options.labels is not None:
             tags = [label_name(self.source, *pair) for pair in zip(tags, lines, strict=True)]
         if options.target.labels_spans:
@@ -38,7 +38,6 @@ class TagReader:
             record.tags = [None if tag in self.unknown_tags else tag for tag in tags]
         if not all(record.words or ()):
             self._drop_blank_words(record, tags, lines)
-        return record
 
     def _drop_blank_words(self, record: Record, tags: Sequence[str], lines: Sequence[int]) -> None:
         """Some files give each space a row, whose word is empty. An entity goes on across it."""

@@ -10,7 +10,7 @@ from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.formats.delimited import find_separator, is_csv, sample_rows
 from spacy_taskoov.corpora.formats.marks import is_docstart
 from spacy_taskoov.corpora.formats.tables import text_header
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.headers import header_key
 
 _PENN_TAG = re.compile(r"NNP?S?|VB[DGNPZ]?|JJ[RS]?|RB[RS]?|PRP\$?|IN|DT|TO|CC|CD|MD|UH|W(DT|P|RB)")
 

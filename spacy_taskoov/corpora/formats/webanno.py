@@ -9,7 +9,7 @@ from spacy_taskoov.corpora.findings import Findings, quote
 from spacy_taskoov.corpora.formats.conll import saved_with_quotes, unquote
 from spacy_taskoov.corpora.formats.conllu import UPOS_TAGS
 from spacy_taskoov.corpora.formats.tagging import check_sentence_length
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.headers import header_key
 from spacy_taskoov.corpora.records import Record, Span, Standoff
 from spacy_taskoov.tasks import TASKS
 from spacy_taskoov.text.morphology import NO_FEATURES, join_label

@@ -4,6 +4,7 @@ import warnings
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 from datetime import datetime
 from functools import partial
 from itertools import islice
@@ -12,9 +13,8 @@ from typing import Any
 from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.formats.columns import is_header
-from spacy_taskoov.corpora.formats.rows import HEADER_WITHIN, Row
-from spacy_taskoov.corpora.formats.tables import read_table, text_header
+from spacy_taskoov.corpora.formats.row_layout import Row
+from spacy_taskoov.corpora.formats.tables import has_header, read_table
 from spacy_taskoov.corpora.records import Record
 from spacy_taskoov.errors import TaskoovError
 
@@ -28,37 +28,31 @@ def is_workbook(source: Source) -> bool:
 
 
 def read_workbook(source: Source) -> Iterator[Record]:
-    for sheet, rows in sheets(source, partial(_has_header, source), most_without=1):
+    for sheet, rows in sheets(source, partial(has_header, source), most_without=1):
         yield from read_table(sheet, rows, "\t")
 
 
 def sheets(
-    source: Source, has_header: Callable[[list[list[str]]], bool], most_without: int | None = None
+    source: Source, is_headed: Callable[[list[list[str]]], bool], most_without: int | None = None
 ) -> Iterator[tuple[Source, Iterator[Row]]]:
     """The visible sheets that have a header. If none has, the first `most_without` with cells."""
     _check_archive(source)
     with _opened(source, values=False) as book:
-        heads = {
-            sheet.title: [
-                [str(c.value or "") for c in row] for row in islice(_cells(source, sheet), 50)
-            ]
-            for sheet in book.worksheets
-        }
+        heads = {sheet.title: _first_rows(source, sheet) for sheet in book.worksheets}
         filled = [title for title, rows in heads.items() if any(map(any, rows))]
         visible = [title for title in filled if book[title].sheet_state == "visible"]
-        chosen = [title for title in visible if has_header(heads[title])] or visible[:most_without]
+        chosen = [title for title in visible if is_headed(heads[title])] or visible[:most_without]
         for title in filled:
             name = f"{source.name}, sheet {quote(title)}" if len(filled) > 1 else source.name
-            part = Source(source.path, source.options, source.findings, name, source.is_one_of_many)
+            part = replace(source, name=name)
             if title in chosen:
                 yield part, _rows(part, book[title])
             else:
                 part.note("Sheets that are hidden or have no header, skipped", None)
 
 
-def _has_header(source: Source, rows: list[list[str]]) -> bool:
-    named = any(is_header(row, source.options) for row in rows[:HEADER_WITHIN])
-    return named or text_header(source, rows) is not None
+def _first_rows(source: Source, sheet: Any) -> list[list[str]]:
+    return [[str(cell.value or "") for cell in row] for row in islice(_cells(source, sheet), 50)]
 
 
 def _check_archive(source: Source) -> None:

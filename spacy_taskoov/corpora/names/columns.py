@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.headers import header_key
 
 Cells = Sequence[str]
 
@@ -39,7 +39,7 @@ _EQUALLY_LIKELY = 0.85  # The second column's score, as a share of the first's.
 
 
 class NameColumns(NamedTuple):
-    """Positions from 0. Each name is the cells of one group of `names`, joined by spaces."""
+    """Positions from 0. Each name is the cells of one group of `names`, joined_cells by spaces."""
 
     names: list[list[int]]
     synonyms: list[int]
@@ -52,13 +52,14 @@ def find_header(rows: Sequence[Cells], asked: Sequence[str]) -> int | None:
     usual = median_low(widths or [0])
     wide = [i for i, width in enumerate(widths[:_TITLE_ROWS]) if width >= usual]
     named = [i for i in wide if "name" in map(header_key, rows[i])]
-    found = (
-        i for i in named[:1] + wide[:1] if is_header(rows[i][: widths[i] + 1], rows[i + 1 :], asked)
-    )
+    # A first row with gaps may only name groups of columns, as merged cells do.
+    has_gaps = bool(wide) and not all(rows[wide[0]][: widths[wide[0]] + 1])
+    likely = named[:1] + (wide[:2] if has_gaps else wide[:1])
+    found = (i for i in likely if is_name_header(rows[i][: widths[i] + 1], rows[i + 1 :], asked))
     return next(found, None)
 
 
-def is_header(cells: Cells, below: Sequence[Cells], asked: Sequence[str] = ()) -> bool:
+def is_name_header(cells: Cells, below: Sequence[Cells], asked: Sequence[str] = ()) -> bool:
     """Whether a cell is a usual header, or a word above a column of numbers or codes."""
     for i, cell in enumerate(cells):
         key, column = header_key(cell[:100]), _column(below, i)
@@ -93,7 +94,7 @@ def find_name_columns(
     elif named := _named(keys, columns):
         names = [named]
     else:
-        names = [likeliest(source, header, rows)]
+        names = [likeliest_columns(source, header, rows)]
         if len(names[0]) > 1:
             return None
     free = [i for i in range(width) if not any(i in group for group in (*names, synonyms))]
@@ -106,10 +107,10 @@ def find_name_columns(
     return NameColumns(names, synonyms, next(iter(labels), None))
 
 
-def likeliest(source: Source, header: Cells, rows: Sequence[Cells]) -> list[int]:
+def likeliest_columns(source: Source, header: Cells, rows: Sequence[Cells]) -> list[int]:
     """The column that is most like names, and any that is nearly as likely and no copy of it."""
     columns = [_column(rows, i) for i in range(max(map(len, rows)))]
-    scores = [sum(map(_likeness, set(column))) for column in columns]
+    scores = [sum(map(_name_likeness, set(column))) for column in columns]
     for i, cell in enumerate(header[: len(scores)]):
         scores[i] *= _header_weight(cell[:100], source)
     close = [i for i, score in enumerate(scores) if score >= _EQUALLY_LIKELY * max(scores)]
@@ -121,16 +122,16 @@ def likeliest(source: Source, header: Cells, rows: Sequence[Cells]) -> list[int]
 def describe_column(header: Cells, rows: Sequence[Cells], group: Sequence[int]) -> str:
     """As `'Firm' ('Nordvik Bank', 'Quorvatex')`."""
     title = " + ".join(quote(header[i]) if header[i:] else f"column {i + 1}" for i in group)
-    names = dict.fromkeys(filter(None, (joined(cells, group) for cells in rows)))
+    names = dict.fromkeys(filter(None, (joined_cells(cells, group) for cells in rows)))
     return f"{title} ({', '.join(map(quote, list(names)[:3]))})"
 
 
-def joined(cells: Cells, group: Sequence[int]) -> str:
+def joined_cells(cells: Cells, group: Sequence[int]) -> str:
     return " ".join(filter(None, (cells[i].strip(" \t\n\0") for i in group if i < len(cells))))
 
 
 def _column(rows: Sequence[Cells], i: int) -> list[str]:
-    return [joined(cells, [i]) for cells in rows]
+    return [joined_cells(cells, [i]) for cells in rows]
 
 
 def _named(keys: Cells, columns: Sequence[Cells]) -> list[int]:
@@ -138,7 +139,7 @@ def _named(keys: Cells, columns: Sequence[Cells]) -> list[int]:
 
     def first(header: re.Pattern[str]) -> int | None:
         found = (i for i, key in enumerate(keys) if header.fullmatch(key))
-        return next((i for i in found if any(map(_likeness, columns[i]))), None)
+        return next((i for i in found if any(map(_name_likeness, columns[i]))), None)
 
     given, middle, family = map(first, _PARTS)
     if (name := first(_NAME)) is not None:
@@ -148,7 +149,7 @@ def _named(keys: Cells, columns: Sequence[Cells]) -> list[int]:
     return [given, family] if middle is None else [given, middle, family]
 
 
-def _likeness(cell: str) -> float:
+def _name_likeness(cell: str) -> float:
     """How much a cell looks like a name, from 0 to 1."""
     words = cell.split()
     if not _WORD.search(cell) and cell.isascii():
@@ -178,5 +179,5 @@ def _could_be_labels(column: Cells, width: int) -> bool:
     values = [value for value in column if value]
     recur = len(set(map(str.upper, values))) < len(values)
     is_beside = width == 2 and len(values) <= 5 and all(len(v) > 2 and v.isupper() for v in values)
-    are_words = all(_likeness(value) >= 0.4 and value.count(" ") < 3 for value in values)
+    are_words = all(_name_likeness(value) >= 0.4 and value.count(" ") < 3 for value in values)
     return width <= 4 and 2 * len(values) > len(column) and (recur or is_beside) and are_words

@@ -9,17 +9,17 @@ from spacy_taskoov.corpora import limits
 from spacy_taskoov.corpora.files.source import Source
 from spacy_taskoov.corpora.findings import quote
 from spacy_taskoov.corpora.formats.delimited import csv_rows, find_separator, sample_rows
-from spacy_taskoov.corpora.formats.rows import Row
+from spacy_taskoov.corpora.formats.row_layout import Row
 from spacy_taskoov.corpora.formats.workbook import is_workbook, sheets
-from spacy_taskoov.corpora.label_names import header_key
+from spacy_taskoov.corpora.headers import header_key
 from spacy_taskoov.corpora.names.columns import (
     NameColumns,
     describe_column,
     find_header,
     find_name_columns,
-    is_header,
-    joined,
-    likeliest,
+    is_name_header,
+    joined_cells,
+    likeliest_columns,
 )
 
 Entry = tuple[int, str, str]  # A name's line, the name, and its label, which may be empty.
@@ -33,20 +33,24 @@ _LIST_COMMA = re.compile(r",(?!\d| ?(?:Inc|Ltd|LLC|Jr|Sr)\b)")
 
 def is_name_table(source: Source) -> bool:
     """A comma alone does not make a text file a table, since names have commas too."""
-    if is_workbook(source) or {".csv", ".tsv"} & set(map(str.lower, source.path.suffixes)):
+    if {".csv", ".tsv"} & set(map(str.lower, source.path.suffixes)):
         return True
     separator = find_separator(source)
     rows = [cells for cells in sample_rows(source, separator) if any(cells)]
     split = [cells for cells in rows if len(cells) > 1]
-    if split[:1] == rows[:1] != [] and is_header(rows[0], rows[1:], _asked_for(source)):
+    if rows and len(rows[0]) > 1 and is_name_header(rows[0], rows[1:], _asked_for(source)):
         return True
-    if 2 * len(split) <= len(rows) or separator == "\t":
-        return 2 * len(split) > len(rows)
+    if 2 * len(split) <= len(rows):
+        return False
+    if separator == "\t":
+        return True
     # As in `Odalie,F,701`, but not in `Velm, Oda` or `1,2-dichloroethane`.
     in_name = re.compile(rf"{re.escape(separator)} |\d,\d+\S*[a-z]")
     lines = [line for line in source.head[: len(rows)] if separator in line]
     are_cells = 2 * sum(not in_name.search(line) for line in lines) > len(lines)
-    return are_cells and (bool(_asked_for(source)) or len(likeliest(source, [], split)) == 1)
+    return are_cells and (
+        bool(_asked_for(source)) or len(likeliest_columns(source, [], split)) == 1
+    )
 
 
 def read_name_table(source: Source) -> Iterator[Entry]:
@@ -69,13 +73,12 @@ def read_json_names(source: Source, values: Iterable[tuple[int, Any]]) -> Iterat
     line, first = head[0]
     if len(head) == 1 and isinstance(first, dict) and not _is_row(first):
         yield from _read_mapping(source, line, first)
-    elif all(isinstance(value, dict) for _, value in head):
+        return
+    keys = None
+    if all(isinstance(value, dict) for _, value in head):
         keys = list(dict.fromkeys(key for _, value in head for key in value))[: limits.COLUMNS]
-        rows = ((n, _cells(source, n, value, keys)) for n, value in chain(head, values))
-        yield from _read_rows(source, rows, keys)
-    else:
-        rows = ((n, _cells(source, n, value, None)) for n, value in chain(head, values))
-        yield from _read_rows(source, rows)
+    rows = ((n, _cells(source, n, value, keys)) for n, value in chain(head, values))
+    yield from _read_rows(source, rows, keys)
 
 
 def _read_mapping(source: Source, line: int, mapping: dict[str, Any]) -> Iterator[Entry]:
@@ -108,7 +111,7 @@ def _lists(mapping: dict[str, Any], kind: type) -> dict[str, list[Any]]:
 
 def _is_row(fields: dict[str, Any]) -> bool:
     named = (key for key, value in fields.items() if isinstance(value, str))
-    return any(is_header([key], []) for key in named) and not _lists(fields, dict)
+    return any(is_name_header([key], []) for key in named) and not _lists(fields, dict)
 
 
 def _cells(source: Source, line: int, value: Any, keys: Sequence[str] | None) -> list[str]:
@@ -132,7 +135,7 @@ def _is_one_column(source: Source, rows: list[list[str]], separator: str) -> boo
     if 2 * len(split) <= len(rows):
         return True
     is_spaced = separator == "," and all(", " in line for line in source.head if "," in line)
-    return is_spaced and not _asked_for(source) and len(likeliest(source, [], split)) > 1
+    return is_spaced and not _asked_for(source) and len(likeliest_columns(source, [], split)) > 1
 
 
 def _find_header(source: Source, rows: list[list[str]]) -> int | None:
@@ -143,11 +146,11 @@ def _read_rows(
     source: Source, rows: Iterable[Row], header: list[str] | None = None
 ) -> Iterator[Entry]:
     """With a `header` of None, it is looked for among the first rows."""
-    rows = (row for row in rows if any(map(str.strip, row[1])) and row[1][0][:3] != "```")
+    rows = (row for row in rows if any(map(str.strip, row[1])))
     head = list(islice(rows, _SAMPLE_ROWS))
     if header is None and (at := _find_header(source, [c for _, c in head])) is not None:
         for line, cells in head[:at]:
-            source.note("Title lines skipped", line, quote("".join(cells)))
+            source.skip_title(line, "".join(cells))
         header, head = head[at][1], head[at + 1 :]
     if not head:
         return
@@ -156,18 +159,16 @@ def _read_rows(
     for line, cells in chain(head, rows):
         if cells == header:
             continue
-        names = [joined(cells, group) for group in columns.names]
-        names += (name for i in columns.synonyms for name in _synonyms(joined(cells, [i])))
-        label = "" if columns.label is None else joined(cells, [columns.label])
+        names = [joined_cells(cells, group) for group in columns.names]
+        names += (name for i in columns.synonyms for name in _synonyms(joined_cells(cells, [i])))
+        label = "" if columns.label is None else joined_cells(cells, [columns.label])
         entries += [(line, _QUOTED_FORMULA.sub("", name), label) for name in names if name]
         if not any(names):
             source.note("Rows with no name, skipped", line, quote(cells))
         if len(entries) > limits.NAMES:
             break  # The caller refuses so many.
-    is_called_label = (
-        columns.label is not None and header_key(joined(header, [columns.label])) == "label"
-    )
-    if not is_called_label and len({label for _, _, label in entries}) > _MOST_LABELS:
+    title = "" if columns.label is None else joined_cells(header, [columns.label])
+    if header_key(title) != "label" and len({label for _, _, label in entries}) > _MOST_LABELS:
         entries = [(line, name, "") for line, name, _ in entries]
     yield from entries
 
@@ -183,7 +184,9 @@ def _choose_columns(source: Source, header: list[str], rows: list[list[str]]) ->
         source.findings.detect("asked column", source.name)
     columns = find_name_columns(source, header, rows, asked)
     if columns is None:
-        both = [describe_column(header, rows, [i]) for i in likeliest(source, header, rows)[:2]]
+        both = [
+            describe_column(header, rows, [i]) for i in likeliest_columns(source, header, rows)[:2]
+        ]
         raise source.error(
             None,
             f"the names could be in {both[0]} or in {both[1]}. Choose with --name-column, or give "
