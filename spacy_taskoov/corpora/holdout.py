@@ -41,7 +41,7 @@ def hold_out(
 
 def _choose_held_out(groups: list[list[int]], docs: Sequence[Doc], target: float) -> set[int]:
     """One labelled group goes to each side first, and the rest fill dev up to `target` tokens."""
-    sizes = [len(group) * len(docs[group[0]]) for group in groups]
+    sizes = [sum(len(docs[i]) for i in group) for group in groups]
     labelled = [i for i, group in enumerate(groups) if _has_labels(docs[group[0]])]
     candidates = labelled if len(labelled) > 1 else range(len(groups))
     first = next((i for i in candidates if sizes[i] <= target), None)

@@ -56,6 +56,7 @@ def join_labels(readings: Iterable[Iterable[Doc]], vocab: Vocab) -> list[Doc]:
             first = joined.setdefault((tokens, repeats[tokens]), doc)
             if first is not doc:
                 known, new = first.to_array(_LABELS), doc.to_array(_LABELS)
-                first.from_array(_LABELS, np.where(known, known, new))
+                labels: Any = np.where(known, known, new)
+                first.from_array(_LABELS, labels)
                 copy_spans(doc, [first])
     return list(joined.values())

@@ -29,10 +29,11 @@ def test_an_underscore_is_no_features_unless_the_word_has_no_upos_either(tmp_pat
     assert read(write(tmp_path / "a.conllu", rows)) == wanted
 
 
-def test_a_file_needs_no_upos_and_its_features_may_come_late(tmp_path):
-    early = [[(f"w{i}", "_", "_")] for i in range(3000)]
+def test_a_file_needs_no_upos_and_its_features_may_come_late(tmp_path, monkeypatch):
+    monkeypatch.setattr("spacy_taskoov.corpora.limits.SAMPLE_LINES", 50)
+    early = [[(f"w{i}", "_", "_")] for i in range(30)]
     found = read(write(tmp_path / "a.conllu", *early, [("dogs", "_", "Number=Plur")]))
-    assert found == [("", "")] * 3000 + [("", "Number=Plur")]
+    assert found == [("", "")] * 30 + [("", "Number=Plur")]
 
 
 def test_a_file_with_no_features_gives_its_upos_alone_among_others(tmp_path):

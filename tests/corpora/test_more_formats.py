@@ -197,5 +197,6 @@ def test_a_small_workbook_with_millions_of_cells_is_refused(read, cells):
 def test_json_that_is_all_empty_lists_is_refused(read, monkeypatch, start, message):
     monkeypatch.setattr(limits, "JSON_CONTAINERS", 1_000)
     monkeypatch.setattr(limits, "EMPTY_RECORDS", 1_000)
+    monkeypatch.setattr("spacy_taskoov.corpora.files.source._CHUNK", 5_000)
     with pytest.raises(TaskoovError, match=message):
-        read(gzip.compress(start + b"[]," * 400_000))
+        read(gzip.compress(start + b"[]," * 10_000))

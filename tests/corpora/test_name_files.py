@@ -87,6 +87,8 @@ def rows(template):
         ("a.json", json.dumps({"fields": ["id", "name"], "data": list(enumerate(FIRMS))})),
         ("a.csv", "title,name\n" + rows("Dr{1},{0}")),
         ("a.csv", "Firm;Founded\n" + rows("{0};199{1}")),
+        ("a.csv", "Details,,Values\nSymbol,Security,Price\n" + rows("S{1},{0},1{1}")),
+        ("a.csv", "```csv\nid,name\n" + rows("{1},{0}") + "\n```"),
         ("a.csv", "id,label\n" + rows("Q{1},{0}")),
         ("a.csv", "item,itemLabel\n" + rows("http://example.org/Q{1},{0}")),
         ("firms.csv", "id,Seat,Firm\n1,Oslo,{}\n2,Porto,{}\n3,Lima,{}".format(*FIRMS)),
@@ -108,7 +110,7 @@ def rows(template):
         ("a.json", json.dumps(dict.fromkeys(FIRMS, 7))),
         ("a.json", json.dumps(list(enumerate(FIRMS)))),
     ],
-    ids=range(30),
+    ids=range(32),
 )
 def test_the_names_are_found_in_a_table_of_any_shape(tmp_path, name, text):
     path = written(tmp_path, name, text)

@@ -45,6 +45,13 @@ def test_held_out_documents_stay_whole_and_copies_stay_together(nlp):
     assert hold_out(docs) == (train, dev)
 
 
+def test_a_copy_that_is_tokenized_otherwise_stays_with_its_original(nlp):
+    spellings = [words for i in range(50) for words in ([f"w{i}", "'s"], [f"w{i}'s"])]
+    sides = hold_out(Doc(nlp.vocab, words) for words in spellings)
+    train, dev = ({doc.text.replace(" ", "") for doc in side} for side in sides)
+    assert dev and train.isdisjoint(dev)
+
+
 def test_one_long_document_is_held_out_in_runs_of_sentences(save, nlp):
     path = save("-DOCSTART-\n" + "".join(f"w{i} B-PER\nx O\n\n" for i in range(100)))
     train, dev = hold_out(read_docs(path, nlp, ReadOptions("ner"), by_sentence=False))

@@ -5,6 +5,9 @@ import io
 import pytest
 from corpus_formats import workbook
 
+from spacy_taskoov.corpora import ReadOptions
+from spacy_taskoov.corpora.files.source import Source
+from spacy_taskoov.corpora.reading import read_source
 from spacy_taskoov.errors import TaskoovError
 
 SHEET = [
@@ -32,6 +35,19 @@ def delimited(rows, separator=",", **dialect):
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 def test_cells_stay_text_and_ids_carry_down(read, separator, quoting):
     assert read(delimited(SHEET, separator, quoting=quoting)) == EXPECTED
+
+
+def test_a_markdown_fence_is_no_row(read, records):
+    assert read(f"```csv\n{delimited(SHEET)}```\n") == EXPECTED
+    assert [r.text for r in records("```\ntext,id\nOda left us.,1\n```", None)] == ["Oda left us."]
+
+
+def test_a_bad_row_of_a_workbook_does_not_end_it_for_tagging(save, findings):
+    rows = [["id", "text"], [1, "Oda left."], [2, "Kim stayed.", "stray"], [3, "Ana came."]]
+    faults = []
+    source = Source(save(workbook(rows)), ReadOptions(None), findings, on_fault=faults.append)
+    assert [record.text for record in read_source(source)] == ["Oda left.", "Ana came."]
+    assert len(faults) == 1
 
 
 def test_a_workbook_is_read_like_its_csv(read):

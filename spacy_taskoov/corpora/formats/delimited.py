@@ -61,9 +61,13 @@ def _rank(source: Source, separator: str) -> tuple[bool, int, bool, int]:
 
 def sample_rows(source: Source, separator: str) -> list[list[str]]:
     """Each line is read alone, so that a stray quote spoils no other."""
-    lines = (line[:100_000] for line in source.head[:SAMPLE_ROWS])
+    lines = ("" if _is_no_row(x, separator) else x[:100_000] for x in source.head[:SAMPLE_ROWS])
     rows = (next(csv.reader([line], delimiter=separator, skipinitialspace=True)) for line in lines)
     return [[cell.strip(" ") for cell in row] for row in rows]
+
+
+def _is_no_row(line: str, separator: str) -> bool:
+    return _NO_ROW.fullmatch(line.rstrip(separator)) is not None
 
 
 def _usual_width(rows: list[list[str]]) -> int:
@@ -103,7 +107,7 @@ def csv_rows(source: Source, separator: str) -> Iterator[Row]:
                     message += f". It runs to line {number + reader.line_num - 1}."
                 source.reject(source.error(number, message))
                 continue
-        if line.isspace() or _NO_ROW.fullmatch(line.rstrip(separator)):
+        if line.isspace() or _is_no_row(line, separator):
             cells = []
         yield number, [cell.strip(" \t") for cell in cells] if padded else cells
 
