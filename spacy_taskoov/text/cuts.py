@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
-from html import unescape
 
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text import markup
@@ -114,7 +113,7 @@ def markup_edits(text: str) -> Iterator[Edit]:
         kind, (start, end) = found.lastgroup, found.span()
         before, after = text[start - 1 : start], text[end : end + 1]
         if kind == "reference":
-            yield start, end, unescape(found[0])
+            yield start, end, markup.character_of(found[0])
         elif kind == "hyphenation":
             if compounds is None:
                 compounds = set(_COMPOUND.findall(text.lower()))

@@ -37,7 +37,7 @@ BULLETS = "\u00b7\u2022\u2023\u2043\u2219\u25a0\u25a1\u25aa\u25b6\u25ba\u25c6\u2
 # Control characters that are not whitespace, private-use glyphs and the replacement character.
 DEBRIS_CHARACTERS = "\x00-\x08\x0e-\x1b\x7f-\x84\x86-\x9f\ue000-\uf8ff\ufffc\ufffd"
 DEBRIS = rf"(?:[{DEBRIS_CHARACTERS}]|\(cid:\d++\))++"
-REFERENCE = r"&(?:[A-Za-z]{2,8}\d{0,2}|#\d{1,7}|#[xX][\da-fA-F]{1,6});"
+REFERENCE = r"&(?:amp;)?(?:[A-Za-z]{2,8}\d{0,2}|#\d{1,7}|#[xX][\da-fA-F]{1,6});"
 HYPHENS = "\u2010\u00ad\u00ac-"
 LETTER = rf"[^\W\d_{SUPERSCRIPTS}]"
 HYPHENATION = (
@@ -68,5 +68,10 @@ def plain_word(token: str) -> str:
     return _IN_WORD.sub("", _decoded(token))
 
 
+def character_of(reference: str) -> str:
+    """Feeds often escape their text twice, as in `&amp;quot;`."""
+    return unescape(unescape(reference))
+
+
 def _decoded(token: str) -> str:
-    return _REFERENCE.sub(lambda found: unescape(found[0]), token) if "&" in token else token
+    return _REFERENCE.sub(lambda found: character_of(found[0]), token) if "&" in token else token

@@ -68,6 +68,7 @@ def test_markup_is_hidden_and_words_are_whole(nlp, name):
         ("Velm?So Velm;and Velm,1 Velm—who", "Velm ? So Velm ; and Velm , 1 Velm - who"),
         ("SEEN:03/04/21 NATO.The Quellby.12", "SEEN : 03/04/21 NATO . The Quellby . 12"),
         ("&quot;Velm&quot;said AT&amp;T", '" Velm " said AT&T'),
+        ("&amp;quot;Velm&amp;quot; &amp; co", '" Velm " & co'),
         ("<Quellby> <Oda Velm> <b>Velm</b>'s", "< Quellby > < Oda Velm > Velm 's"),
         ("pre- and post-war", "pre - and post - war"),
         ("in Quellby- he said", "in Quellby - he said"),
