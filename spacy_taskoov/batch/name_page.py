@@ -1,5 +1,6 @@
 """The table of names and the marked documents, as one page that needs no other file."""
 
+import os
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterator, Mapping
@@ -44,7 +45,7 @@ def write_page(path: Path, rows: Mapping[Key, Row], documents: Mapping[str, list
         generator=Markup(_GENERATOR),
         rows=list(rows.values()),
         colours=colours,
-        documents=documents,
+        documents=_without_shared_folders(documents),
         first_rows=_FIRST_ROWS,
         counted=counted,
         marked=lambda text, marks: Markup("".join(_marked(text, marks, tags))),
@@ -53,6 +54,12 @@ def write_page(path: Path, rows: Mapping[Key, Row], documents: Mapping[str, list
     )
     with replacing(path) as file:
         file.writelines(piece.replace("\0", "").encode(errors="replace") for piece in pieces)
+
+
+def _without_shared_folders(documents: Mapping[str, list[Marked]]) -> dict[str, list[Marked]]:
+    """A page gets handed on, so it does not say where the files are."""
+    start = os.path.commonprefix(list(documents)).rfind(os.sep) + 1
+    return {file[start:]: records for file, records in documents.items()}
 
 
 def _marked(

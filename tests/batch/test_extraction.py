@@ -57,6 +57,7 @@ def test_the_page_holds_the_documents_as_text_up_to_its_limit(ruler, folder, tmp
     spacy_taskoov.extract(ruler, folder, tmp_path / "names.html", quiet=True)
     page = (tmp_path / "names.html").read_text("utf-8")
     assert page.count("<script>") == 1 and page.count("<mark ") == 6
+    assert re.findall(r"<summary>(\S+)", page) == ["a.txt", "b.md"]
     shown = [html.unescape(re.sub("<.*?>", "", p)) for p in re.findall("<p dir=.*", page)]
     assert shown == ["San Telmo or OSLO?", "=cmd <script>x</script> Oslo.", "Oslo & Tromsø"]
     monkeypatch.setattr(name_page, "MOST_CHARACTERS", 50)
