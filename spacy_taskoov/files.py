@@ -16,6 +16,10 @@ from spacy_taskoov.errors import TaskoovError
 BEST = "model-best"
 UNFINISHED = "model-unfinished"  # A run's best so far, while an earlier run's is still in BEST.
 _LOCK_FILE = ".taskoov.lock"
+_AT_FDCWD, _RENAME_EXCHANGE = (
+    -100,
+    2,
+)  # From Linux's headers. The second is macOS's RENAME_SWAP too.
 
 
 class WriteError(TaskoovError, OSError):
@@ -232,11 +236,11 @@ def _put_back(folder: Path) -> None:
 def _swap(first: Path, second: Path) -> bool:
     """Exchange two folders in one step, on Linux and macOS. Python has no call for this."""
     system = ctypes.CDLL(None) if sys.platform != "win32" else None
-    one, other, exchange, working_folder = os.fsencode(first), os.fsencode(second), 2, -100
+    one, other = os.fsencode(first), os.fsencode(second)
     if call := getattr(system, "renameat2", None):
-        return call(working_folder, one, working_folder, other, exchange) == 0
+        return call(_AT_FDCWD, one, _AT_FDCWD, other, _RENAME_EXCHANGE) == 0
     if call := getattr(system, "renamex_np", None):
-        return call(one, other, exchange) == 0
+        return call(one, other, _RENAME_EXCHANGE) == 0
     return False
 
 

@@ -22,6 +22,8 @@ from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.lexicon import OOV_BELOW, Lexicon
 from spacy_taskoov.text.nesting import inner_ranges
 
+Range = tuple[int, int]
+
 SUBSETS: dict[str, Callable[[int], bool]] = {
     "iv": lambda count: count >= OOV_BELOW,
     "oov": lambda count: count < OOV_BELOW,
@@ -70,7 +72,7 @@ def match_spans(examples: Iterable[Example], lexicon: Lexicon, key: str) -> Iter
         reference, rows = example.reference, read_spans(example.reference, key)
         unknown = covered(rows, len(reference), known=False)
         # For each range of reference tokens, its gold labels and its predicted ones.
-        sides: dict[tuple[int, int], tuple[set, set]] = defaultdict(lambda: (set(), set()))
+        sides: dict[Range, tuple[set, set]] = defaultdict(lambda: (set(), set()))
         for start, stop, label in rows:
             if label:
                 sides[start, stop][0].add(label)
@@ -88,15 +90,17 @@ def _rarest(lexicon: Lexicon, span: Span) -> int:
     return min((lexicon.count(token.text) for token in span if not token.is_space), default=0)
 
 
-def _placed_spans(
-    example: Example, found: Sequence[Span]
-) -> Iterator[tuple[tuple[int, int], Span]]:
-    """Each predicted span with its range of reference tokens."""
-    aligned = None if not found or same_tokens(example.x, example.y) else example.alignment.x2y
-    for span in found:
-        places = range(span.start, span.end) if aligned is None else aligned[span.start : span.end]
-        if len(places):
-            yield (int(places[0]), int(places[-1]) + 1), span
+def _placed_spans(example: Example, found: Sequence[Span]) -> list[tuple[Range, Span]]:
+    places = reference_ranges(example, [(span.start, span.end) for span in found])
+    return [(place, span) for place, span in zip(places, found, strict=True) if place]
+
+
+def reference_ranges(example: Example, ranges: Sequence[Range]) -> Sequence[Range | None]:
+    """For each range of predicted tokens, that of the reference's tokens, if it has any."""
+    if not ranges or same_tokens(example.x, example.y):
+        return ranges
+    aligned = (example.alignment.x2y[start:stop] for start, stop in ranges)
+    return [(int(places[0]), int(places[-1]) + 1) if len(places) else None for places in aligned]
 
 
 def match_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) -> Iterator[Match]:
@@ -104,19 +108,15 @@ def match_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) ->
     count = cache(lexicon.count)
     for number, example in enumerate(examples):
         reference, strings = example.reference, example.reference.vocab.strings
-        golds = reference.to_array(attribute).tolist()
-        for token, gold, tags in zip(
-            reference, golds, _placed_tags(example, attribute), strict=True
-        ):
+        golds, placed = reference.to_array(attribute).tolist(), _placed_tags(example, attribute)
+        for token, gold, tags in zip(reference, golds, placed, strict=True):
             if gold and not token.is_space:
-                place, frequency = token.i, count(token.text)
+                place, frequency = (number, token.i, token.i + 1), count(token.text)
                 main = gold if gold in tags else tags[0] if tags else 0
-                yield Match(
-                    number, place, place + 1, strings[gold], strings[main] or None, frequency
-                )
+                yield Match(*place, strings[gold], strings[main] or None, frequency)
                 for other in tags:
                     if other and other != main:
-                        yield Match(number, place, place + 1, None, strings[other], frequency)
+                        yield Match(*place, None, strings[other], frequency)
 
 
 def _placed_tags(example: Example, attribute: str) -> list[list[int]]:
@@ -142,6 +142,29 @@ def tally(matches: Iterable[Match]) -> PRFScore:
             score.fp += match.predicted is not None
             score.fn += match.gold is not None
     return score
+
+
+def measures(counts: PRFScore) -> dict[str, float]:
+    found, gold = counts.tp + counts.fp, counts.tp + counts.fn
+    return {"p": counts.precision, "r": counts.recall, "f": float(f1(counts.tp, found, gold))}
+
+
+def subset(matches: Sequence[Match], key: str) -> Sequence[Match]:
+    """Those in one of SUBSETS, or all for the key ""."""
+    return [match for match in matches if SUBSETS[key](match.frequency)] if key else matches
+
+
+def by_label(matches: Sequence[Match]) -> dict[str, list[Match]]:
+    """Each label's matches, as if it were the only label. The commonest gold label is first."""
+    groups: dict[str, list[Match]] = defaultdict(list)
+    for match in matches:
+        is_right = match.gold == match.predicted
+        if match.gold is not None:
+            groups[match.gold].append(match if is_right else match._replace(predicted=None))
+        if match.predicted is not None and not is_right:
+            groups[match.predicted].append(match._replace(gold=None))
+    sizes = Counter(match.gold for match in matches)
+    return {label: groups[label] for label in sorted(groups, key=lambda x: (-sizes[x], x))}
 
 
 @registry.scorers("spacy_taskoov.EntityScorer.v1")
@@ -170,8 +193,8 @@ def score_morphology(examples: Iterable[Example], lexicon: Lexicon, **_: Any) ->
     matches = list(match_tags(examples, lexicon, "MORPH"))
     by_feature = feature_scores(matches)
     scores = _tag_scores("morph", matches) | score_tags(examples, lexicon, "pos")
-    scores["morph_per_feat"] = {name: _measures(s) for name, s in by_feature.items()} or None
-    for measure, value in _measures(sum(by_feature.values(), PRFScore())).items():
+    scores["morph_per_feat"] = {name: measures(s) for name, s in by_feature.items()} or None
+    for measure, value in measures(sum(by_feature.values(), PRFScore())).items():
         scores[f"morph_micro_{measure}"] = value if by_feature else None
     return scores
 
@@ -220,9 +243,9 @@ def inner_matches(matches: Iterable[Match]) -> Iterator[Match]:
 
 
 def _span_scores(name: str, matches: list[Match]) -> dict[str, Any]:
-    scores: dict[str, Any] = {f"{name}_per_type": _by_label(matches)}
+    scores: dict[str, Any] = {f"{name}_per_type": _per_type(matches)}
     for prefix, score in _by_subset(name, matches):
-        for measure, value in _measures(score).items():
+        for measure, value in measures(score).items():
             scores[f"{prefix}_{measure}"] = value if len(score) else None
     return scores
 
@@ -233,31 +256,18 @@ def score_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) ->
 
 
 def _tag_scores(attribute: str, matches: list[Match]) -> dict[str, Any]:
-    scores: dict[str, Any] = {f"{attribute}_per_type": _by_label(matches)}
+    scores: dict[str, Any] = {f"{attribute}_per_type": _per_type(matches)}
     for prefix, score in _by_subset(attribute, matches):
-        scores[f"{prefix}_acc"] = _measures(score)["f"] if len(score) else None
+        scores[f"{prefix}_acc"] = measures(score)["f"] if len(score) else None
     return scores
-
-
-def _measures(score: PRFScore) -> dict[str, float]:
-    found, gold = score.tp + score.fp, score.tp + score.fn
-    return {"p": score.precision, "r": score.recall, "f": float(f1(score.tp, found, gold))}
 
 
 def _by_subset(prefix: str, matches: list[Match]) -> Iterator[tuple[str, PRFScore]]:
     yield prefix, tally(matches)
-    for name, holds in SUBSETS.items():
-        yield f"{prefix}_{name}", tally(match for match in matches if holds(match.frequency))
+    for key in SUBSETS:
+        yield f"{prefix}_{key}", tally(subset(matches, key))
 
 
-def _by_label(matches: list[Match]) -> dict[str, dict[str, float]] | None:
-    scores: dict[str, PRFScore] = defaultdict(PRFScore)
-    for match in matches:
-        if match.gold is not None and match.gold == match.predicted:
-            scores[match.gold].tp += 1
-            continue
-        if match.gold is not None:
-            scores[match.gold].fn += 1
-        if match.predicted is not None:
-            scores[match.predicted].fp += 1
-    return {label: _measures(scores[label]) for label in sorted(scores)} or None
+def _per_type(matches: list[Match]) -> dict[str, dict[str, float]] | None:
+    groups = by_label(matches)
+    return {label: measures(tally(groups[label])) for label in sorted(groups)} or None

@@ -38,7 +38,8 @@ def _prodigy(result: Fields, kept: Fields, spans: list[Fields]) -> Fields:
     """For the interfaces ner_manual, spans_manual and pos_manual. A task has no `answer` yet."""
     text, tokens, done = result["text"], list[Fields](), 0
     for start, end in [*((t["start"], t["end"]) for t in result["tokens"]), (len(text),) * 2]:
-        done += bool(tokens) and text[done : done + 1] == " " and done < start
+        if tokens and done < start and text[done] == " ":
+            done += 1  # The last token's own space.
         for first, last in ((done, start), (start, end)):  # Other whitespace is a token too.
             if first < last:
                 place = {"start": first, "end": last, "id": len(tokens)}

@@ -102,7 +102,8 @@ def _entity_cells(token: Fields, waiting: list[Fields]) -> tuple[float | None, s
     if not waiting or token["start"] < waiting[-1]["start"]:
         return None, "O"
     entity = waiting[-1]
-    prefix, entity["is_open"] = "I" if "is_open" in entity else "B", True
+    prefix = "I" if entity.get("has_begun") else "B"
+    entity["has_begun"] = True
     return entity["score"], f"{prefix}-{entity['label']}"
 
 

@@ -2,14 +2,14 @@
 
 from typing import Any
 
-from spacy_taskoov.report.outcome import Outcome
+from spacy_taskoov.report.outcome import Outcome, key_starts
 from spacy_taskoov.report.plain_text import TITLES, interval, unscored_remark
 
 
 def put_scores(meta: dict[str, Any], outcome: Outcome, data: str) -> None:
     """Replace one component's scores, and say in the notes which `data` gave them."""
     task, row = outcome.task, outcome.subsets[""]
-    own = tuple(f"{prefix}_" for prefix in (outcome.prefix, *task.score_prefixes))
+    own = key_starts(task, outcome.prefix)
     kept = {k: v for k, v in meta.get("performance", {}).items() if not k.startswith(own)}
     new = {k: v for k, v in outcome.scores().items() if k.startswith(own) and v is not None}
     meta["performance"] = kept | new

@@ -10,7 +10,7 @@ from spacy_taskoov.report.intervals import Estimate
 from spacy_taskoov.report.mistakes import Mistake
 from spacy_taskoov.report.outcome import Outcome
 from spacy_taskoov.report.tables import SUBSET_NAMES
-from spacy_taskoov.scoring import Match
+from spacy_taskoov.scoring import Match, by_label
 
 _NAMED_LABELS = 8
 
@@ -25,7 +25,7 @@ class Difference(NamedTuple):
     def verdict(self) -> str:
         if self.change is None or self.change.low is None:
             return "too few to tell"
-        return ("within noise", "better", "worse")[self.change.sign]
+        return {1: "better", 0: "within noise", -1: "worse"}[self.change.sign]
 
 
 class Comparison:
@@ -35,18 +35,19 @@ class Comparison:
         self, ours: Outcome, theirs: Outcome, names: Sequence[str], known: Sequence[Collection[str]]
     ) -> None:
         self.ours, self.theirs, self.names = ours, theirs, names
-        self._groups = tables.by_label(ours.matches), tables.by_label(theirs.matches)
+        self._groups = by_label(ours.matches), by_label(theirs.matches)
         self._used = list(dict.fromkeys([*self._groups[0], *self._groups[1]]))
         one = {*known[0], *(match.predicted for match in ours.matches)}
         other = {*known[1], *(match.predicted for match in theirs.matches)}
-        self._only = [[x for x in self._used if x in only] for only in (one - other, other - one)]
+        # For each side, the labels in use that the other side lacks.
+        self._lone = [[x for x in self._used if x in only] for only in (one - other, other - one)]
 
     @cached_property
     def subsets(self) -> dict[str, Difference]:
         groups = self.ours.subset_groups, self.theirs.subset_groups
         found = {k: self._compare(SUBSET_NAMES[k], groups[0][k], groups[1][k]) for k in groups[0]}
-        if any(self._only) and self.ours.task.labels_spans:
-            left_out = {*self._only[0], *self._only[1]}
+        if any(self._lone) and self.ours.task.labels_spans:
+            left_out = {*self._lone[0], *self._lone[1]}
             shared = [
                 [m for label, group in side.items() if label not in left_out for m in group]
                 for side in self._groups
@@ -82,7 +83,7 @@ class Comparison:
                 "this data does not show that either is better."
             )
         yield f"Errors that {name} mends: {len(self.mended):,}. New errors: {len(self.broken):,}."
-        for owner, labels in zip((name, other), self._only, strict=True):
+        for owner, labels in zip((name, other), self._lone, strict=True):
             if labels:
                 yield f"The labels differ: only {owner} has {listed(labels, _NAMED_LABELS)}."
         if "shared" in self.subsets:
@@ -93,8 +94,8 @@ class Comparison:
             return row.change and {**row.change._asdict(), "verdict": row.verdict}
 
         found = {self.ours.key(subset): as_json(row) for subset, row in self.subsets.items()}
-        by_label = {row.name: as_json(row) for row in self.labels}
-        return {**found, f"{self.ours.prefix}_per_type": by_label}
+        per_type = {row.name: as_json(row) for row in self.labels}
+        return {**found, f"{self.ours.prefix}_per_type": per_type}
 
     def _compare(self, name: str, ours: Sequence[Match], theirs: Sequence[Match]) -> Difference:
         bootstrap = self.ours.bootstrap

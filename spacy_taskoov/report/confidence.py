@@ -6,10 +6,9 @@ from typing import NamedTuple
 import numpy as np
 from spacy.training import Example
 
-from spacy_taskoov.models.tokens import same_tokens
 from spacy_taskoov.pipeline.labels import read_labels
 from spacy_taskoov.report.tables import SUBSET_NAMES
-from spacy_taskoov.scoring import SUBSETS, Match
+from spacy_taskoov.scoring import Match, reference_ranges, subset
 from spacy_taskoov.tasks import Task
 
 BINS = 10
@@ -42,11 +41,11 @@ def find_confidences(
     """The score of each match that the labeller itself predicted. A ruler's spans have none."""
     scores = {}
     for number, example in enumerate(labelled):
-        aligned = None if same_tokens(example.x, example.y) else example.alignment.x2y
-        for start, stop, label, score in read_labels(example.predicted, task, prefix):
-            places = range(start, stop) if aligned is None else aligned[start:stop]
-            if score is not None and len(places):
-                scores[number, int(places[0]), int(places[-1]) + 1, label] = score
+        labels = read_labels(example.predicted, task, prefix)
+        places = reference_ranges(example, [(each.start, each.stop) for each in labels])
+        for place, (_, _, label, score) in zip(places, labels, strict=True):
+            if place and score is not None:
+                scores[number, *place, label] = score
     keys = ((match, (*match[:3], match.predicted)) for match in matches)
     return {match: scores[key] for match, key in keys if key in scores}
 
@@ -55,8 +54,7 @@ def calibration_curves(confidences: dict[Match, float]) -> list[Curve]:
     """For all predictions, in-vocabulary ones and OOV ones, where there are any."""
     curves = []
     for key in ("", "iv", "oov"):
-        chosen = [match for match in confidences if not key or SUBSETS[key](match.frequency)]
-        if chosen:
+        if chosen := subset(list(confidences), key):
             scores = np.array([confidences[match] for match in chosen])
             right = np.array([match.gold == match.predicted for match in chosen])
             curves.append(Curve(key, SUBSET_NAMES[key], list(_bins(scores, right))))

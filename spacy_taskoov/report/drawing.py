@@ -54,9 +54,8 @@ class Painter:
         matches, lines = self._matches[mistake.example], []
         # Entities nearby are drawn faintly, lest they look missed. Every word has a tag.
         drawn = window if self._outcome.task.labels_spans else focus
-        first, last = (
-            bisect_left(matches, i, key=lambda m: m.start) for i in (drawn.start, drawn.end)
-        )
+        first = bisect_left(matches, drawn.start, key=lambda match: match.start)
+        last = bisect_left(matches, drawn.end, key=lambda match: match.start)
 
         def entity(match: Match, side: str) -> dict[str, Any]:
             start = starts[match.start - window.start]
@@ -68,16 +67,9 @@ class Painter:
 
         for side in ("gold", "predicted"):
             rows = _rows([m for m in matches[first:last] if getattr(m, side)], mistake)
-            html = self._renderer.render(
-                [
-                    {
-                        "text": text,
-                        "ents": [entity(m, side) for m in row],
-                        "settings": self._settings,
-                    }
-                    for row in rows
-                ]
-            )
+            ents = [[entity(match, side) for match in row] for row in rows]
+            parsed = [{"text": text, "ents": row, "settings": self._settings} for row in ents]
+            html = self._renderer.render(parsed)
             lines.append(Markup(html.strip().replace(_OPEN, "<u>").replace(_CLOSE, "</u>")))
         return Drawing(lines[0], lines[1], text.replace(_OPEN, "").replace(_CLOSE, ""), focus)
 
@@ -96,10 +88,8 @@ class Painter:
 
     def _caption(self, match: Match, side: str, role: str) -> str:
         """displaCy escapes the text, but not the labels."""
-        label, confidence = (
-            str(escape(clip(getattr(match, side)))),
-            self._outcome.confidences.get(match),
-        )
+        label = str(escape(clip(getattr(match, side))))
+        confidence = self._outcome.confidences.get(match)
         if role == "predicted" and confidence is not None:
             return f"{label} <i>{confidence:.0%}</i>"
         return label

@@ -150,8 +150,9 @@ def _make_trial(
         )
     if prefix.upper() == "POS" and not findings.upos:
         copy_tags_to_pos(golds, source or "The data")
-    for gold in golds if task.spans_key else ():
-        rename_spans(gold, spans_key(prefix))
+    if task.spans_key:
+        for gold in golds:
+            rename_spans(gold, spans_key(prefix))
     examples = [blank_example(nlp, gold, raw=raw) for gold in golds]
     return Trial(task, labeller, prefix, known, documents, examples, findings, raw)
 

@@ -17,7 +17,7 @@ from spacy_taskoov.report.mistakes import Mistake, find_mistakes
 from spacy_taskoov.report.outcome import Outcome
 from spacy_taskoov.report.page import framed, render_page
 from spacy_taskoov.report.plain_text import TITLES, score_table
-from spacy_taskoov.report.section import build_section, filter_options
+from spacy_taskoov.report.section import filter_options, score_section
 from spacy_taskoov.report.suspects import describe, phrases_in_two_ways, rank_suspects
 from spacy_taskoov.scoring import Match
 from spacy_taskoov.tasks import Task
@@ -101,7 +101,7 @@ class CrossValidation:
         """The report, as one page that needs no other file."""
         outcome, listed = self._outcome, self._suspects[:_LISTED_SUSPECTS]
         painter, phrases = Painter(outcome), phrases_in_two_ways(outcome)
-        section = build_section(outcome, self._findings, [self._spread()], lists_errors=False)
+        section = score_section(outcome, self._findings, [self._spread()])
         section["suspects"] = [
             (suspect, self._place(*suspect.mistake[:2]), painter.draw(suspect.mistake))
             for suspect in listed

@@ -7,8 +7,6 @@ from typing import NamedTuple
 from spacy_taskoov.scoring import Match
 from spacy_taskoov.tasks import Task
 
-MAX_LISTED = 1000  # For each component.
-
 
 class Mistake(NamedTuple):
     example: int
@@ -23,30 +21,23 @@ class Mistake(NamedTuple):
 def find_mistakes(matches: Iterable[Match], task: Task) -> list[Mistake]:
     """In the file's order."""
     wrong = sorted((m for m in matches if m.gold != m.predicted), key=lambda m: m[:3])
-    return [
-        Mistake(
-            example=group[0].example,
-            start=group[0].start,
-            stop=max(match.stop for match in group),
-            kind=_kind(group, task),
-            labels=tuple(
-                sorted({label for m in group for label in (m.gold, m.predicted) if label})
-            ),
-            frequency=min(match.frequency for match in group),
-            matches=tuple(group),
-        )
-        for group in _overlapping(wrong)
-    ]
+    mistakes = []
+    for group in _overlapping(wrong):
+        place = group[0].example, group[0].start, max(match.stop for match in group)
+        labels = tuple(sorted({label for m in group for label in (m.gold, m.predicted) if label}))
+        frequency = min(match.frequency for match in group)
+        mistakes.append(Mistake(*place, _kind(group, task), labels, frequency, tuple(group)))
+    return mistakes
 
 
-def choose_listed(mistakes: Sequence[Mistake], limit: int | None = None) -> list[Mistake]:
+def choose_listed(mistakes: Sequence[Mistake], limit: int) -> list[Mistake]:
     """Past the limit, each pairing of kind and labels gets an equal share, from its first on."""
     seen: Counter[tuple[str, tuple[str, ...]]] = Counter()
     ranks = []
     for mistake in mistakes:
         seen[mistake.kind, mistake.labels] += 1
         ranks.append(seen[mistake.kind, mistake.labels])
-    places = sorted(range(len(mistakes)), key=ranks.__getitem__)[: limit or MAX_LISTED]
+    places = sorted(range(len(mistakes)), key=ranks.__getitem__)[:limit]
     return [mistakes[place] for place in sorted(places)]
 
 

@@ -10,6 +10,7 @@ from spacy.scorer import PRFScore, Scorer
 from spacy.tokens import Doc
 from spacy.training import Example
 
+from spacy_taskoov import scoring
 from spacy_taskoov.pipeline.labels import match_labels
 from spacy_taskoov.pipeline.learning.progress_scores import real_scores
 from spacy_taskoov.report import tables
@@ -18,7 +19,7 @@ from spacy_taskoov.report.evaluation import Trial
 from spacy_taskoov.report.intervals import Bootstrap
 from spacy_taskoov.report.mistakes import Mistake, find_mistakes
 from spacy_taskoov.report.tables import SUBSET_NAMES
-from spacy_taskoov.scoring import Match, feature_scores, inner_matches, match_tags, tally
+from spacy_taskoov.scoring import Match, tally
 from spacy_taskoov.tasks import Task
 from spacy_taskoov.text.lexicon import Lexicon
 
@@ -44,7 +45,7 @@ class Outcome:
     @cached_property
     def subset_groups(self) -> dict[str, Sequence[Match]]:
         keys = [""] if self.lexicon is None else SUBSET_NAMES
-        return {key: tables.subset(self.matches, key) for key in keys}
+        return {key: scoring.subset(self.matches, key) for key in keys}
 
     @cached_property
     def subsets(self) -> dict[str, tables.Row]:
@@ -54,7 +55,7 @@ class Outcome:
     @cached_property
     def labels(self) -> list[tables.Row]:
         """The commonest gold label first."""
-        groups = tables.by_label(self.matches).items()
+        groups = scoring.by_label(self.matches).items()
         return [tables.row(label, group, self.bootstrap) for label, group in groups]
 
     @cached_property
@@ -62,14 +63,14 @@ class Outcome:
         """For feature sets: the part of speech, and then each feature, such as Case."""
         if not self.task.has_features:
             return []
-        pos = tally(match_tags(self.labelled, Lexicon(), "POS"))
-        scores = {"POS": pos, **feature_scores(self.matches)}
+        pos = tally(scoring.match_tags(self.labelled, Lexicon(), "POS"))
+        scores = {"POS": pos, **scoring.feature_scores(self.matches)}
         return [tables.Row(name, counts, None) for name, counts in scores.items() if len(counts)]
 
     @cached_property
     def inner(self) -> PRFScore:
         """How many of the gold spans that lie inside a longer one were found."""
-        return tally(inner_matches(self.matches) if self.task.spans_key else ())
+        return tally(scoring.inner_matches(self.matches) if self.task.spans_key else ())
 
     @cached_property
     def mistakes(self) -> list[Mistake]:
@@ -88,8 +89,8 @@ class Outcome:
     def scores(self) -> dict[str, Any]:
         """spaCy's keys, and for the main ones their "counts" of gold labels and "intervals"."""
         scores = self.subset_scores()
-        scores[f"{self.prefix}_per_type"] = {
-            row.name: {measure: row.measure(measure) for measure in "prf"} for row in self.labels
+        scores[self.key("", "per_type")] = {
+            row.name: scoring.measures(row.counts) for row in self.labels
         }
         if len(self.inner):
             scores[self.key("inner", "r")] = self.inner.recall
@@ -107,16 +108,19 @@ class _KeepingScorer(Scorer):
         return super().score(self.labelled, **settings)
 
 
+def key_starts(task: Task, prefix: str) -> tuple[str, ...]:
+    """How the score keys of one of our components begin."""
+    return tuple(f"{start}_" for start in (prefix, *task.score_prefixes))
+
+
 def run_trial(nlp: Language, trial: Trial, lexicon: Lexicon | None) -> Outcome:
     """Label copies of the trial's Docs. Rare words are those of `lexicon`."""
     task, prefix = trial.task, trial.prefix
     scorer = _KeepingScorer(nlp)
     scores, labelled = real_scores(nlp.evaluate(trial.examples, scorer=scorer)), scorer.labelled
-    starts = (
-        tuple(f"{start}_" for start in (prefix, *task.score_prefixes)) if trial.labeller else ()
-    )
-    own = {key: value for key, value in scores.items() if key.startswith(("speed", *starts))}
-    if trial.labeller and lexicon is not trial.labeller.lexicon:
+    starts = ("speed", *key_starts(task, prefix)) if trial.labeller else ("speed",)
+    own = {key: value for key, value in scores.items() if key.startswith(starts)}
+    if trial.labeller and lexicon is not trial.labeller.lexicon:  # Its own rare words are others.
         own = {k: v for k, v in own.items() if not SUBSET_NAMES.keys() & set(k.split("_"))}
     matches = match_labels(labelled, task, prefix, lexicon)
     confidences = find_confidences(labelled, task, prefix, matches)

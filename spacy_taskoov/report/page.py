@@ -34,8 +34,9 @@ def render_page(
     short = _short_names(paths)
 
     def without_folders(value: Any) -> Any:
-        for path, name in short.items() if type(value) is str else ():
-            value = value.replace(path, name)
+        if type(value) is str:  # Markup is left alone.
+            for path, name in short.items():
+                value = value.replace(path, name)
         return value
 
     environment = Environment(

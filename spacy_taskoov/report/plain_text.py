@@ -17,37 +17,30 @@ def score_table(outcome: Outcome) -> Iterator[str]:
     """Each subset of words, then each label or feature."""
 
     def block(title: str, rows: Iterable[Row], measures: Sequence[str]) -> list[list[str]]:
-        head = [
-            title,
-            *map(TITLES.__getitem__, measures),
-            _INTERVAL,
-            outcome.task.items.capitalize(),
-        ]
+        head = [title, *(TITLES[m] for m in measures), _INTERVAL, outcome.task.items.capitalize()]
         return [head] + [
             [row.name, *(_points(row.measure(m)) for m in measures), *_evidence(row.score, row)]
             for row in rows
         ]
 
     subsets = block(outcome.name, outcome.subsets.values(), outcome.task.measures)
-    title, rows = (
-        ("By feature", outcome.features) if outcome.features else ("By label", outcome.labels)
-    )
-    yield from _lay_out(subsets, block(title, rows, "prf"))
+    title = "By feature" if outcome.features else "By label"
+    yield from _lay_out(subsets, block(title, outcome.features or outcome.labels, "prf"))
     yield from inner_remark(outcome)
     yield from unscored_remark(outcome)
 
 
 def unscored_remark(outcome: Outcome) -> list[str]:
     """What the score leaves out, if some of the gold text has no labels."""
-    if not outcome.task.labels_spans:
-        return []
     tokens = sum(map(len, outcome.golds))
     unknown = tokens - sum(int(known_tokens(gold, outcome.task).sum()) for gold in outcome.golds)
-    text = (
-        f"Not scored: {unknown:,} of {tokens:,} tokens, which the data leaves unlabelled. Errors "
-        "there do not count, so the score may be too high. If blank tags, or records with no field "
-        f"of spans, mean that there are no {outcome.task.items}, pass --blanks outside."
-    )
+    text = f"Not scored: {unknown:,} of {tokens:,} tokens, which the data leaves unlabelled."
+    if outcome.task.labels_spans:
+        text += (
+            " Errors there do not count, so the score may be too high. If blank tags, or records "
+            f"with no field of spans, mean that there are no {outcome.task.items}, pass --blanks "
+            "outside."
+        )
     return [text] if unknown else []
 
 

@@ -12,12 +12,12 @@ from spacy.language import Language
 from spacy_taskoov.corpora import ReadOptions
 from spacy_taskoov.corpora.checks.overlap import find_overlap
 from spacy_taskoov.corpora.given import Labelled, read_options, reusable
-from spacy_taskoov.corpora.gold import known_tokens
 from spacy_taskoov.corpora.reading import name_of, paths_among
 from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.files import best_or_itself, check_output_file, write_text
 from spacy_taskoov.models.devices import using_gpu
 from spacy_taskoov.pipeline.adapting import adaptable, adapted_to
+from spacy_taskoov.pipeline.labeller import Labeller
 from spacy_taskoov.pipeline.prediction_settings import with_settings, without_effect
 from spacy_taskoov.report.card import put_scores
 from spacy_taskoov.report.comparison import Comparison
@@ -25,13 +25,14 @@ from spacy_taskoov.report.evaluation import TrainingData, Trial, prepare_trials,
 from spacy_taskoov.report.outcome import Outcome, run_trial
 from spacy_taskoov.report.page import framed, render_page
 from spacy_taskoov.report.plain_text import difference_table, score_table
-from spacy_taskoov.report.section import build_section
+from spacy_taskoov.report.section import error_section, score_section
+from spacy_taskoov.text.lexicon import Lexicon
 
 Pipeline = Language | str | Path
+Owners = Sequence[tuple[str, Labeller]]  # Our components, each after its pipeline's name.
 
 _MOST_TRAINED = 0.1  # Of the data behind a card. Public test sets share a few percent by chance.
 _OUR_OUTPUT = (b'\n  "intervals": {\n', b"Written by <code>taskoov evaluate</code>")
-_WHOSE_COUNTS = "Rare words are those of {}, for both. To choose others, give --train."
 
 
 def evaluate(
@@ -77,17 +78,12 @@ def evaluate(
         other = None if against is None else _open(against, "the other pipeline", {}, None)
         result = Evaluation(ours, data, options, other=other, train=train, raw=raw, adapt=adapt)
     result.warnings += without_effect(ours.nlp, overrides or ())
-    for warning in () if quiet else result.warnings:
-        warnings.warn(warning, stacklevel=2)
-    if update_card and result.trained_share > _MOST_TRAINED:
-        raise TaskoovError(
-            f"{result.file}: {result.trained_share:.0%} of it is in the training data, so its "
-            "scores do not belong on a card. Give --update-card text that the model has not seen."
-        )
+    if not quiet:
+        for warning in result.warnings:
+            warnings.warn(warning, stacklevel=2)
     if update_card:
         meta = json.loads(card.read_bytes()) if card else ours.nlp.meta
-        for outcome in result.outcomes:
-            put_scores(meta, outcome, Path(result.file).name)
+        _update_card(meta, result)
         if card:
             write_text(card, json.dumps(meta, indent=2))
     if output:
@@ -157,9 +153,8 @@ class Evaluation:
         sections = []
         for trial, outcome, comparison, notes in self._parts:
             with self._adapted(trial):
-                sections += [
-                    build_section(outcome, trial.findings, notes, (nlp, trial), comparison)
-                ]
+                errors = error_section(nlp, trial, outcome, comparison)
+            sections.append(score_section(outcome, trial.findings, notes) | errors)
         title = f"Evaluation on {Path(self.file).name}"
         return render_page("evaluate", title, facts, sections, self._paths)
 
@@ -171,26 +166,11 @@ class Evaluation:
 
     def _run(self, trial: Trial, rival: Trial | None, given: TrainingData | None) -> _Part:
         ours, other = self._ours, self._other
-        sides = [(ours, trial)] + ([(other, rival)] if other and rival else [])
-        owners = [(side.name, each.labeller) for side, each in sides if each.labeller]
-        trained = {f"the training data of {n}": o.word_counts.has_counted for n, o in owners}
-        if given:
-            lexicon, notes = given.lexicon, [f"Rare words are those of {given.name}."]
-            trained[given.name] = given.has
-        elif owners:
-            lexicon = owners[0][1].lexicon
-            notes = [_WHOSE_COUNTS.format(owners[0][0])] if rival else []
-        else:
-            lexicon, notes = None, ["For scores on rare words, name the training data in --train."]
-        golds = trial.documents
-        for place, is_known in trained.items():
-            overlap = find_overlap(golds, is_known)
-            if not given or place == given.name:
-                self.warnings += overlap.warnings(place, "test")
-            if not other or place != f"the training data of {other.name}":
-                self.trained_share = max(self.trained_share, overlap.share)
-        if unknown := sum(int((~known_tokens(gold, trial.task)).sum()) for gold in golds):
-            notes.append(f"Tokens with no label, which are not scored: {unknown:,}.")
+        owners = [(ours.name, trial.labeller)] if trial.labeller else []
+        if other and rival and rival.labeller:
+            owners.append((other.name, rival.labeller))
+        lexicon, notes = _rare_words(given, owners, is_compared=rival is not None)
+        self._check_overlap(trial, given, owners)
         with self._adapted(trial):
             outcome, comparison = run_trial(ours.nlp, trial, lexicon), None
         if trial.labeller in self._adapting:
@@ -200,6 +180,19 @@ class Evaluation:
             names, known = (ours.name, other.name), (trial.known, rival.known)
             comparison = Comparison(outcome, theirs, names, known)
         return _Part(trial, outcome, comparison, notes)
+
+    def _check_overlap(self, trial: Trial, given: TrainingData | None, owners: Owners) -> None:
+        """Warn of test sentences that were trained on. Only ours count in `trained_share`."""
+        for name, labeller in owners:
+            overlap = find_overlap(trial.documents, labeller.word_counts.has_counted)
+            if not given:
+                self.warnings += overlap.warnings(f"the training data of {name}", "test")
+            if labeller is trial.labeller:
+                self.trained_share = max(self.trained_share, overlap.share)
+        if given:
+            overlap = find_overlap(trial.documents, given.has)
+            self.warnings += overlap.warnings(given.name, "test")
+            self.trained_share = max(self.trained_share, overlap.share)
 
     def _adapted(self, trial: Trial) -> AbstractContextManager:
         if trial.labeller is None or trial.labeller not in self._adapting:
@@ -217,6 +210,19 @@ class Evaluation:
         else:
             yield from score_table(part.outcome)
         yield from part.notes
+
+
+def _rare_words(
+    given: TrainingData | None, owners: Owners, *, is_compared: bool
+) -> tuple[Lexicon | None, list[str]]:
+    """The counts that say which words are rare, and a note on whose they are."""
+    if given:
+        return given.lexicon, [f"Rare words are those of {given.name}."]
+    if not owners:
+        return None, ["For scores on rare words, name the training data in --train."]
+    name, labeller = owners[0]
+    note = f"Rare words are those of {name}, for both. To choose others, give --train."
+    return labeller.lexicon, [note] if is_compared else []
 
 
 def merge_scores(each: Sequence[dict[str, Any]]) -> dict[str, Any]:
@@ -238,6 +244,16 @@ def _is_ours(path: Path) -> bool:
     with path.open("rb") as file:
         start = file.read(2**26)
     return any(mark in start for mark in _OUR_OUTPUT)
+
+
+def _update_card(meta: dict[str, Any], result: Evaluation) -> None:
+    if result.trained_share > _MOST_TRAINED:
+        raise TaskoovError(
+            f"{result.file}: {result.trained_share:.0%} of it is in the training data, so its "
+            "scores do not belong on a card. Give --update-card text that the model has not seen."
+        )
+    for outcome in result.outcomes:
+        put_scores(meta, outcome, Path(result.file).name)
 
 
 def _card_file(model: str | Path) -> Path:

@@ -60,8 +60,8 @@ def run_variations(nlp: Language, trial: Trial, lexicon: Lexicon | None) -> Iter
                 owner[key] = value
             return Variation(f"{part} {'on' if is_on else 'off'}", run(trial.examples), part, is_on)
 
-    if (reach := labeller.effective_replace_below) is not None:
-        yield switch("Student", not reach, [labeller.cfg], "replace_below", 0 if reach else 1)
+    if (below := labeller.effective_replace_below) is not None:
+        yield switch("Student", not below, [labeller.cfg], "replace_below", 0 if below else 1)
     if memories := memories_of(nlp, labeller):
         is_on = not any(memory.use_memory for memory in memories)
         yield switch("Pooling", is_on, list(map(vars, memories)), "use_memory", is_on)

@@ -23,6 +23,7 @@ from spacy_taskoov.report.plain_text import inner_remark, unscored_remark
 from spacy_taskoov.report.runs import EMPTIED_LISTS, Variation, memories_of, run_variations
 from spacy_taskoov.scoring import SUBSETS, Match
 
+_ERRORS = 1000  # Listed for each component.
 _CHANGES = 100  # Listed of the mended errors, and as many of the new ones.
 _WORDS_AN_ERROR = 3
 _SAMPLE_WORDS = 6
@@ -37,60 +38,46 @@ class Card(NamedTuple):
     explanations: list[Explanation]
 
 
-def build_section(
-    outcome: Outcome,
-    findings: Findings,
-    remarks: Sequence[str],
-    pipeline: tuple[Language, Trial] | None = None,
-    comparison: Comparison | None = None,
-    *,
-    lists_errors: bool = True,
-) -> dict[str, Any]:
-    """The values that the templates read from a section, as `s`.
-
-    Given a `pipeline` with one of our components, the section also shows what its parts do.
-    """
-    matches, mistakes, painter = outcome.matches, outcome.mistakes, Painter(outcome)
-    has_counts, labeller = outcome.lexicon is not None, pipeline and pipeline[1].labeller
-    explain = _explainer(labeller, outcome.labelled)
-    cards = [
-        _card(mistake, painter, explain) for mistake in choose_listed(mistakes) if lists_errors
-    ]
-    section = {
-        "name": outcome.name,
-        "items": outcome.task.items,
-        "labels_spans": outcome.task.labels_spans,
-        "raw": bool(pipeline and pipeline[1].raw),
-        "totals": findings.totals,
-        "notes": list(findings.lines()),
+def score_section(outcome: Outcome, findings: Findings, remarks: Sequence[str]) -> dict[str, Any]:
+    """The values that every page's templates read from a section, as `s`."""
+    matches, has_counts = outcome.matches, outcome.lexicon is not None
+    return {
+        "outcome": outcome,
+        "findings": findings,
         "remarks": [*remarks, *inner_remark(outcome), *unscored_remark(outcome)],
-        "subsets": list(outcome.subsets.values()),
         "bands": tables.frequency_rows(matches, outcome.bootstrap) if has_counts else [],
-        "labels": outcome.labels,
-        "features": outcome.features,
         "matrix": tables.confusions(matches, [row.name for row in outcome.labels]),
         "curves": calibration_curves(outcome.confidences),
-        "mistakes": len(mistakes),
-        "cards": cards,
-        "kind_options": filter_options((m.kind for m in mistakes), {c.mistake.kind for c in cards}),
+    }
+
+
+def error_section(
+    nlp: Language, trial: Trial, outcome: Outcome, comparison: Comparison | None
+) -> dict[str, Any]:
+    """What the page of `evaluate` adds: the errors, and what the parts of our component do."""
+    mistakes, painter, labeller = outcome.mistakes, Painter(outcome), trial.labeller
+    explain, listed = _explainer(labeller, outcome.labelled), choose_listed(mistakes, _ERRORS)
+    section = {
+        "raw": trial.raw,
+        "cards": [_card(mistake, painter, explain) for mistake in listed],
+        "kind_options": filter_options((m.kind for m in mistakes), {m.kind for m in listed}),
         "label_options": filter_options(
             (label for mistake in mistakes for label in mistake.labels),
-            {label for card in cards for label in card.mistake.labels},
+            {label for mistake in listed for label in mistake.labels},
         ),
         "comparison": comparison,
         "changes": _changes(comparison, painter) if comparison else {},
-        "effects": [],
-        "reach": None,
-        "words": [],
-        "suspects": None,
+        "replace_below": labeller.effective_replace_below if labeller else None,
     }
-    if pipeline and labeller:
-        runs = [Variation("As it is", matches), *run_variations(*pipeline, outcome.lexicon)]
+    if labeller:
+        runs = [
+            Variation("As it is", outcome.matches),
+            *run_variations(nlp, trial, outcome.lexicon),
+        ]
         section["effects"] = tables.effects(runs, outcome.bootstrap)
-        section["reach"] = labeller.effective_replace_below
         section["has_lists"] = any(run.name == EMPTIED_LISTS for run in runs)
-        section["has_memory"] = bool(memories_of(pipeline[0], labeller))
-        section["words"] = _sample_words(matches, outcome.labelled, explain)
+        section["has_memory"] = bool(memories_of(nlp, labeller))
+        section["words"] = _sample_words(outcome.matches, outcome.labelled, explain)
     return section
 
 
@@ -122,9 +109,8 @@ def _explainer(labeller: Labeller | None, labelled: Sequence[Example]) -> Explai
 def _card(mistake: Mistake, painter: Painter, explain: Explainer) -> Card:
     drawing = painter.draw(mistake)
     subsets = [key for key, holds in SUBSETS.items() if holds(mistake.frequency)]
-    return Card(
-        mistake, drawing, subsets, explain(mistake.example, drawing.focus)[:_WORDS_AN_ERROR]
-    )
+    explanations = explain(mistake.example, drawing.focus)[:_WORDS_AN_ERROR]
+    return Card(mistake, drawing, subsets, explanations)
 
 
 def _sample_words(

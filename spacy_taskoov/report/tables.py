@@ -1,7 +1,7 @@
 """The report's figures: scores by subset, frequency and label, comparisons, and confusions."""
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -9,8 +9,7 @@ from spacy.scorer import PRFScore
 
 from spacy_taskoov.report.intervals import Bootstrap, Estimate
 from spacy_taskoov.report.runs import Variation
-from spacy_taskoov.scoring import SUBSETS, Match, tally
-from spacy_taskoov.tasks.f1 import f1
+from spacy_taskoov.scoring import Match, measures, subset, tally
 from spacy_taskoov.text.lexicon import OOV_BELOW
 
 SUBSET_NAMES = {"": "All", "iv": "In-vocabulary", "oov": "OOV", "unseen": "Unseen"}
@@ -30,10 +29,8 @@ class Row(NamedTuple):
         return self.counts.tp + self.counts.fn
 
     def measure(self, name: str) -> float | None:
-        """The precision for "p", the recall for "r", and otherwise the F1 or accuracy."""
-        counts = self.counts
-        main = float(f1(counts.tp, counts.tp + counts.fp, self.support))
-        return {"p": counts.precision, "r": counts.recall}.get(name, main) if len(counts) else None
+        """One of "p", "r", "f" and "acc". A tagger's accuracy is its F1."""
+        return measures(self.counts)["f" if name == "acc" else name] if len(self.counts) else None
 
 
 class Effect(NamedTuple):
@@ -59,27 +56,11 @@ def row(name: str, matches: Sequence[Match], bootstrap: Bootstrap) -> Row:
     return Row(name, tally(matches), bootstrap(matches).estimate())
 
 
-def subset(matches: Sequence[Match], key: str) -> Sequence[Match]:
-    return [match for match in matches if SUBSETS[key](match.frequency)] if key else matches
-
-
 def frequency_rows(matches: Sequence[Match], bootstrap: Bootstrap) -> list[Row]:
     return [
         row(name, [match for match in matches if low <= match.frequency < high], bootstrap)
         for name, (low, high) in BANDS.items()
     ]
-
-
-def by_label(matches: Sequence[Match]) -> dict[str, list[Match]]:
-    """Each label's matches, as if it were the only label. The commonest gold label is first."""
-    groups = defaultdict(list)
-    for match in matches:
-        for label in {match.gold, match.predicted}:
-            if label is not None:
-                gold, predicted = (label if side == label else None for side in match[3:5])
-                groups[label].append(match._replace(gold=gold, predicted=predicted))
-    sizes = Counter(match.gold for match in matches)
-    return {label: groups[label] for label in sorted(groups, key=lambda x: (-sizes[x], x))}
 
 
 def effects(runs: Sequence[Variation], bootstrap: Bootstrap) -> list[Effect]:

@@ -9,7 +9,7 @@ from spacy_taskoov.pipeline.labels import match_labels
 from spacy_taskoov.report import tables
 from spacy_taskoov.report.confidence import calibration_curves, find_confidences
 from spacy_taskoov.report.intervals import Bootstrap
-from spacy_taskoov.report.mistakes import MAX_LISTED, choose_listed, find_mistakes
+from spacy_taskoov.report.mistakes import choose_listed, find_mistakes
 from spacy_taskoov.report.runs import Variation
 from spacy_taskoov.scoring import Match
 from spacy_taskoov.tasks import NER, POS
@@ -118,6 +118,6 @@ def test_kinds_of_entity_error():
 
 
 def test_a_rare_kind_of_error_is_listed_however_late_it_comes():
-    matches = [*tags(0, 3 * MAX_LISTED), Match(9999, 0, 1, "C", "A", 0)]
-    listed = choose_listed(find_mistakes(matches, POS))
-    assert len(listed) == MAX_LISTED and listed[-1].kind == "C tagged as A"
+    matches = [*tags(0, 30), Match(9999, 0, 1, "C", "A", 0)]
+    listed = choose_listed(find_mistakes(matches, POS), 10)
+    assert len(listed) == 10 and listed[-1].kind == "C tagged as A"

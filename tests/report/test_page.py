@@ -7,7 +7,6 @@ from spacy.tokens import Doc, DocBin
 
 from spacy_taskoov.corpora.reader import make_example
 from spacy_taskoov.errors import TaskoovError
-from spacy_taskoov.report import mistakes
 
 HOSTILE = "<script>alert()</script>\"'><img/src=x>&amp;{x}{{y}}"
 
@@ -114,7 +113,7 @@ def test_the_page_needs_nothing_else_and_never_varies(evaluate, ner_folder, nois
 
 def test_the_list_of_errors_is_limited(report, ner_folder, noisy_file, monkeypatch):
     whole = report(ner_folder, noisy_file)
-    monkeypatch.setattr(mistakes, "MAX_LISTED", 12)
+    monkeypatch.setattr("spacy_taskoov.report.section._ERRORS", 12)
     page = report(ner_folder, noisy_file)
     assert len(list(page.iter("article"))) == 12
     assert f"Of {len(list(whole.iter('article')))} errors, 12 are listed" in text(page)
@@ -130,7 +129,7 @@ def test_long_words_and_spans_are_cut(report, ner_folder, ner_nlp, tmp_path):
 
 def test_a_failure_keeps_the_old_page(evaluate, ner_folder, noisy_file, tmp_path, monkeypatch):
     (page := tmp_path / "report.html").write_text("old")
-    monkeypatch.setattr("spacy_taskoov.report.result.build_section", lambda *_: 1 / 0)
+    monkeypatch.setattr("spacy_taskoov.report.result.score_section", lambda *_: 1 / 0)
     with pytest.raises(ZeroDivisionError):
         evaluate(ner_folder, noisy_file, "--report", page, "--overwrite")
     assert list(tmp_path.iterdir()) == [page] and page.read_text() == "old"
