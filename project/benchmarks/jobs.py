@@ -173,7 +173,7 @@ STUDIES = {
         )
     ],
     "memory": [
-        Grid(("ncbi-disease", "conll02-nl"), ["memory"], ("", "no-pooling")),
+        Grid(("wnut17", "ncbi-disease", "conll02-nl"), ["memory"], ("", "no-pooling")),
         Grid(["ncbi-disease"], ["memory"], ("min", "max", "no-words", "no-words-no-pooling")),
     ],
     "transformer": [Grid(("wnut17", "conll02-nl"), ["transformer"], ("", "no-pooling"))],
@@ -181,6 +181,10 @@ STUDIES = {
     "picture": [
         Grid([PICTURED], _ALL, [*CURVE], views=["test"]),
         Grid([PICTURED], ("default", "distilled"), [f"{v}-text" for v in CURVE], views=["test"]),
+    ],
+    "presets": [
+        Grid([PICTURED], ("default", "pieces", "transformer"), ["small"], views=["test"]),
+        Grid([PICTURED], ("default", "distilled"), ["small-text"], views=["test"]),
     ],
     "robustness": [
         Grid(("twitter15", "conll02-nl"), _ALL, views=_CHANGED),

@@ -4,7 +4,7 @@ import statistics
 from collections.abc import Sequence
 
 from benchmarks.figures import Figures, Lines, mean, name, number, score, spread
-from benchmarks.jobs import CURVE, FEW_LABELS, FEW_TAGS
+from benchmarks.jobs import CURVE, FEW_LABELS, FEW_TAGS, PICTURED
 
 # Each column's system, variant and view.
 _MAIN = {
@@ -36,6 +36,24 @@ def curve(f: Figures) -> Lines:
     for variant, tokens in CURVE.items():
         systems = ("crfsuite", "default")
         yield f"{tokens:,} tokens", {name(s): number(mean_score(f, s, variant)) for s in systems}
+
+
+def presets(f: Figures) -> Lines:
+    for title, system, variant in (
+        ("`default`", "default", "small"),
+        ("`default --text`", "default", "small-text"),
+        ("`pieces`", "pieces", "small"),
+        ("`distilled`", "distilled", "small-text"),
+        ("`transformer`", "transformer", "small"),
+    ):
+        rows = f.rows(PICTURED, system, variant)
+        seconds = mean(rows, "training", "cpu_s")
+        cells = {
+            "F1": number(score(rows, "test", "all"), ".1f"),
+            "Training": number(seconds and seconds / 60, ".0f", " min"),
+            "Size": number(mean(rows, "training", "mb"), ".0f", " MB"),
+        }
+        yield title, cells
 
 
 def estimates(f: Figures) -> Lines:

@@ -21,7 +21,7 @@ from benchmarks.figures import (
 from benchmarks.jobs import ABLATIONS, AUGMENTERS, METHODS, PAPER_CORPORA, PEERS, VARIANTS
 from benchmarks.morphology_tables import many_labels, morphology
 from benchmarks.name_tables import million_names, name_gains
-from benchmarks.no_dev_tables import curve, estimates, no_dev, no_dev_headline, text_scale
+from benchmarks.no_dev_tables import curve, estimates, no_dev, no_dev_headline, presets, text_scale
 from benchmarks.results import Row
 from benchmarks.span_tables import spans
 from scripts.corpora import PINS, SAMPLE
@@ -110,6 +110,21 @@ def _paper_scale(f: Figures) -> Lines:
         yield f"{corpus}, {METHODS[method]}", cells
 
 
+def _pooling(f: Figures) -> Lines:
+    for system, corpus in product(("transformer", "memory"), _CORPORA):
+        pooled, plain = (f.rows(corpus, system, variant) for variant in ("", "no-pooling"))
+        theirs = _AKBIK.get(corpus, (MISSING, MISSING))
+        cells = {
+            "No pooling": beside(spread(plain, "test", "all"), theirs[0]),
+            "Mean pooling": beside(spread(pooled, "test", "all"), theirs[1]),
+            "OOV, no pooling": spread(plain, "test"),
+            "OOV, mean pooling": spread(pooled, "test"),
+            "Dev, no pooling": spread(plain, "dev", "all"),
+            "Dev, mean pooling": spread(pooled, "dev", "all"),
+        }
+        yield f"{corpus}, {name(system)}", cells
+
+
 def _robustness(f: Figures) -> Lines:
     for corpus, system, variant in product(_CORPORA, _SYSTEMS, ("", "keep-case", *AUGMENTERS)):
         rows = f.rows(corpus, system, variant)
@@ -143,6 +158,8 @@ def _hardware(f: Figures) -> Lines:
         yield cpu, {"Threads": str(threads), "Runs": str(count)}
 
 
+# Test F1 without and with mean pooling, from Table 1 of Akbik et al. (2019).
+_AKBIK = {"conll02-nl": ("90.16", "90.44"), "wnut17": ("49.49", "49.59")}
 _POOLING = ("no-pooling", "", "min", "max", "no-words-no-pooling", "no-words")
 _CHANGED = {
     "test": "As it is",
@@ -152,7 +169,6 @@ _CHANGED = {
 }
 
 TABLES: dict[str, Callable[[Figures], Lines]] = {
-    "headline": lambda f: _by_system(f, lambda rows: number(score(rows, "test"), ".1f"), _RACE),
     "peers": partial(_by_system, cell=pair, systems=_SYSTEMS),
     "unseen": lambda f: _by_system(f, partial(spread, view="test", subset="unseen"), _RACE),
     "cost": partial(_by_system, cell=_cost, systems=_SYSTEMS),
@@ -160,6 +176,8 @@ TABLES: dict[str, Callable[[Figures], Lines]] = {
     "paper-student": partial(_student, systems=["paper"]),
     "no-dev": no_dev,
     "no-dev-headline": no_dev_headline,
+    "presets": presets,
+    "pooling": _pooling,
     "estimates": estimates,
     "text-scale": text_scale,
     "names": name_gains,

@@ -4,7 +4,7 @@ import pytest
 
 from benchmarks.chart import chart
 from benchmarks.figures import Figures
-from benchmarks.jobs import FEW_LABELS, Job
+from benchmarks.jobs import PICTURED, Job
 from benchmarks.pages import fill, generate
 from benchmarks.results import HERE, open_results
 from benchmarks.tables import TABLES, render
@@ -56,9 +56,8 @@ def test_only_the_text_between_markers_is_replaced(figures):
     assert fill(page.format("old\n"), figures) == page.format("\nNot measured.\n\n")
 
 
-def test_the_chart_has_only_lines_that_all_corpora_have(tmp_path):
-    jobs = [Job(corpus, "default", "small") for corpus in FEW_LABELS]
-    for job in (*jobs, Job(FEW_LABELS[0], "crfsuite", "small")):
+def test_the_chart_has_only_the_lines_of_its_corpus(tmp_path):
+    for job in (Job(PICTURED, "default", "small"), Job("wnut17", "crfsuite", "small")):
         open_results(tmp_path)[0].put({**job._asdict(), "scores": {"test": {"all": 60}}})
     texts = {element.text for element in ElementTree.fromstring(chart(Figures(tmp_path)))}
     assert "default" in texts and "CRFsuite" not in texts
