@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 from spacy.attrs import IDX, NORM, SPACY
-from spacy.language import Language, create_tokenizer
+from spacy.language import Language
 from spacy.strings import hash_string
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
-from spacy.util import registry
+from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex, registry
 
 from spacy_taskoov.errors import check_choice
 from spacy_taskoov.models.tokenizing import tokenize_in_parts
@@ -115,7 +115,16 @@ class FoldingTokenizer(Tokenizer):
 
 def language_rules(nlp: Language) -> tuple[Any, ...]:
     """The arguments from which spaCy makes the language's own Tokenizer."""
-    return create_tokenizer()(nlp).__reduce__()[1]  # type: ignore[return-value]
+    own = nlp.Defaults
+    return (
+        nlp.vocab,
+        own.tokenizer_exceptions,
+        compile_prefix_regex(own.prefixes).search if own.prefixes else None,
+        compile_suffix_regex(own.suffixes).search if own.suffixes else None,
+        compile_infix_regex(own.infixes).finditer if own.infixes else None,
+        own.token_match,
+        own.url_match,
+    )
 
 
 @registry.tokenizers(FOLDING_TOKENIZER)
