@@ -1,6 +1,6 @@
 """A network's name lists, matched against a batch. name_tables.py says how they are stored."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -46,12 +46,13 @@ class NameLists(State):
         super().__init__(meta, with_tables(arrays))
         self.ids = [ListId(*entry["id"]) for entry in meta["lists"]]
         self.sizes: list[int] = [entry["size"] for entry in meta["lists"]]
-        tables = [
+        self._cased, self._caseless, self._starts, pieces = (
             HashTable(self.arrays, name) for name in ("cased", "caseless", "starts", "pieces")
-        ]
-        self._cased, self._caseless, self._starts, _ = tables
+        )
         # It fills `word_tables`, for this cache or for one that holds more of each word.
-        self.describe_words = partial(_describe_words, *tables)
+        self.describe_words: Callable[..., None] = partial(
+            _describe_words, self._cased, self._caseless, self._starts, pieces
+        )
         self._words = WordCache(word_tables, self.describe_words)
         self._matcher = None
         if any(patterns := [entry["patterns"] for entry in meta["lists"]]):

@@ -26,6 +26,14 @@ class WordCache:
         self._lock = ForkSafeLock()
         self._start_anew(CAPACITY)
 
+    def _start_anew(self, size: int) -> None:
+        """With new tables, since other threads may still be reading the old ones."""
+        self._rows: dict[str, int] = {}
+        self._readers: list[ref[np.ndarray]] = []
+        self._turn = self._characters = 0
+        self._tables, self._free = self._make_tables(size), np.arange(size)
+        self._words, self._last_turns = np.full(size, "", object), np.zeros(size, np.int64)
+
     def look_up(self, words: Sequence[str]) -> tuple[Tables, np.ndarray]:
         """The tables, and an array of these words' rows.
 
@@ -47,14 +55,6 @@ class WordCache:
                 rows[places] = self._add([words[place] for place in places.tolist()])
             self._last_turns[rows] = self._turn
             return self._tables, rows
-
-    def _start_anew(self, size: int) -> None:
-        """With new tables, since other threads may still be reading the old ones."""
-        self._rows: dict[str, int] = {}
-        self._readers: list[ref[np.ndarray]] = []
-        self._turn = self._characters = 0
-        self._tables, self._free = self._make_tables(size), np.arange(size)
-        self._words, self._last_turns = np.full(size, "", object), np.zeros(size, np.int64)
 
     def _add(self, words: list[str]) -> np.ndarray:
         """A word that is given twice takes two rows."""

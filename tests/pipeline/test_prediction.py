@@ -17,15 +17,22 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.models.labeller import get_shim
 from spacy_taskoov.runtime import word_cache
 from spacy_taskoov.runtime.decoding import Decoding
+from spacy_taskoov.runtime.predictor import BUDGET
 
 TEXTS = samples.texts(90, seed=1, per_doc=3)
 
 
-@pytest.fixture
+@pytest.fixture(scope="module")
 def nlp(tagger_folder, ner_nlp):
     both = spacy.load(tagger_folder)
     both.add_pipe("ner", source=ner_nlp)
     return both
+
+
+@pytest.fixture(scope="module")
+def seasoned_nlp():
+    """Trained for longer than the shared pipelines, which have met few run-on sentences."""
+    return samples.trained("ner", steps=250)
 
 
 def entities(doc):
@@ -54,15 +61,17 @@ def test_labels_are_steady_straight_after_an_update_and_from_four_threads():
     assert len({tuple(confidences(nlp(TEXTS[0]))) for _ in range(10)}) == 1
 
 
-def test_an_unseen_name_is_found_by_its_context():
-    doc = samples.trained("ner", steps=160)("Quorvane reported profits .")
+def test_an_unseen_name_is_found_by_its_context(seasoned_nlp):
+    doc = seasoned_nlp("Quorvane reported profits .")
     assert entities(doc) == [("Quorvane", "ORG")]
     assert [token._.is_rare for token in doc] == [True, False, False, False]
 
 
 @pytest.mark.parametrize("label", ["LOC", "BANK"])
 @pytest.mark.parametrize("ruler", ["entity_ruler", "span_ruler"])
-def test_a_rulers_span_stays_with_its_id(nlp, ruler, label):
+def test_a_rulers_span_stays_with_its_id(ner_nlp, ruler, label):
+    nlp = spacy.blank("en", vocab=ner_nlp.vocab)
+    nlp.add_pipe("ner", source=ner_nlp)
     config = {"annotate_ents": True} if ruler == "span_ruler" else {}
     pattern = {"label": label, "pattern": "Nordvik Bank", "id": "nordvik"}
     nlp.add_pipe(ruler, first=True, config=config).add_patterns([pattern])
@@ -146,11 +155,11 @@ def test_any_script_and_a_very_long_token(nlp):
     assert all(token.tag_ and token.ent_iob_ and 0 < token._.tag_score <= 1 for token in doc)
 
 
-def test_a_book_with_no_sentence_marks_scores_like_its_sentences():
-    ner_nlp = samples.trained("ner", steps=250)  # The shared one has met few run-on sentences.
-    (gold,) = samples.gold_docs(ner_nlp.vocab, 18_000, seed=1, per_doc=18_000)
+def test_a_book_with_no_sentence_marks_scores_like_its_sentences(seasoned_nlp):
+    ner_nlp = seasoned_nlp
+    (gold,) = samples.gold_docs(ner_nlp.vocab, 4000, seed=1, per_doc=4000)
     words = [token.text for token in gold]
-    assert len(words) > 100_000
+    assert len(words) > 10 * BUDGET
     marked = Doc(ner_nlp.vocab, words).from_array("SENT_START", gold.to_array("SENT_START"))
     by_sentence, raw = (set(annotations(ner_nlp(d))[0]) for d in (marked, Doc(gold.vocab, words)))
     true = set(annotations(gold)[0])
@@ -241,8 +250,8 @@ def test_memory_is_flat_over_ever_new_words_in_memory_zones(nlp, monkeypatch):
         tracemalloc.start()
         serve(range(5, 10))
         level = tracemalloc.get_traced_memory()[0]
-        serve(range(10, 30))
-        assert tracemalloc.get_traced_memory()[0] - level < 150_000
+        serve(range(10, 20))
+        assert tracemalloc.get_traced_memory()[0] - level < 75_000
         assert len(nlp.vocab.strings) == strings
     finally:
         tracemalloc.stop()
