@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 from spacy.attrs import IDX, NORM, SPACY
 from spacy.language import Language
-from spacy.strings import hash_string
 from spacy.tokenizer import Tokenizer
 from spacy.tokens import Doc
 from spacy.util import compile_infix_regex, compile_prefix_regex, compile_suffix_regex, registry
@@ -23,7 +22,6 @@ from spacy_taskoov.text.scripts import BOUNDARIES, CHARACTER_TOKENIZER, UNSPACED
 
 FOLDING_TOKENIZER = "spacy_taskoov.FoldingTokenizer.v1"
 
-_STAND_IN_NORM = hash_string(STAND_IN)
 _ACCENTS = "\u0300-\u036f\u3099\u309a"
 # A long dash at a word's edge stays: spaCy cuts it off there, but would leave a hyphen on.
 _LOOKALIKE = re.compile(f"[{''.join(LOOKALIKES)}]|[{LONG_DASHES}](?<=[\\w{_ACCENTS}].)(?=\\w)")
@@ -101,13 +99,14 @@ class FoldingTokenizer(Tokenizer):
             return doc
         starts, spaced, norms = doc.to_array([IDX, SPACY, NORM]).T.tolist()
         stops = [*copy.original_places(starts[1:]), len(text)]
+        stand_in = self.vocab.strings[STAND_IN]
         words, spaces, kept_norms, start = [], [], [], 0
         for stop, is_spaced, norm in zip(stops, spaced, norms, strict=False):
             if start < stop:  # A space that was put in has no characters in `text`.
                 has_space = bool(is_spaced) and start < stop - 1 and text[stop - 1] == " "
                 words.append(text[start : stop - has_space])
                 spaces.append(has_space)
-                kept_norms.append(0 if norm == _STAND_IN_NORM else norm)
+                kept_norms.append(0 if norm == stand_in else norm)
                 start = stop
         norm_array: Any = np.array(kept_norms, np.uint64)
         return Doc(self.vocab, words, spaces).from_array([NORM], norm_array)
