@@ -19,7 +19,7 @@ COLUMNS = ["name", "label", "mentions", "files", "score", "new", "example"]
 
 @pytest.fixture(scope="module")
 def ruler():
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("xx")
     names = {"Oslo": "LOC", "San Telmo": "LOC", "=cmd": "ORG", "Tromsø": "LOC"}
     patterns = [{"label": label, "pattern": name} for name, label in names.items()]
     nlp.add_pipe("entity_ruler", config={"phrase_matcher_attr": "LOWER"}).add_patterns(patterns)

@@ -4,8 +4,20 @@ import pytest
 import samples
 from batch_samples import assert_same_results, read_shards, succeeds, tag, write_texts
 
+from spacy_taskoov.batch import engine
 from spacy_taskoov.batch.shards import Shards
 from spacy_taskoov.files import locked
+
+
+@pytest.fixture(autouse=True)
+def _loaded_once(ner_nlp, ner_folder, monkeypatch):
+    """Loading the usual pipeline for each job would take most of these tests' time."""
+    load = engine.with_settings
+
+    def reuse(model, *settings):
+        return ner_nlp if model == str(ner_folder) else load(model, *settings)
+
+    monkeypatch.setattr(engine, "with_settings", reuse)
 
 
 @pytest.fixture

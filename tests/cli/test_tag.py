@@ -13,7 +13,7 @@ TEXTS = ["Kalomi Bafidel visited Norpetu.", "  🙂 we met\tHalgor  in Mivik\u20
 
 @pytest.fixture
 def ruler(tmp_path):
-    nlp = spacy.blank("en")
+    nlp = spacy.blank("xx")  # It loads faster than a language with many exceptions.
     patterns = [{"label": "LOC", "pattern": name} for name in ("Oslo", "San Telmo")]
     nlp.add_pipe("entity_ruler").add_patterns(patterns)
     nlp.to_disk(tmp_path / "ruler")
