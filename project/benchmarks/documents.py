@@ -3,7 +3,7 @@
     python -m benchmarks.documents accuracy --source FOLDER
     python -m benchmarks.documents tokenizing --source FOLDER
 
-Each corpus gets one short training run, which is kept under --models and used again.
+`accuracy` needs the models that `python -m benchmarks run peers --systems default` keeps.
 """
 
 import gc
@@ -20,7 +20,6 @@ import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
 
-import spacy_taskoov as taskoov
 from benchmarks.data import Data
 from benchmarks.results import HERE, Row
 from benchmarks.study_command import StudyCommand
@@ -32,7 +31,6 @@ from spacy_taskoov.tasks.f1 import f1
 from spacy_taskoov.text.layout import Layout
 
 CORPORA = ("conll02-es", "ncbi-disease")
-STEPS = 1000
 # What stands before and after each name.
 SURROUNDINGS = {
     "citation": ("", "[1]"),
@@ -48,6 +46,7 @@ SURROUNDINGS = {
     "superscript": ("", "\u00b2"),
     "dagger": ("", "\u2020"),
     "escaped quotes": ("&quot;", "&quot;"),
+    "single quotes": ("'", "'"),
     "bullet": ("\u2022", ""),
     "bar": ("", "|"),
     "two bars": ("|", "|"),
@@ -215,18 +214,16 @@ def tokenizing_time(sentences: Sequence[Text]) -> Row:
 
 def main(*arguments: str) -> None:
     parser = StudyCommand("documents", __doc__, ("accuracy", "tokenizing"))
-    parser.add_argument("--models", type=Path, default=HERE / "models" / "documents")
+    parser.add_argument("--models", type=Path, default=HERE / "models")
     parser.add_argument("--split", choices=("dev", "test"), default="test")
     args = parser.parse_args(arguments)
     for name in CORPORA:
-        corpus, model = get_corpus(name, args.source), args.models / name / "model-best"
+        corpus = get_corpus(name, args.source)
         sentences = [*map(written, Data(corpus).sentences(args.split))]
         if args.measure == "tokenizing":
             parser.keep(args, name, "clean", {args.split: tokenizing_time(sentences)})
             continue
-        if not model.exists():
-            steps = {"training.max_steps": STEPS}
-            taskoov.train(corpus.files["train"], task="ner", overrides=steps, output=model.parent)
+        model = args.models / name / "default.0" / "model-best"
         nlp = spacy.load(model)
         rows = [("clean", clean(model, sentences))]
         for style, row in [*rows, *surroundings(nlp, sentences), *lists(nlp, sentences)]:
