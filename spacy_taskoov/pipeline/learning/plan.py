@@ -11,8 +11,7 @@ _STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within 
 _BATCH_TOKENS = (200, 1000)
 _SMALL_TOKENS, _SMALL_PASSES = 8000, 25  # The teacher's passes over a corpus of this size.
 _FEWER_PASSES = 0.1  # A corpus that is n times as large gets n ** -0.1 times as many.
-_LARGE_TOKENS, _LARGE_PASSES = 64_000, 20  # Past this size, passes fall with the square root.
-_LEAST_PASSES, _LEAST_TEACHER_STEPS = 6, 400
+_LEAST_TEACHER_STEPS = 400
 _STUDENT_STEPS = 0.15  # For each of the teacher's.
 _TEXT_PASSES = 4
 _TEXT_STEPS = (100, 2000)
@@ -99,6 +98,10 @@ class Plan:
         """A small corpus gets few steps, so they are made larger by this factor."""
         return min(max(math.sqrt(_BOOSTED_TOKENS / self._pass_tokens), 1.0), _MOST_BOOST)
 
+    def rate_in_spacy_loop(self, run_share: float) -> float:
+        """What the learning rate is multiplied by. A boosted rate starts to fall sooner."""
+        return rate_factor(self.progress(run_share), _FALLING_SHARE * self.rate_boost / _MOST_BOOST)
+
     def rate_in_own_loop(self) -> float:
         """What the learning rate is multiplied by in a hand-written loop. It never reaches 0."""
         if self.stage.name != BOTH:
@@ -128,7 +131,6 @@ def usual_steps(tokens: int, text_tokens: int) -> dict[str, float]:
     """Each stage's steps, for this many gold and unlabelled tokens."""
     batch = batch_tokens(tokens)
     passes = _SMALL_PASSES * (_SMALL_TOKENS / tokens) ** _FEWER_PASSES
-    passes = max(min(passes, _LARGE_PASSES * math.sqrt(_LARGE_TOKENS / tokens)), _LEAST_PASSES)
     teacher, both = max(passes * tokens / batch, _LEAST_TEACHER_STEPS), 0.0
     if text_tokens:
         wanted = max(_TEXT_PASSES * text_tokens / (TEXT_RATIO * batch), _TEXT_STEPS[0])
@@ -143,6 +145,6 @@ def annotated_steps(tokens: int, text_tokens: int) -> float:
     return max(steps, usual_steps(tokens, 0)[TEACHER])
 
 
-def rate_factor(progress: float) -> float:
+def rate_factor(progress: float, falling_share: float = _FALLING_SHARE) -> float:
     """What the learning rate is multiplied by, when this share of a stage is over."""
-    return min(1.0, max(_LEAST_RATE, (1 - progress) / _FALLING_SHARE))
+    return min(1.0, max(_LEAST_RATE, (1 - progress) / falling_share))
