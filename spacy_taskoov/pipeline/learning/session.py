@@ -28,7 +28,6 @@ from spacy_taskoov.pipeline.learning.plan import (
     STUDENT,
     TEACHER,
     Plan,
-    rate_factor,
 )
 from spacy_taskoov.pipeline.learning.word_counts import WordCounts
 from spacy_taskoov.pipeline.settings import LabellerSettings
@@ -221,7 +220,7 @@ class TrainingSession:
     def _rate_factor(self, in_loop: bool) -> float:
         if not in_loop:
             return self.plan.rate_in_own_loop()
-        return 1.0 if self.patience else rate_factor(self.plan.progress(self.run_share))
+        return 1.0 if self.patience else self.plan.rate_in_spacy_loop(self.run_share)
 
     def _has_run_its_length(self) -> bool:
         """In spaCy's loop. With a `patience`, only a set length or time of the run counts."""
