@@ -22,7 +22,7 @@ PAGE, TRAINING, DEPLOYMENT = (
     for name in ("your-data", "training", "deployment")
 )
 BLOCKS = {}
-for language, code in re.findall(r"```(\w+)\n(.*?)```", TRAINING + DEPLOYMENT + PAGE, re.DOTALL):
+for language, code in re.findall(r"```(\w+)\n(.*?)```", TRAINING + PAGE, re.DOTALL):
     BLOCKS[language] = BLOCKS.get(language, "") + code
 
 
@@ -37,18 +37,13 @@ def export(tmp_path, monkeypatch):
 
 
 def run(line):
-    """As written, but with a tiny model, no network, and nothing installed outside the test."""
+    """As written, but with a tiny model."""
     program, *arguments = shlex.split(line)
     if program == "taskoov":
         tiny = samples.tiny_flags("ner") if arguments[0] == "train" else []
         assert samples.taskoov(*arguments, *tiny) == 0
-    elif program == "spacy":
-        assert CliRunner().invoke(spacy_app, arguments, catch_exceptions=False).exit_code == 0
-    elif program == "pip":
-        apart = ["--no-index", "--no-deps", "--target", "site"]
-        subprocess.run([sys.executable, "-m", "pip", *arguments, *apart], check=True)
     else:
-        subprocess.run([program, *arguments], check=True)
+        assert CliRunner().invoke(spacy_app, arguments, catch_exceptions=False).exit_code == 0
 
 
 def test_an_export_becomes_an_installed_pipeline(tmp_path, monkeypatch):
@@ -58,6 +53,12 @@ def test_an_export_becomes_an_installed_pipeline(tmp_path, monkeypatch):
     )
     for line in BLOCKS["bash"].splitlines():
         run(line)
+    # The wheel that stands alone has its own tests.
+    Path("packages").mkdir()
+    run(re.search("^spacy package .*", DEPLOYMENT, re.MULTILINE)[0])
+    [wheel] = Path("packages").rglob("*.whl")
+    apart = ["--no-index", "--no-deps", "--target", "site"]
+    subprocess.run([sys.executable, "-m", "pip", "install", *apart, wheel], check=True)
     monkeypatch.syspath_prepend(tmp_path / "site")
     nlp = spacy.load("en_names")
     assert nlp.path.is_relative_to(tmp_path / "site")
