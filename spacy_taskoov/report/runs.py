@@ -31,6 +31,11 @@ class Variation(NamedTuple):
 def label_examples(nlp: Language, examples: Sequence[Example]) -> list[Example]:
     """Labelled copies of the examples."""
     labelled = [Example(example.predicted.copy(), example.reference) for example in examples]
+    labels = [label for own in nlp.pipe_labels.values() for label in own]
+    # A Doc of another vocab cannot show a span unless that vocab has its label.
+    for vocab in {id(example.x.vocab): example.x.vocab for example in labelled}.values():
+        for label in labels:
+            vocab.strings.add(label)
     try:
         for example, doc in zip(labelled, nlp.pipe(eg.predicted for eg in labelled), strict=True):
             example.predicted = doc
