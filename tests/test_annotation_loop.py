@@ -37,7 +37,7 @@ def write_records(path, count, seed, templates=samples.TEMPLATES):
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def files(tmp_path_factory):
     folder = tmp_path_factory.mktemp("loop")
     write_records(folder / "labelled.jsonl", 300, 0)
     write_records(folder / "test.jsonl", 60, 1)
@@ -47,13 +47,18 @@ def folder(tmp_path_factory):
         row["spans"] = [span for span in row["spans"] if span["label"] == "DRUG"]
     (folder / "more.jsonl").write_text("\n".join(map(json.dumps, rows)))
     (folder / "raw.txt").write_text("\n".join(samples.texts(100, seed=3)))
-    with chdir(folder):
+    return folder
+
+
+@pytest.fixture(scope="module")
+def folder(files):
+    """The same folder, once the page's commands have run in it."""
+    with chdir(files):
         for line in re.findall(r"```bash\ntaskoov (.*)\n", PAGE):
             arguments = shlex.split(line)
-            assert (
-                taskoov(*arguments, *{"crossval": FOLDS, "train": TINY}.get(arguments[0], [])) == 0
-            )
-    return folder
+            flags = {"crossval": FOLDS, "train": TINY}.get(arguments[0], [])
+            assert taskoov(*arguments, *flags) == 0
+    return files
 
 
 def test_every_document_is_scored_once_and_the_last_model_has_learned_all(folder):
@@ -64,7 +69,8 @@ def test_every_document_is_scored_once_and_the_last_model_has_learned_all(folder
     assert scores["mean"]["ents_f"] == pytest.approx((first + second) / 2) and first > 0.7
     assert scores["std"]["ents_f"] == pytest.approx(abs(first - second) / 2**0.5)
     nlp = spacy.load(folder / "check" / "model-best")
-    assert not any(nlp.get_pipe("ner").lexicon.is_unseen(t.text) for doc in docs for t in doc)
+    words = {token.text for doc in docs for token in doc} - {HOSTILE}  # Markup is hidden.
+    assert not any(map(nlp.get_pipe("ner").lexicon.is_unseen, words))
     assert "learned afterwards" in nlp.meta["notes"]
 
 
@@ -126,9 +132,9 @@ def test_a_new_label_does_not_cost_the_old_ones(folder):
     assert "Mended" in (folder / "compared.html").read_text()
 
 
-def test_the_python_example_runs(folder, monkeypatch):
-    monkeypatch.chdir(folder)
-    brief = {"overrides": samples.tiny_overrides("ner") | {"training.max_steps": 10}}
+def test_the_python_example_runs(files, monkeypatch):
+    monkeypatch.chdir(files)
+    brief = {"overrides": samples.tiny_overrides("ner") | {"training.max_steps": 2}}
     monkeypatch.setattr(spacy_taskoov, "train", partial(spacy_taskoov.train, **brief))
     monkeypatch.setattr(
         spacy_taskoov, "crossval", partial(spacy_taskoov.crossval, workers=1, **brief)

@@ -116,7 +116,8 @@ def test_the_users_own_files_are_not_replaced(corpus, tmp_path):
 
 
 def test_a_failed_run_is_not_in_the_next_ones_way(corpus, tmp_path, monkeypatch, capsys):
-    assert "the loss is nan" in train(corpus, tmp_path, "--training.optimizer.learn_rate", 1e30)
+    too_fast = ["--training.optimizer.learn_rate", 1e30, "--components.ner.weight_decay", 0]
+    assert "the loss is nan" in train(corpus, tmp_path, *too_fast)
     fail_at_update(monkeypatch, 3, KeyboardInterrupt)
     assert train(corpus, tmp_path) == 130
     assert "No model was saved" in capsys.readouterr().err
