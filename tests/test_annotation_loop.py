@@ -71,7 +71,7 @@ def test_every_document_is_scored_once_and_the_last_model_has_learned_all(folder
     nlp = spacy.load(folder / "check" / "model-best")
     words = {token.text for doc in docs for token in doc} - {HOSTILE}  # Markup is hidden.
     assert not any(map(nlp.get_pipe("ner").lexicon.is_unseen, words))
-    assert "learned afterwards" in nlp.meta["notes"]
+    assert "an estimate" in nlp.meta["notes"]
 
 
 def test_a_wrong_label_is_a_suspect_with_its_line(folder):
