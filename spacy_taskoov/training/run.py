@@ -189,12 +189,17 @@ class Run:
         if data.dev or not data.is_gold:
             return []
         is_learned = self.start.has_trained_on if self.start else lambda doc: False
-        copies = DocBin(docs=data.train).get_docs(Vocab())  # Going on changes the gold Docs.
-        return make_folds(list(copies), get_task(self.options.task), is_learned)
+        return make_folds(_copies(data.train, Vocab()), get_task(self.options.task), is_learned)
 
     def _train_fold(self, fold: Fold, text: Sequence[list[str]], options: RunOptions) -> Language:
         """Train as this run did, but briefly, and with a sample of its text."""
         run = Run(options)
         run.held_out, run.annotator, run._text_sample = fold.held, self.annotator, text
         with warnings.catch_warnings(action="ignore"), run.started():  # It would repeat ours.
-            return run.train_unsaved(Data(fold.train, []), FOLD_LENGTH)
+            docs = _copies(fold.train, run.tokenizer.vocab)
+            return run.train_unsaved(Data(docs, []), FOLD_LENGTH)
+
+
+def _copies(docs: Sequence[Doc], vocab: Vocab) -> list[Doc]:
+    """Each run needs Docs of its own, since `--from` adds labels to them."""
+    return list(DocBin(docs=docs).get_docs(vocab))

@@ -129,7 +129,8 @@ def test_shards_and_a_bare_vocabulary_serve_both_presets(tmp_path):
     whole, cut = save(tmp_path / "whole"), save(tmp_path / "cut", shard_size="2KB")
     np.testing.assert_array_equal(vectors(cut), vectors(whole))
     features = [load_pieces(str(f)).features(["banks", "Bank", "bank"]) for f in (cut, whole)]
-    assert features[0].equal(features[1]) and len(features[0].unique(dim=0)) == 2
+    np.testing.assert_array_equal(*features)
+    assert len(np.unique(features[0], axis=0)) == 2
     index = json.loads((cut / "model.safetensors.index.json").read_text())
     (cut / max(index["weight_map"].values())).unlink()
     with pytest.raises(TaskoovError, match="lacks model-0"):
@@ -142,7 +143,7 @@ def test_pieces_finds_the_input_table_by_other_names(tmp_path, name):
     expected, file = load_pieces(str(folder)).table, folder / "model.safetensors"
     table = load_file(file)["word_embeddings.weight"].clone()
     save_file({"a.position_embeddings.weight": table * 0, name: table}, file)
-    assert load_pieces(str(folder)).table.equal(expected)
+    np.testing.assert_array_equal(load_pieces(str(folder)).table, expected)
     save_file({name: table[:9].clone()}, file)
     with pytest.raises(TaskoovError, match="input table has 9 rows"):
         load_pieces(str(folder))

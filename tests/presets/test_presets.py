@@ -50,8 +50,8 @@ def test_the_default_preset_is_the_factory():
     assert preset.config["components"] == nlp.config["components"]
 
 
-@pytest.mark.parametrize(("preset", "expected"), [("default", (4, 0.002)), ("paper", (8, 0.0))])
-def test_a_large_corpus_waits_less_except_in_the_papers_preset(preset, expected):
+@pytest.mark.parametrize(("preset", "expected"), [("default", (None, 0.002)), ("paper", (8, 0.0))])
+def test_a_large_corpus_ignores_small_gains_except_in_the_papers_preset(preset, expected):
     ner = build_config(preset, task="ner", lang="en", tokens=300_000)["components"]["ner"]
     assert (ner["patience"], ner["least_gain"]) == expected
 

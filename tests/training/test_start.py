@@ -48,9 +48,7 @@ def test_two_tasks_join_someone_elses_pipeline(tmp_path, capsys):
     )
     printed = capsys.readouterr().out
     assert f"Training data: {files[0]}, {files[1]}" in printed and "too small to trust" in printed
-    assert (
-        f"chooses the model: {files[2]}" in printed and "whose F1 on the dev set is 0.00" in printed
-    )
+    assert f"Dev data: {files[2]}" in printed and "whose F1 on the dev set is 0.00" in printed
     assert base.to_bytes() == before and nlp.pipe_names == ["ner", "rules", "tagger"]
     doc = nlp("Kalomi left . gimme GDPR")
     assert (doc[1].pos_, doc[1].vector.tolist(), doc[3].text) == ("VERB", [1, 1, 1], "gim")

@@ -124,9 +124,11 @@ def test_adapting_finds_new_names_once_and_leaves_the_old_pipeline(folder, nlp, 
     assert nlp.get_pipe("ner").to_bytes() == new.get_pipe("ner").to_bytes() == once
 
 
+@pytest.mark.filterwarnings("ignore:The text seems")
 def test_explain_gives_the_mentions_and_what_they_changed(nlp):
+    taskoov.adapt(nlp, mentions_of(names(40, 2)), quiet=True)
     rows = [
-        (nlp.get_pipe("ner").explain(nlp(f"we saw {n} ."))[0], gold) for n, gold in names(40, 1)
+        (nlp.get_pipe("ner").explain(nlp(f"we saw {n} ."))[0], gold) for n, gold in names(40, 2)
     ]
     assert all(row.mentions == 3 for row, _ in rows)
     assert any(row.label == gold != row.label_without for row, gold in rows)
@@ -193,7 +195,7 @@ def test_useless_text_is_refused_before_training(folder, tmp_path, capsys, conte
 
 
 def test_an_older_pipeline_must_be_trained_again():
-    with pytest.raises(TaskoovError, match="Train it again"):
+    with pytest.raises(TaskoovError, match="--from MODEL --text"):
         taskoov.adapt(FIXTURES / "0.1.1" / "ner", ["Ana left ."])
 
 

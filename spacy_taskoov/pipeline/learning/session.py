@@ -107,7 +107,8 @@ class TrainingSession:
         if self.stage is Stage.DONE and self.has_begun and self.in_loop_step:
             return False
         if self.stage is Stage.DONE or not self.has_begun:
-            is_at_student = self.stage is Stage.STUDENT and self.latest.oov is not None
+            may_skip_teacher = self.latest.oov is not None or self.origin is Origin.GIVEN_TEACHER
+            is_at_student = self.stage is Stage.STUDENT and may_skip_teacher
             self._start_plan(STUDENT if is_at_student else TEACHER)
         return True
 
@@ -275,7 +276,7 @@ class TrainingSession:
         if first == TEACHER:
             names.append(TEACHER)
             self._teacher_is_frozen = False
-        if student:
+        if student or first == STUDENT:
             names.append(STUDENT)
         # With no text, only a hand-written loop has the last stage: there it keeps updates useful.
         may_train_on = not self._teacher_is_frozen and self.settings.teacher_steps is None
