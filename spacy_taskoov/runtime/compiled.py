@@ -173,7 +173,11 @@ class _Network:
     def cache(self, replace_below: int) -> WordCache:
         below = replace_below if self._rows.memory else 0
         if below not in self._caches:
-            self._caches[below] = WordCache(self._rows.make_tables, partial(self._rows.fill, below))
+            cache = WordCache(self._rows.make_tables, partial(self._rows.fill, below))
+            if self._caches:  # Only the words with counts between the two thresholds differ.
+                earlier = min(self._caches.copy())
+                cache.take_over(self._caches[earlier], lambda t: (t[1] < below) == (t[1] < earlier))
+            self._caches[below] = cache
         return self._caches[below]
 
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from spacy_taskoov.runtime.locks import ForkSafeLock
 
-CAPACITY = 32_768  # Words. A network's row takes 2 kB with the default sizes.
+CAPACITY = 20_480  # Words. A network's row takes 2 kB with the default sizes.
 _MAX_CHARACTERS = 64 * CAPACITY
 _BLOCK = 2048  # Words computed at once.
 
@@ -52,14 +52,26 @@ class WordCache:
                 return self.look_up(words)
             for start in range(0, len(new), _BLOCK):
                 places = new[start : start + _BLOCK]
-                rows[places] = self._add([words[place] for place in places.tolist()])
+                rows[places] = self._add([words[place] for place in places.tolist()], self._fill)
             self._last_turns[rows] = self._turn
             return self._tables, rows
 
-    def _add(self, words: list[str]) -> np.ndarray:
+    def take_over(self, other: "WordCache", is_valid: Callable[[Tables], np.ndarray]) -> None:
+        """Start with those rows of another cache that `is_valid(tables)` marks."""
+
+        def copy(words: list[str], rows: np.ndarray, *tables: np.ndarray) -> None:
+            for table, source in zip(tables, other._tables, strict=True):
+                table[rows] = source[kept]
+
+        with other._lock:
+            kept = np.fromiter(other._rows.values(), np.int64)
+            kept = kept[is_valid(other._tables)[kept]][: len(self._free) // 2]
+            self._add(other._words[kept].tolist(), copy)
+
+    def _add(self, words: list[str], fill: Callable[..., None]) -> np.ndarray:
         """A word that is given twice takes two rows."""
         rows, self._free = self._free[: len(words)], self._free[len(words) :]
-        self._fill(words, rows, *self._tables)
+        fill(words, rows, *self._tables)
         self._words[rows] = np.array(words, object)
         self._rows.update(zip(words, rows.tolist(), strict=True))
         self._characters += sum(map(len, words))

@@ -112,6 +112,14 @@ def test_emissions_are_the_same_to_the_last_bit_in_any_batch_and_with_a_full_cac
     assert not np.allclose(predictor.emissions(make_batch(SENTENCES), 0)[0], together, atol=1e-3)
 
 
+def test_emissions_do_not_depend_on_the_thresholds_that_were_used_before():
+    network, batch = CASES["names"](), make_batch(SENTENCES)
+    predictor = network.export()
+    for below in (2, 5, 0):
+        expected = network.export().emissions(batch, below)[0]
+        np.testing.assert_array_equal(predictor.emissions(batch, below)[0], expected)
+
+
 @pytest.mark.parametrize(
     "settings, reason",
     [
