@@ -136,7 +136,9 @@ def write_encoder(folder):
 
 def tiny_overrides(name):
     """Dotted settings that make the component "ner" or "tagger" train in a second or two."""
-    sizes = spacy.util.dict_to_dot({"model": TINY_MODEL, "patience": 1, "rate_scale": 20.0})
+    sizes = spacy.util.dict_to_dot(
+        {"model": TINY_MODEL, "patience": 1, "rate_scale": 20.0, "weight_decay": 0.1}
+    )
     own = {f"components.{name}.{key}": value for key, value in sizes.items()}
     return {**own, "training.eval_frequency": 10, "training.max_steps": 40}
 
@@ -152,7 +154,7 @@ def untrained(*names, **settings):
     """An English pipeline with a tiny "ner", "tagger" or both."""
     nlp = spacy.blank("en")
     for name in names:
-        config = {"model": TINY_MODEL, "rate_scale": 20.0, **settings}
+        config = {"model": TINY_MODEL, "rate_scale": 20.0, "weight_decay": 0.1, **settings}
         nlp.add_pipe(FACTORIES[name], name=name, config=config)
     return nlp
 

@@ -71,7 +71,7 @@ def write_jsonl(path, count, **choices):
 def untrained(**settings):
     fix_random_seed(0)
     nlp = spacy.blank("en")
-    config = {"model": samples.TINY_MODEL, "rate_scale": 20.0, **settings}
+    config = {"model": samples.TINY_MODEL, "rate_scale": 20.0, "weight_decay": 0.1, **settings}
     nlp.add_pipe("taskoov_spancat", name="spancat", config=config)
     return nlp
 

@@ -57,7 +57,7 @@ class ListAnnotator(Annotator):
         """The first sentences, and the first one with each label."""
         stops, spans = self._text.lengths.cumsum(), self._scheme.spans(self.found.tags)
         firsts = spans.starts[np.unique(spans.labels, return_index=True)[1]]
-        places = np.arange(min(np.searchsorted(stops, _IN_PLACE_OF_GOLD) + 1, len(stops)))
+        places = np.arange(min(int(stops.searchsorted(_IN_PLACE_OF_GOLD)) + 1, len(stops)))
         return [self._docs[i] for i in np.union1d(places, np.searchsorted(stops, firsts, "right"))]
 
     def label(

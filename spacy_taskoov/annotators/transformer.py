@@ -69,7 +69,7 @@ class TransformerAnnotator(Annotator):
     @property
     def score(self) -> float:
         """The heads' F1 or accuracy on all of the unseen sentences so far."""
-        return f1(*self._counts.tolist())
+        return float(f1(*self._counts.tolist()))
 
     def closing_lines(self, labeller: Labeller) -> list[str]:
         task, gold = labeller.task, self._counts[2]

@@ -8,7 +8,7 @@ from tempfile import TemporaryDirectory
 import spacy
 from spacy.language import Language
 from spacy.tokens import Doc
-from spacy.util import load_model_from_config
+from spacy.util import fix_random_seed, load_model_from_config
 from thinc.api import Config
 
 from spacy_taskoov.corpora.gold import split_sentences
@@ -87,6 +87,7 @@ class Start:
         nlp = load_model_from_config(config, vocab=self.nlp.vocab, auto_fill=True)
         for name in names:
             nlp.add_pipe(name, source=self.nlp)
+        fix_random_seed(config["system"]["seed"])
         resume(labeller, nlp, nlp.config.interpolate())
         return nlp
 

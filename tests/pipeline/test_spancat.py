@@ -125,7 +125,7 @@ def test_later_data_may_be_deeper_and_cross_under_another_key():
 def test_a_span_may_be_longer_than_a_window(monkeypatch):
     nlp = span_samples.untrained()
     quotes = [f"it rained [ « {'so [ Ka ]LOC so ' * n}» ]QUOTE it rained" for n in range(1, 9)]
-    span_samples.train(nlp, [example(marked_doc(nlp.vocab, text)) for text in quotes], 60)
+    span_samples.train(nlp, [example(marked_doc(nlp.vocab, f"{q} {q}")) for q in quotes], 60)
     monkeypatch.setattr(predictor, "BUDGET", 100)
     gold = marked_doc(nlp.vocab, f"it rained [ « {'so [ Ka ]LOC so ' * 150}» ]QUOTE it rained " * 2)
     assert found(nlp(gold.text)) == found(gold)

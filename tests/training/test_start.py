@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import samples
 import spacy
+import torch
 from spacy.tokens import Doc
 
 import spacy_taskoov
@@ -54,7 +55,18 @@ def test_two_tasks_join_someone_elses_pipeline(tmp_path, capsys):
     assert (doc[1].pos_, doc[1].vector.tolist(), doc[3].text) == ("VERB", [1, 1, 1], "gim")
     assert [doc.ents[0].label_, doc.ents[-1].label_] == ["PER", "LAW"]
     assert {"ents_f", "pos_acc"} <= nlp.meta["performance"].keys()
-    assert nlp.meta["notes"].count("which also chose the model") == 2
+    assert nlp.meta["notes"].count("which had a say in training") == 2
+
+
+def test_going_on_twice_with_one_seed_gives_the_same_weights(ner_folder, tmp_path):
+    data = samples.write_conllu(tmp_path / "more.conllu", 20, seed=7)
+    brief = {"task": "ner", "quiet": True, "overrides": {"training.max_steps": 2}}
+    weights = []
+    for state in (1, 2):
+        torch.manual_seed(state)
+        nlp = spacy_taskoov.train(data, start_from=ner_folder, **brief)
+        weights.append(nlp.get_pipe("ner").network.state_dict())
+    torch.testing.assert_close(*weights, rtol=0, atol=0)
 
 
 def test_a_tagger_writes_after_a_morphologizer(tmp_path):

@@ -252,7 +252,8 @@ class TrainingSession:
     def _use_latest(self, *, is_warm: bool = False) -> None:
         """Predict with the latest weights, which no dev set has judged."""
         is_warm |= self.plan.stage_steps >= _STUDENT_WARM_UP or not self.trainer
-        if self.stage is Stage.STUDENT and is_warm and self.training_part not in self._judged:
+        has_student = self.stage is Stage.STUDENT and self.latest.oov
+        if has_student and is_warm and self.training_part not in self._judged:
             switch_on_student(self.latest)
         self.kept_steps[self.training_part] = self._steps
         if self.trainer:
