@@ -116,17 +116,20 @@ class Network(nn.Module):
         output = self(batch, spellings, np.flatnonzero(counts < replace_below))
         return float_array(output.emissions), counts
 
-    def loss(self, batch: Batch, stage: Stage, *, counted: bool = True) -> Tensor:
+    def loss(
+        self, batch: Batch, stage: Stage, *, counted: bool = True, whole: bool = False
+    ) -> Tensor:
         """The loss of the part that trains in this stage, summed over the batch.
 
-        `counted` says that the label counts include this batch, whose share is then left out.
+        `counted` says that the label counts include this batch, whose share is then left out. With
+        `whole`, the teacher trains beside the student, so a batch with no rare word has a loss too.
         """
         batch, own_tags = batch.by_word_and_tag() if counted else (batch, None)
         spellings = self.vocabulary.spell(batch.words, own_tags)
         student, hidden = self.oov if stage is Stage.STUDENT else None, NO_TOKENS
         if student:
             hidden = student.hiding.choose(spellings.counts[batch.index], batch.lengths)
-            if not len(hidden):
+            if not (len(hidden) or whole):
                 return self.teacher.words.new_zeros(())
         output = self(batch, spellings, hidden)
         if student and student.hiding.objective == "reconstruction":

@@ -62,7 +62,7 @@ class Trainer:
         stage = Stage.TEACHER if self._alternates and self.steps % 2 else self.network.stage
         self.step_tokens += len(batch)
         for part in batch.split(_BUDGET):
-            loss = self.network.loss(part, stage, counted=counted)
+            loss = self.network.loss(part, stage, counted=counted, whole=self.whole)
             if loss.requires_grad:
                 (loss * (weight * _LOSS_TOKENS / len(batch))).backward()
             total += loss.item()

@@ -318,3 +318,12 @@ def test_training_uses_one_thread_and_leaves_the_callers_setting(monkeypatch):
         assert (seen, torch.get_num_threads()) == ([1], 2)
     finally:
         torch.set_num_threads(1)
+
+
+def test_the_last_stage_trains_on_data_that_has_no_rare_word():
+    nlp = samples.untrained("ner")
+    data = samples.examples(nlp, 1) * 8
+    nlp.initialize(lambda: data)
+    samples.update(nlp, data, 22)
+    assert nlp.get_pipe("ner").session.training_part == "both"
+    assert samples.update(nlp, data, 2)["ner"] > 0
