@@ -107,13 +107,13 @@ def match_tags(examples: Iterable[Example], lexicon: Lexicon, attribute: str) ->
     """Whitespace and unlabelled tokens are left out."""
     count = cache(lexicon.count)
     for number, example in enumerate(examples):
-        reference, strings = example.reference, example.reference.vocab.strings
+        reference, strings = example.reference, example.predicted.vocab.strings
         golds, placed = reference.to_array(attribute).tolist(), _placed_tags(example, attribute)
         for token, gold, tags in zip(reference, golds, placed, strict=True):
             if gold and not token.is_space:
                 place, frequency = (number, token.i, token.i + 1), count(token.text)
                 main = gold if gold in tags else tags[0] if tags else 0
-                yield Match(*place, strings[gold], strings[main] or None, frequency)
+                yield Match(*place, reference.vocab.strings[gold], strings[main] or None, frequency)
                 for other in tags:
                     if other and other != main:
                         yield Match(*place, None, strings[other], frequency)
