@@ -110,4 +110,4 @@ def test_nothing_to_score_gives_none():
 def test_a_predicted_tag_need_not_be_in_the_gold_vocab():
     predicted = Doc(spacy.blank("en").vocab, ["known", "rare"], tags=["A", "ONLY-PREDICTED"])
     gold = Doc(VOCAB, ["known", "rare"], tags=["A", "B"])
-    assert score_tags([Example(predicted, gold)], lexicon=LEXICON)["tag_acc"] == 0.5
+    assert score_tags([Example(predicted, gold)], LEXICON, "tag")["tag_acc"] == 0.5
