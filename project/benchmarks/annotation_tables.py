@@ -24,7 +24,10 @@ def distilled(f: Figures) -> Lines:
     scores = {"OOV": "oov", "All": "all", "All, first part": "part", "Annotator": "annotator_part"}
     for corpus, rows in _by_corpus(f, "distilled"):
         cells = {title: _cell(rows, key, form=",.0f") for title, key in sizes.items()}
-        yield corpus, cells | {title: _cell(rows, key) for title, key in scores.items()}
+        cells |= {title: _cell(rows, key) for title, key in scores.items()}
+        seconds = mean(rows, "cpu_s")
+        cells["Time"] = number(seconds and seconds / 60, ".0f", " min")
+        yield corpus, cells | {"Peak memory": number(mean(rows, "peak_mb"), ",.0f", " MB")}
 
 
 def suspects(f: Figures) -> Lines:
