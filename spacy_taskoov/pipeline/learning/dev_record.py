@@ -12,6 +12,7 @@ from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.text.lexicon import OOV_BELOW
 
 _CLEAR_LABELS = 8  # A difference is clear if it amounts to about this many of dev's labels.
+_FEW_LABELS = 100  # With fewer, even the best of several recall biases is mostly luck.
 _PATIENCE_LABELS, _PATIENCE = 2000, 7  # A dev set of this size gets this patience.
 _LEAST_PATIENCE = 5
 _SLOW_START = 10  # Patience is this many times longer until the first right label on dev.
@@ -85,7 +86,8 @@ def choose_decoding(
         thresholds = (fixed,)
     else:
         thresholds = _THRESHOLDS if network.oov and network.oov.gives_vectors else (OOV_BELOW,)
-    margin /= 2  # Two ways to decode the same weights differ less by luck than two sets of weights.
+    if margin <= _CLEAR_LABELS / _FEW_LABELS:
+        margin /= 2  # Two ways to decode one set of weights differ less by luck than two sets do.
     tuned = chosen = tune(network, dev, thresholds, biases, margin)
     if part == STUDENT and fixed is None:
         without = tune(network, dev, (0,), biases, margin)
