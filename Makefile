@@ -2,11 +2,13 @@
 PYTHON ?= python3
 # The release that the project is tested and measured with.
 TORCH ?= torch==2.13.0
+# Installing compiles no bytecode. Python does that once, for the modules that are used.
+unexport PYTHONDONTWRITEBYTECODE
 
 # What `make test-floors` runs: any arguments for pytest.
 TESTS ?= -n 2
 
-.PHONY: demo test test-floors test-sanitized wheels
+.PHONY: demo test mypy pytest test-floors test-sanitized wheels
 
 demo: .venv-project/installed
 	cd project && ../.venv-project/bin/python -m spacy project run all
@@ -14,8 +16,13 @@ demo: .venv-project/installed
 test: .venv-dev/installed
 	.venv-dev/bin/ruff format --check .
 	.venv-dev/bin/ruff check .
+	$(MAKE) -j 2 mypy pytest
+
+mypy: .venv-dev/installed
 	.venv-dev/bin/mypy
-	PATH="$(CURDIR)/.venv-dev/bin:$$PATH" OMP_NUM_THREADS=1 pytest -q -n 2
+
+pytest: .venv-dev/installed
+	PATH="$(CURDIR)/.venv-dev/bin:$$PATH" OMP_NUM_THREADS=1 pytest -q -n 2 --dist worksteal
 
 # The tests, on the lowest version of each dependency that pyproject.toml allows.
 test-floors: .venv-floors/installed
@@ -42,6 +49,6 @@ wheels: .venv-dev/installed
 # .venv-NAME holds the package with its extra NAME.
 .venv-%/installed: pyproject.toml $(wildcard spacy_taskoov/kernels/c/*.*)
 	$(PYTHON) -m venv $(@D)
-	$(@D)/bin/python -m pip install -q '$(TORCH)'
-	$(@D)/bin/python -m pip install -q -e '.[$*]'
+	$(@D)/bin/python -m pip install -q --no-compile '$(TORCH)'
+	$(@D)/bin/python -m pip install -q --no-compile -e '.[$*]'
 	touch $@

@@ -6,8 +6,9 @@ import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor, wait
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from concurrent.futures import BrokenExecutor, CancelledError, Future, ProcessPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
+from functools import partial
 from typing import Any, NamedTuple
 
 from spacy_taskoov.errors import TaskoovError, print_warnings_plainly
@@ -71,7 +72,8 @@ def cluster(address: str, tell: Callable[[str], None]) -> Iterator[Pool]:
     with client:
         watch = _ClusterWatch(client, tell)
         try:
-            yield Pool(client.get_executor(pure=False).submit, watch.size, watch.result)
+            # Dask's own futures: its `get_executor` fails if a worker is lost during a download.
+            yield Pool(partial(client.submit, pure=False), watch.size, watch.result)
         except (KilledWorker, CancelledError) as error:
             raise TaskoovError(
                 f"The cluster gave up on a chunk. Run the command again to go on. {error}"
@@ -98,7 +100,11 @@ class _ClusterWatch:
 
     def result(self, future: Future) -> Any:
         lost_at = None
-        while not wait([future], _POLL_SECONDS).done:
+        while True:
+            with suppress(TimeoutError):  # The time limit also covers the download.
+                found = future.result(_LOST_SECONDS if future.done() else _POLL_SECONDS)
+                self._had_workers = True
+                return found
             if self.size() or not self._had_workers:
                 lost_at = None
             elif lost_at is None:
@@ -109,8 +115,6 @@ class _ClusterWatch:
                     f"The cluster has had no workers for {_LOST_SECONDS} seconds. Finished shards "
                     "are kept: run the command again to go on."
                 )
-        self._had_workers = True
-        return future.result()
 
 
 def _become_worker() -> None:

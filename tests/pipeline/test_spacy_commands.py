@@ -214,7 +214,7 @@ def test_a_frozen_labeller_stays_as_it_was_and_does_not_end_anothers_run(
 def test_a_run_ends_even_if_nothing_on_dev_is_ever_right(corpus, tmp_path):
     dev = write_docs(tmp_path / "dev.spacy", 5, 1, templates=samples.DRUG_TEMPLATES)
     config = samples.untrained("ner", patience=1).config
-    spacy_train(config, (corpus[0], dev), tmp_path, eval_frequency=50, patience=1)
+    spacy_train(config, (corpus[0], dev), tmp_path, eval_frequency=50, patience=50)
     assert best(tmp_path).get_pipe("ner").stage == "done"
 
 
