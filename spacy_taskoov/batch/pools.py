@@ -19,7 +19,7 @@ _POLL_SECONDS = 1
 
 
 class Pool(NamedTuple):
-    submit: Callable[..., Future]
+    submit: Callable[..., Any]  # It gives a Future, or Dask's own kind of one.
     size: Callable[[], int]  # How many workers there are just now.
     result: Callable[[Future], Any] = Future.result
 
