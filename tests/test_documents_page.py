@@ -9,7 +9,8 @@ import pytest
 import samples
 import spacy
 
-from spacy_taskoov.corpora.name_reader import read_lists
+from spacy_taskoov.corpora.findings import Findings
+from spacy_taskoov.corpora.names.lists import read_name_lists
 
 PAGE = (Path(__file__).parents[1] / "docs" / "documents.md").read_text("utf-8")
 EXTRACTING, REDACTING = re.findall(r"^```python\n(.*?)^```", PAGE, re.DOTALL | re.MULTILINE)
@@ -26,7 +27,7 @@ def test_the_table_goes_back_into_names():
     Path("documents/a.txt").write_text("\n".join(samples.texts(20, seed=77)))
     assert samples.taskoov(*shlex.split(re.findall(r"^taskoov (.*)", PAGE, re.MULTILINE)[0])) == 0
     exec(EXTRACTING, variables := {})
-    lists = read_lists(["names.csv"])
+    lists = read_name_lists(["names.csv"], Findings())
     listed = {(key.strip(), own.label) for own, names in lists.items() for key in names.keys}
     assert listed and listed == {(row["name"], row["label"]) for row in variables["rows"]}
 

@@ -20,11 +20,15 @@ from spacy_taskoov.text.names import ListId, NameList
 
 
 def lists_for_training(paths: Sequence[str | Path], docs: Sequence[Doc], lang: str) -> NameLists:
-    """Warns of each list that never matches the training Docs."""
+    """Warns of names that are left out, and of each list that never matches the training Docs."""
     # Every spaCy pipeline imports this module, and only training needs the readers.
-    from spacy_taskoov.corpora.name_reader import read_lists
+    from spacy_taskoov.corpora.findings import Findings
+    from spacy_taskoov.corpora.names.lists import read_name_lists
 
-    given = read_lists(paths)
+    findings = Findings()
+    given = read_name_lists(paths, findings)
+    if findings.counts:
+        warnings.warn("\n".join(findings.lines()), stacklevel=2)
     lists = NameLists.build(given, lang)
     for (key, names), spans in zip(
         given.items(), matched_spans(lists, DocTokens(docs)), strict=True

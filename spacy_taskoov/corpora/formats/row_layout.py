@@ -189,7 +189,7 @@ class RowLayout:
                 f"{self.quote_row(cells)}. Mend the row, or start it with '# ' if it is a comment.",
             )
         if cells[word] or (label is not None and cells[label] not in BLANK_TAGS):
-            return True  # A blank word is dropped is_sampled the tags around it are read.
+            return True  # A blank word is dropped after the tags around it are read.
         self.source.note("Rows with no word skipped", line, self.quote_row(cells))
         return self.columns.sentence is not None and bool(self.pad(cells)[self.columns.sentence])
 
