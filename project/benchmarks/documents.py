@@ -51,6 +51,13 @@ SURROUNDINGS = {
     "bar": ("", "|"),
     "two bars": ("|", "|"),
     "next sentence": ("", "?So"),
+    "exclamation": ("", "!So"),
+    "square brackets": ("[", "]"),
+    "angle brackets": ("<", ">"),
+    "trade mark": ("", "\u2122"),
+    "emoji": ("", "\U0001f600"),
+    "arrow": ("\u2192", ""),
+    "hash": ("#", ""),
     "NUL": ("", "\0"),
 }
 # What stands between names in a list.

@@ -38,17 +38,17 @@ class DocTokens:
         self.words = texts = self._texts(firsts)
         self._distinct_texts, self._kinds = texts, kinds
         self.breaks = np.zeros(len(table), bool)  # The layout's boundaries. They start sentences.
-        index, shaping = kinds, []
-        if changed := _changed_words(texts, layout):
+        index, unusual = kinds, _unusual(texts)
+        if changed := {text: word for text in unusual if (word := layout.word(text)) != text}:
             words = [*map(changed.get, texts, texts)]
             self.words = [*filter(None, dict.fromkeys(words))]
             numbers = dict(zip(self.words, count()))
             index = np.fromiter(map(numbers.get, words, repeat(-1)), np.int64, len(words))[kinds]
-            hidden_kinds = (index[firsts] < 0).nonzero()[0].tolist()
-            shaping = [kind for kind in hidden_kinds if layout.shapes_text(texts[kind])]
+        shaping = set(filter(layout.shapes_text, unusual))
         self.has_layout = bool(shaping)
         if shaping:
-            for d in set(self.owners(np.flatnonzero(np.isin(kinds, shaping))).tolist()):
+            index, is_shaping = index.copy(), np.array([*map(shaping.__contains__, texts)])
+            for d in set(self.owners(np.flatnonzero(is_shaping[kinds])).tolist()):
                 own = slice(*self.offsets[d : d + 2])
                 tokens = [*map(texts.__getitem__, kinds[own].tolist())]
                 hidden, breaks = layout.arrange(tokens, docs[d].to_array(SPACY).tolist())
@@ -129,10 +129,9 @@ class DocTokens:
         return [vocabs[doc].strings[orth] for doc, orth in zip(owners, orths, strict=True)]
 
 
-def _changed_words(texts: list[str], layout: Layout) -> dict[str, str]:
-    """The tokens that the network does not see as they are typed, with what it sees."""
-    others = filterfalse(is_ordinary, [t for t in texts if not (t.isascii() and t.isalnum())])
-    return {text: word for text in others if (word := layout.word(text)) != text}
+def _unusual(texts: list[str]) -> list[str]:
+    """The tokens that a layout might change or hide."""
+    return [*filterfalse(is_ordinary, [t for t in texts if not (t.isascii() and t.isalnum())])]
 
 
 def same_tokens(first: Doc, second: Doc) -> bool:

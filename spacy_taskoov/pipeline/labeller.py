@@ -136,7 +136,7 @@ class Labeller(PredictingPipe):
         scheme = self.fitted_scheme(self.task.scheme(all_labels), gold)
         counts, self.layout = WordCounts(), Layout()
         if gold.labels:
-            self.layout = fit_layout(gold.tokens, scheme.spans(self._gold_tags(gold, scheme)))
+            self.layout = fit_layout(gold.tokens, self._gold_tags(gold, scheme), scheme)
             gold = self._read_gold(examples)
             counts.count(gold.tokens, self._gold_tags(gold, scheme), scheme)
         files = [names] if isinstance(names, str | Path) else names or ()

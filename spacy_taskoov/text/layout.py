@@ -12,6 +12,7 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text.folding import fold
 from spacy_taskoov.text.lines import LINE_BREAK, ending_breaks
 from spacy_taskoov.text.markup import markup_kind, plain_word
+from spacy_taskoov.text.stand_ins import stand_in
 
 LAYOUT = "layout"  # The name under which a network stores its rules.
 FORMAT_VERSION = 1
@@ -19,12 +20,14 @@ FORMAT_VERSION = 1
 HIDDEN = frozenset({"tag", "footnote", "emphasis"})
 BOUNDARIES = frozenset({"blank line", "line", "tab", "block", "cell", "bullet"})  # Also hidden.
 _LINK_OPENING = 40  # How many tokens a Markdown link's text may have.
+_LONGEST_QUOTED = 20  # Tokens between two single quotes.
+_SINGLE_QUOTES = ("'", "\u2018", "\u2019")
 _LONGEST_CACHED = 100
 _LETTERS = "A-Za-z\u00c0-\u024f\u0388-\u03ce\u0400-\u0481"  # Latin, Greek and Cyrillic ones.
-_HARMLESS = rf"""{_LETTERS}0-9!"#$%')+,./:;>?@\-"""
+_HARMLESS = rf"""{_LETTERS}0-9"$%)+,./:;@\-"""
 
 # A quick test that passes most tokens, and none that is markup or that any layout changes.
-is_ordinary = re.compile(f"[{_HARMLESS}][{_HARMLESS}*=_`~]*").fullmatch
+is_ordinary = re.compile(f"[{_HARMLESS}][{_HARMLESS}!#'*=>?_`~]*").fullmatch
 
 
 class Arrangement(NamedTuple):
@@ -39,10 +42,13 @@ class Layout:
     """rules: the kinds of token, of HIDDEN and BOUNDARIES, that are treated as such. With None,
         as in networks that store no rules, only whitespace is hidden and nothing is a boundary.
     folds: whether words are folded (folding.py).
+    known_marks: the marks that the labels taught. Any other is read as its `stand_in`, and single
+        quotes around a few words are hidden. With None, as for tags, every mark is read as it is.
     """
 
     rules: frozenset[str] | None = HIDDEN | BOUNDARIES
     folds: bool = True
+    known_marks: frozenset[str] | None = None
 
     @classmethod
     def of(cls, network: Any) -> "Layout":
@@ -56,10 +62,12 @@ class Layout:
                 f"This model's layout rules have version {meta['version']}; the newest known is "
                 f"{FORMAT_VERSION}. Upgrade spacy-taskoov."
             )
-        return cls(frozenset(meta["rules"]), folds)
+        marks = meta.get("known_marks")
+        return cls(frozenset(meta["rules"]), folds, None if marks is None else frozenset(marks))
 
     def to_meta(self) -> dict[str, Any]:
-        return {"version": FORMAT_VERSION, "rules": sorted(self.rules or ())}
+        marks = None if self.known_marks is None else sorted(self.known_marks)
+        return {"version": FORMAT_VERSION, "rules": sorted(self.rules or ()), "known_marks": marks}
 
     def word(self, token: str) -> str:
         """What the network sees of a token: an empty string if it is hidden."""
@@ -68,12 +76,16 @@ class Layout:
                 return ""
             token = plain_word(token)
         word = fold(token) if self.folds else token
+        if self._is_unknown(word):
+            word = stand_in(word) or word
         return word if word.strip() else ""
 
     def shapes_text(self, token: str) -> bool:
         """Does a Doc that has this token need `arrange`?"""
         if self.rules is None or token.isalpha():
             return False
+        if token in _SINGLE_QUOTES:
+            return self._is_unknown("'")
         kind = token_kind(token)
         return kind in self.rules and (kind in BOUNDARIES or token.startswith("]("))
 
@@ -89,6 +101,8 @@ class Layout:
                 hidden += _quotation_marks(tokens, i + 1)
             elif kind == "tag":
                 hidden += _link_opening(tokens, i)
+            elif kind is None:
+                hidden += _single_quotes(tokens, spaces, i)
             else:
                 breaks.append(i)
         if line_ends:
@@ -108,6 +122,9 @@ class Layout:
         for start, stop in pairwise([0, *breaks, len(words)]):
             if sequence := list(filter(None, words[start:stop])):
                 yield sequence
+
+    def _is_unknown(self, word: str) -> bool:
+        return self.known_marks is not None and not word.isalnum() and word not in self.known_marks
 
 
 ALL_RULES = Layout()
@@ -146,4 +163,15 @@ def _link_opening(tokens: Sequence[str], end: int) -> list[int]:
     for i in range(end - 1, max(end - _LINK_OPENING, 0) - 1, -1):
         if tokens[i] == "[":
             return [i]
+    return []
+
+
+def _single_quotes(tokens: Sequence[str], spaces: Sequence[int], start: int) -> list[int]:
+    """The quote at `start` and the one that closes it, if they hug the words between them."""
+    if spaces[start] or (start and not spaces[start - 1] and tokens[start - 1][-1].isalnum()):
+        return []
+    for i in range(start + 2, min(start + _LONGEST_QUOTED + 2, len(tokens))):
+        ends_word = spaces[i] or i + 1 == len(tokens) or not tokens[i + 1][0].isalnum()
+        if tokens[i] in _SINGLE_QUOTES and not spaces[i - 1] and ends_word:
+            return [start, i]
     return []

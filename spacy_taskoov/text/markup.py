@@ -46,7 +46,7 @@ HYPHENATION = (
 )
 
 _KINDS = re.compile(
-    rf"(?P<footnote>{FOOTNOTE}|[{SUPERSCRIPTS}\u2020\u2021]+)"
+    rf"(?P<footnote>{FOOTNOTE}|[{SUPERSCRIPTS}\u2020\u2021\u00a9\u00ae\u2120\u2122]+)"
     rf"|(?P<block><(?i:/?(?:{_BLOCK_NAMES}))(?:[\s/][^<]*)?>)"
     rf"|(?P<tag>{UNSHOWN}|{TAG}|{LINK_END}|{OTHER_TAG}|[{{}}])"
     r"|(?P<emphasis>[*_`~]+|==+)"

@@ -27,6 +27,7 @@ PROSE = (
     "The letter was written last spring, in some haste, by Maria Velmore, who had by then left her "
     "post and gone to live in Port Quellby with her family and the two dogs that she had kept"
 )
+NO_MARKS_KNOWN = Layout(known_marks=frozenset())
 
 
 def blank(**settings):
@@ -53,7 +54,8 @@ def seen(nlp, text, layout=Layout()):  # noqa: B008
     "name",
     ["<b>Oda Velm</b>", '<a href="x y">Oda</a> Velm<sup>2</sup>', "[Oda Velm](https://x.org/a_(b))"]
     + ["**Oda Velm**", "_Oda Velm_", "`Oda Velm`", "[[Oda Velm]]", "\\emph{Oda Velm}\\cite{a}"]
-    + ["Oda Velm[1][2,3]", "Oda Velm[^a]", "Oda Velm¹²", "Oda Velm†", "Oda&nbsp;V&#101;lm"]
+    + ["Oda Velm[1][2,3]", "Oda Velm[^a]", "Oda Velm¹²", "Oda Velm†", "Oda® Velm™"]
+    + ["Oda&nbsp;V&#101;lm"]
     + ["\0Oda Ve\0lm(cid:3)", "Oda Ve-\nlm", "Oda Ve\u00ad\r\nlm", "Oda Ve- lm"]
     + ["<name>Oda <!-- or <i>Ida</i> -->Velm</name><script>a<b</script>"],
 )
@@ -151,6 +153,34 @@ def test_labels_on_markup_or_across_breaks_change_the_stored_rules():
     }
 
 
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("Velm?So, Velm!So", "Velm . So , Velm . So"),
+        ("[Oda Velm] or <Quellby>", "( Oda Velm ) or ( Quellby )"),
+        ("Velm😀 Oda→Quellby", "Velm , Oda , Quellby"),
+        ("at 'Port Quellby', (‘Oda’s inn’)", "at Port Quellby , ( Oda 's inn )"),
+        ("the Velms' and Kims' 5° or 9%", "the Velms ' and Kims ' 5 ° or 9 %"),
+    ],
+)
+def test_a_mark_that_the_labels_did_not_teach_is_read_as_a_common_one(nlp, text, words):
+    assert seen(nlp, text, NO_MARKS_KNOWN) == words
+
+
+def test_marks_that_are_common_or_labelled_are_read_as_they_are():
+    trained, loaded = blank(), blank()
+    examples = [Example.from_dict(trained.make_doc("Who [sic] ?"), {"entities": []})]
+    examples += [Example.from_dict(trained.make_doc("Who ?"), {"entities": []})] * 20
+    labelled = {"entities": [(0, 7, "ORG"), (11, 16, "SHIP")], "tags": ["X"] * 6}
+    examples += [Example.from_dict(trained.make_doc("Quorva! at 'Oda'"), labelled)] * 2
+    for name in ("taskoov_ner", "taskoov_tagger"):
+        trained.add_pipe(name).initialize(lambda: examples, nlp=trained)
+        loaded.add_pipe(name).from_bytes(trained.get_pipe(name).to_bytes())
+    ner, tagger = (component.layout for _, component in loaded.pipeline)
+    assert seen(loaded, "'Oda' ? ! [ 😀", ner) == "' Oda ' ? ! ( ,"
+    assert seen(loaded, "'Oda' ? ! [ 😀", tagger) == "' Oda ' ? ! [ 😀"
+
+
 def test_only_an_untouched_tokenizer_is_replaced():
     plain, changed = spacy.blank("xx"), spacy.blank("xx")
     changed.tokenizer.add_special_case("ab", [{"ORTH": "a"}, {"ORTH": "b"}])
@@ -190,6 +220,6 @@ def test_no_ordinary_token_is_markup_or_is_changed():
     characters = [*map(chr, range(0x500))]
     tokens = [first + second for first in ["", *characters[:128]] for second in characters]
     ordinary = [*filter(is_ordinary, [*tokens, "@a_b", "a&amp;b", "a(cid:3)", ":-|", "a- bc"])]
-    assert {"é", "Я", "#1", "@a_b"} <= set(ordinary)
+    assert {"é", "Я", "a!", "@a_b"} <= set(ordinary)
     assert not any(map(markup_kind, ordinary))
-    assert [*map(Layout().word, ordinary)] == ordinary
+    assert [*map(NO_MARKS_KNOWN.word, ordinary)] == ordinary
