@@ -169,10 +169,10 @@ def test_a_mark_that_the_labels_did_not_teach_is_read_as_a_common_one(nlp, text,
 
 def test_marks_that_are_common_or_labelled_are_read_as_they_are():
     trained, loaded = blank(), blank()
-    examples = [Example.from_dict(trained.make_doc("Who [sic] ?"), {"entities": []})]
+    examples = [Example.from_dict(trained.make_doc("[sic] ?"), {"entities": [(0, 5, "ORG")]})]
     examples += [Example.from_dict(trained.make_doc("Who ?"), {"entities": []})] * 20
     labelled = {"entities": [(0, 7, "ORG"), (11, 16, "SHIP")], "tags": ["X"] * 6}
-    examples += [Example.from_dict(trained.make_doc("Quorva! at 'Oda'"), labelled)] * 2
+    examples += [Example.from_dict(trained.make_doc("Quorva! at 'Oda'"), labelled)] * 5
     for name in ("taskoov_ner", "taskoov_tagger"):
         trained.add_pipe(name).initialize(lambda: examples, nlp=trained)
         loaded.add_pipe(name).from_bytes(trained.get_pipe(name).to_bytes())

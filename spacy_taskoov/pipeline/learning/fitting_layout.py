@@ -15,6 +15,7 @@ _LEAST = 2  # One label alone may be a slip.
 _LABELLED_SHARE = 0.1  # Of the tokens of one kind.
 _CROSSING_SHARE = 0.01  # Of all spans.
 _KNOWN_COUNT, _KNOWN_SHARE = 20, 0.001  # A mark needs both to be learned. Of all tokens.
+_KNOWN_IN_SPANS = 5  # With fewer, as from one `Yahoo!`, every name would take the mark in.
 
 
 def fit_layout(tokens: DocTokens, tags: np.ndarray, scheme: Scheme) -> Layout:
@@ -45,7 +46,7 @@ def fit_layout(tokens: DocTokens, tags: np.ndarray, scheme: Scheme) -> Layout:
 
 
 def _known_marks(tokens: DocTokens, spans: Spans) -> frozenset[str]:
-    """The marks that are common, or often part of a span. A quote has to open the span."""
+    """The marks that are common, or often part of a span. A single quote has to open the span."""
     steps = np.zeros(len(tokens.index) + 1, np.int64)
     np.add.at(steps, spans.starts, 1)
     np.add.at(steps, spans.stops, -1)
@@ -57,8 +58,8 @@ def _known_marks(tokens: DocTokens, spans: Spans) -> frozenset[str]:
             tokens.index[spans.starts],
         )
     )
-    labelled = np.where([word == "'" for word in tokens.words], first, inside)
+    is_quote = np.array([word == "'" for word in tokens.words], bool)
+    in_spans = inside >= np.maximum(_KNOWN_IN_SPANS, _LABELLED_SHARE * present)
     is_common = present >= max(_KNOWN_COUNT, _KNOWN_SHARE * len(tokens.index))
-    is_known = is_common | (labelled >= np.maximum(_LEAST, _LABELLED_SHARE * present))
-    known = compress(tokens.words, is_known)
+    known = compress(tokens.words, is_common | np.where(is_quote, first >= _LEAST, in_spans))
     return frozenset(word for word in known if word == "'" or stand_in(word))
