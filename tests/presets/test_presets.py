@@ -8,6 +8,7 @@ import spacy
 import torch
 from samples import taskoov
 
+from spacy_taskoov.nn.oov import ContextMean
 from spacy_taskoov.presets import BASELINES, PRESETS, build_config
 
 SHORT = ["--training.max_steps", 12, "--training.eval_frequency", 3, "--training.batcher.size", 100]
@@ -72,6 +73,22 @@ def test_baselines_can_share_one_teacher(corpus, paper, tmp_path, baseline):
     ours, theirs = (network(folder).teacher.state_dict() for folder in (tmp_path, paper))
     torch.testing.assert_close(ours, theirs, rtol=0, atol=0)
     assert network(tmp_path).decoding.student_ready == (baseline != "random-unk")
+
+
+def test_dev_turns_off_a_harmful_baseline_that_has_nothing_to_learn(corpus, tmp_path, monkeypatch):
+    dev = samples.write_conll(tmp_path / "dev.conll", 60, seed=5)
+    longer = ["--training.max_steps", 60, "--components.ner.teacher_steps", 60]
+    assert train(corpus, tmp_path / "teacher", "paper-random-unk", *longer) == 0
+    forward = ContextMean.forward
+
+    def harmful(self, context):
+        guess = forward(self, context)
+        return guess._replace(vectors=guess.vectors + 1000)
+
+    monkeypatch.setattr(ContextMean, "forward", harmful)
+    flags = ["--dev", dev, "--initialize.components.ner.teacher", tmp_path / "teacher"]
+    assert train(corpus, tmp_path / "both", "paper-lazaridou", *flags) == 0
+    assert network(tmp_path / "both").decoding.replace_below == 0
 
 
 def test_a_teacher_must_exist_and_fit(corpus, paper, tmp_path):

@@ -193,11 +193,13 @@ class TrainingSession:
         If they are kept, their prediction for dev is returned, to save labelling it again.
         `dev` is None if it is training data, which can judge nothing.
         """
-        is_first, self._is_evaluated = not self._is_evaluated, True
+        # spaCy's first evaluation comes after one update: too soon, unless nothing has to learn.
+        is_fixed = self.trainer is None and self.latest.oov is not None
+        is_early, self._is_evaluated = not (self._is_evaluated or is_fixed), True
         record, prediction = self.record, None
         if dev is not None:
             record.labels = len(self.latest.scheme.spans(dev.tags).starts)
-        if dev is not None and not is_first:  # spaCy's first evaluation comes after one update.
+        if dev is not None and not is_early:
             candidate = self.trainer.averaged() if self.trainer else self._shim.network.clone()
             margin = 0.0 if self.patience else record.clear_difference
             quality, tuned = choose_decoding(
@@ -213,7 +215,7 @@ class TrainingSession:
         has_levelled_off = record.has_levelled_off(self._stage_patience())
         if self._has_run_its_length() or self.trainer is None or has_levelled_off:
             decoding = self._shim.network.decoding
-            self._end_stage(in_loop=True, is_judged=dev is not None and not is_first)
+            self._end_stage(in_loop=True, is_judged=dev is not None and not is_early)
             if self._shim.network.decoding != decoding:
                 return None
         return prediction
