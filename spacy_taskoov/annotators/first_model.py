@@ -71,7 +71,7 @@ class ListAnnotator(Annotator):
         wanted = max(
             _LEAST_STEPS, _PASSES * len(self._text) / TEXT_RATIO / batch_tokens(gold_tokens)
         )
-        plan.tokens = gold_tokens
+        plan.tokens, labeller.session.memory.is_noisy = gold_tokens, True
         plan.shorten(min(1.0, wanted / annotated_steps(gold_tokens, len(self._text))))
         _forget_counts(labeller)
         if self._relabeller:

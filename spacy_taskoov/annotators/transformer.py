@@ -1,6 +1,7 @@
 """The annotator of the distilled preset: heads over a frozen transformer, trained on the gold."""
 
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
@@ -14,7 +15,7 @@ from spacy_taskoov.annotators.word_states import WordStates
 from spacy_taskoov.models.embedders.frozen import chunks
 from spacy_taskoov.nn.labelled_text import LabelledText, unlabelled
 from spacy_taskoov.pipeline.labeller import Labeller
-from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO, annotated_steps, batch_tokens
+from spacy_taskoov.pipeline.learning.plan import ANNOTATED_RATIO, annotated_steps, batch_tokens
 from spacy_taskoov.pipeline.learning.training_text import sentences_of
 from spacy_taskoov.runtime.batch import Batch
 from spacy_taskoov.runtime.predictor import any_within
@@ -25,7 +26,7 @@ from spacy_taskoov.text.schemes import FREE
 CACHE = "transformer-states"  # The folder in a run's output, until the run has finished.
 _HEADS = 3  # A short run has one.
 _MOST_SCORED = 20_000  # Tokens that the annotator is scored on, for each model.
-_TRAINING_RATE = 8000  # Tokens that a small network learns in a second, on one slow core.
+_TRAINING_RATE = 12_000  # Tokens that a small network learns in a second, on one slow core.
 
 
 class TransformerAnnotator(Annotator):
@@ -51,6 +52,8 @@ class TransformerAnnotator(Annotator):
         unseen: Sequence[Doc],
     ) -> LabelledText:
         is_first, self._has_labelled = not self._has_labelled, True
+        # The text has as many new names as later input, so rare words need no further push.
+        labeller.network.decoding = replace(labeller.network.decoding, recall_bias=0.0)
         known = tagged(labeller, gold)
         scored = next(tagged(labeller, unseen).split(_MOST_SCORED)) if unseen else None
         if is_first:
@@ -86,7 +89,7 @@ class TransformerAnnotator(Annotator):
     def _say_plan(self, gold: Batch, text: Sequence[list[str]], *, is_estimated: bool) -> None:
         reading = self._states.seconds_for([*sentences_of(gold), *text]) / 60
         steps = annotated_steps(len(gold), sum(map(len, text))) * (2 if is_estimated else 1)
-        learned = steps * (1 + TEXT_RATIO) * batch_tokens(len(gold))
+        learned = steps * (1 + ANNOTATED_RATIO) * batch_tokens(len(gold))
         minutes = (
             reading + (learned + _HEADS * STEP_TOKENS * head_steps(len(gold))) / _TRAINING_RATE / 60
         )

@@ -16,7 +16,7 @@ from spacy_taskoov.nn.memory_student import MemoryStudent
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.nn.recasing import recased
 from spacy_taskoov.nn.trainer import Trainer
-from spacy_taskoov.pipeline.learning.plan import TEXT_RATIO
+from spacy_taskoov.pipeline.learning.plan import ANNOTATED_RATIO, TEXT_RATIO
 from spacy_taskoov.pipeline.learning.training_text import TrainingText, sentences_of
 from spacy_taskoov.pipeline.settings import LabellerSettings
 
@@ -25,6 +25,7 @@ class MemoryTraining:
     def __init__(self) -> None:
         self.text = TrainingText()
         self.annotated: LabelledText | None = None  # By another annotator than the network.
+        self.is_noisy = False  # Are those labels only guesses, as from a name list?
         self._labelled: LabelledText | None = None
         self._is_counted = False  # Is the text in the network's label counts?
 
@@ -69,13 +70,20 @@ class MemoryTraining:
         return network
 
     def add_text_gradients(self, trainer: Trainer, settings: LabellerSettings) -> None:
-        """Call this after a step's gold data. The text's loss is weighted by its relative size."""
+        """Call this after a step's gold data.
+
+        A token that a stronger model labelled weighs as much as a gold one. Any other text weighs
+        at most as much as all of the step's gold data.
+        """
         if self._labelled is None:
             return
-        ratio = min(TEXT_RATIO, len(self._labelled) / max(trainer.corpus_tokens, 1))
+        is_trusted = bool(self.annotated) and not self.is_noisy
+        most = ANNOTATED_RATIO if is_trusted else TEXT_RATIO
+        ratio = min(most, len(self._labelled) / max(trainer.corpus_tokens, 1))
         batch = self._labelled.take(round(ratio * trainer.step_tokens), settings.join_sentences)
         batch = recased(batch, settings.recase)
-        trainer.accumulate(batch, counted=self._is_counted, weight=min(1.0, ratio))
+        weight = ratio if is_trusted else min(1.0, ratio)
+        trainer.accumulate(batch, counted=self._is_counted, weight=weight)
 
     def finish(self) -> None:
         self._labelled = None

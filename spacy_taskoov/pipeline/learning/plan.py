@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 TEACHER, STUDENT, BOTH = "teacher", "student", "both"
 TEXT_RATIO = 3.0  # The most tokens of text in a step, for each gold one.
+ANNOTATED_RATIO = 8.0  # The same, where a stronger model has labelled the text.
 
 _STEPS_AN_EPOCH = 250  # Batches grow with the corpus to keep near this, within the next bounds.
 _BATCH_TOKENS = (200, 1000)
@@ -15,7 +16,7 @@ _LEAST_TEACHER_STEPS = 400
 _STUDENT_STEPS = 0.15  # For each of the teacher's.
 _TEXT_PASSES = 4
 _TEXT_STEPS = (100, 2000)
-_ANNOTATED_TOKENS, _ANNOTATED_PASSES = 50_000, 10  # Over text that an annotator has labelled.
+_ANNOTATED_TOKENS, _ANNOTATED_PASSES = 50_000, 20  # Over text that an annotator has labelled.
 RATE_SCALE = 3.0  # The learning rate on a large corpus, as a multiple of spaCy's.
 _BOOSTED_TOKENS, _MOST_BOOST = 40_000, 2.0  # Below this size, it is up to this much higher.
 _FALLING_SHARE = 0.5  # Over this last part of a stage, the rate falls in a straight line.
@@ -141,7 +142,7 @@ def usual_steps(tokens: int, text_tokens: int) -> dict[str, float]:
 def annotated_steps(tokens: int, text_tokens: int) -> float:
     """The steps of the only stage, where another annotator has labelled the text."""
     passes = _ANNOTATED_PASSES * (_ANNOTATED_TOKENS / text_tokens) ** _FEWER_PASSES
-    steps = passes * text_tokens / (TEXT_RATIO * batch_tokens(tokens))
+    steps = passes * text_tokens / (ANNOTATED_RATIO * batch_tokens(tokens))
     return max(steps, usual_steps(tokens, 0)[TEACHER])
 
 
