@@ -13,6 +13,7 @@ _ROOT = PROJECT.parent
 _PAGES = (
     _ROOT / "README.md",
     _ROOT / "docs" / "benchmarks.md",
+    _ROOT / "docs" / "training.md",
     HERE / "results" / "paper.md",
     HERE / "results" / "studies.md",
 )
