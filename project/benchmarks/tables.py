@@ -169,7 +169,7 @@ _CHANGED = {
 }
 
 TABLES: dict[str, Callable[[Figures], Lines]] = {
-    "peers": partial(_by_system, cell=pair, systems=_SYSTEMS),
+    "peers": partial(_by_system, cell=pair, systems=_RACE),
     "unseen": lambda f: _by_system(f, partial(spread, view="test", subset="unseen"), _RACE),
     "cost": partial(_by_system, cell=_cost, systems=_SYSTEMS),
     "student": partial(_student, systems=("default", "pieces")),
