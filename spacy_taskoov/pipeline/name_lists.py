@@ -16,10 +16,13 @@ from spacy_taskoov.models.shim import Weights
 from spacy_taskoov.models.tokens import DocTokens
 from spacy_taskoov.nn.network import Network
 from spacy_taskoov.runtime.name_lists import NAMES, NameLists
+from spacy_taskoov.text.layout import Layout
 from spacy_taskoov.text.names import ListId, NameList
 
 
-def lists_for_training(paths: Sequence[str | Path], docs: Sequence[Doc], lang: str) -> NameLists:
+def lists_for_training(
+    paths: Sequence[str | Path], docs: Sequence[Doc], lang: str, layout: Layout
+) -> NameLists:
     """Warns of names that are left out, and of each list that never matches the training Docs."""
     # Every spaCy pipeline imports this module, and only training needs the readers.
     from spacy_taskoov.corpora.findings import Findings
@@ -29,9 +32,9 @@ def lists_for_training(paths: Sequence[str | Path], docs: Sequence[Doc], lang: s
     given = read_name_lists(paths, findings)
     if findings.counts:
         warnings.warn("\n".join(findings.lines()), stacklevel=2)
-    lists = NameLists.build(given, lang)
+    lists = NameLists.build({key: layout.names_as_read(own) for key, own in given.items()}, lang)
     for (key, names), spans in zip(
-        given.items(), matched_spans(lists, DocTokens(docs)), strict=True
+        given.items(), matched_spans(lists, DocTokens(docs, layout=layout)), strict=True
     ):
         if not spans:
             warnings.warn(never_matches(key, names), stacklevel=2)

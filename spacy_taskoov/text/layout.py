@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import accumulate, compress, pairwise
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from spacy_taskoov.errors import TaskoovError
 from spacy_taskoov.text.folding import fold
 from spacy_taskoov.text.lines import LINE_BREAK, ending_breaks
 from spacy_taskoov.text.markup import markup_kind, plain_word
+from spacy_taskoov.text.names import NameList
 from spacy_taskoov.text.stand_ins import stand_in
 
 LAYOUT = "layout"  # The name under which a network stores its rules.
@@ -122,6 +123,22 @@ class Layout:
         for start, stop in pairwise([0, *breaks, len(words)]):
             if sequence := list(filter(None, words[start:stop])):
                 yield sequence
+
+    def names_as_read(self, names: NameList) -> NameList:
+        """The list, with a second spelling of each name whose marks are hidden or replaced."""
+        marks = {mark for mark in set("".join(names.keys)) if not mark.isalnum() and mark != " "}
+        changes = {mark: read for mark in marks if (read := self.word(mark)) != mark}
+        # At a name's edge, these would also match the text's own full stops and commas.
+        edges = "".join(mark for mark, read in changes.items() if read in ("", ".", ","))
+        keys, hides_quotes = set(names.keys), self._is_unknown("'")
+        for key in names.keys:
+            unquoted = key.replace("' ", "") if hides_quotes and key.count("'") == 2 else key
+            if unquoted != key or any(mark in key for mark in changes):
+                pieces = unquoted.strip(edges + " ").split()
+                read = " ".join(filter(None, map(changes.get, pieces, pieces)))
+                if len(read) > 1:  # Not the C of C#.
+                    keys.add(read + " ")
+        return replace(names, keys=keys)
 
     def _is_unknown(self, word: str) -> bool:
         return self.known_marks is not None and not word.isalnum() and word not in self.known_marks

@@ -47,7 +47,8 @@ class AddedNames:
         additions = [(_trained_list(key, own, ids), own) for key, own in added.items()]
         self._changes: list[tuple[Labeller, NameLists, NameLists]] = []
         for labeller, lists in trained:
-            if its_own := [(key, own) for key, own in additions if key in lists.ids]:
+            as_read = labeller.layout.names_as_read
+            if its_own := [(key, as_read(own)) for key, own in additions if key in lists.ids]:
                 self._changes.append((labeller, lists, lists.extended(its_own)))
 
     def apply(self) -> list[str]:

@@ -113,9 +113,10 @@ def test_an_error_cell_does_not_make_its_row_a_comment(read):
     assert read("#N/A\tOda\tB-PER\n" + rest)[0].startswith("[Oda]PER so")
 
 
-def test_sentence_ids_are_never_taken_for_words(read):
+@pytest.mark.parametrize("rows", [2, 6])
+def test_sentence_ids_are_never_taken_for_words(read, rows):
     with pytest.raises(TaskoovError, match="no column of words"):
-        read("s1,B-PER\n" * 6 + "s2,O\n" * 6)
+        read("s1,B-PER\n" * rows + "s2,O\n" * rows)
 
 
 def test_spaces_around_a_text_count_unless_the_header_has_them_too(read):

@@ -8,9 +8,12 @@ import pytest
 import samples
 import spacy
 from spacy.tokens import Doc
+from spacy.training import Example
 
 import spacy_taskoov
 from spacy_taskoov.errors import TaskoovError
+from spacy_taskoov.models.tokens import DocTokens
+from spacy_taskoov.pipeline.name_lists import lists_of, matched_spans
 
 _rng = random.Random(0)
 WORDS = sorted({"".join(_rng.choices("aeioubdgklmnprst", k=7)) for _ in range(900)})
@@ -79,6 +82,29 @@ def test_adapt_adds_names_with_no_training(folder, tmp_path, capsys):
     assert found(new, "we saw {} .", NEW) < 0.1
     spacy_taskoov.adapt(new, ["we saw a dose ."], names=NEW, quiet=True)
     assert found(new, "we saw {} .", NEW) > 0.9
+
+
+@pytest.mark.parametrize("is_added_later", [False, True])
+def test_a_listed_name_matches_with_a_mark_that_the_labels_lacked(tmp_path, is_added_later):
+    marked = ["Velmo!", "Panic! at Dawn", "Benzo [ a ] Fenol", "C#", "Advik®", "Al 'Red' Kim"]
+    (tmp_path / "bands.txt").write_text("\n".join(["Oda", *([] if is_added_later else marked)]))
+    nlp = spacy.blank("en")
+    ner = nlp.add_pipe("taskoov_ner")
+    examples = [Example.from_dict(nlp.make_doc("we saw Oda ."), {"entities": [(7, 10, "BAND")]})]
+    ner.initialize(lambda: examples * 2, nlp=nlp, names=tmp_path / "bands.txt")
+    if is_added_later:
+        spacy_taskoov.adapt(nlp, names=marked, quiet=True)
+    doc = nlp.make_doc(" and ".join(marked) + " and C, not Velmo.")
+    (spans,) = matched_spans(lists_of(ner.network), DocTokens([doc], layout=ner.layout))
+    matches = [doc[start:stop].text for start, stop in sorted(spans)]
+    assert matches == [
+        "Velmo",
+        "Panic! at Dawn",
+        "Benzo [ a ] Fenol",
+        "Advik",
+        "Al 'Red' Kim",
+        "Velmo",
+    ]
 
 
 def test_adapt_refuses_a_list_that_the_model_never_had(folder, ner_nlp, tmp_path):

@@ -165,7 +165,7 @@ def _is_entity_column(values: Cells) -> bool:
 
 
 def _are_no_words(values: Cells) -> bool:
-    ids = len(values) > 10 and len(set(values)) > 1 and (_groups_rows(values) or _counts_up(values))
+    ids = len(set(values)) > 1 and (_groups_rows(values) or _counts_up(values))
     return ids or (len(values) > 5 and _is_entity_column(values))
 
 

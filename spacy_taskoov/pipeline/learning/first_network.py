@@ -53,7 +53,7 @@ def new_network(
         if spec.embed.pieces:
             states["pieces"] = load_pieces(spec.embed.pieces)
         if names:
-            states[NAMES] = lists_for_training(names, docs, (nlp and nlp.lang) or "xx")
+            states[NAMES] = lists_for_training(names, docs, (nlp and nlp.lang) or "xx", layout)
         with warnings.catch_warnings():
             # A bare `nlp.initialize()` gives a tagger no labels yet.
             warnings.filterwarnings("ignore", "Initializing zero-element tensors")
